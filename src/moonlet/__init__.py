@@ -1,0 +1,23 @@
+"""Multi-layer perceptrons on a CPU, from scratch in Python."""
+
+from importlib import import_module
+from typing import Any
+
+# Names are imported on first use, so that `import moonlet` loads no Numba or scikit-learn.
+_HOMES = {
+    "DivergenceError": "errors",
+    "ModelFileError": "errors",
+    "MoonletError": "errors",
+}
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'moonlet' has no attribute {name!r}")
+    globals()[name] = getattr(import_module(f"moonlet.{_HOMES[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return __all__
