@@ -1,0 +1,81 @@
+"""Named arrays plus JSON, to and from disk. Each kind of model checks its own contents.
+
+A model file is a safetensors file with one metadata key, whose value is a JSON object: the format
+version, the kind of model, its description, and a SHA-256 checksum of all these and the arrays.
+Opening one runs no code from it.
+"""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from moonlet.errors import ModelFileError
+from moonlet.files import PathLike, write_atomically
+
+FORMAT_VERSION = 1
+_KEY = "moonlet"  # a single key, because safetensors writes several in random order
+
+
+class ModelFile(NamedTuple):
+    """What a model file holds. The arrays are C-contiguous and writable."""
+
+    kind: str
+    description: dict[str, Any]
+    arrays: dict[str, np.ndarray]
+
+
+def write(
+    path: PathLike, kind: str, description: dict[str, Any], arrays: Mapping[str, np.ndarray]
+) -> None:
+    """Save a model atomically. The same model always gives the same bytes."""
+    # safetensors silently scrambles arrays that are not in C order.
+    plain = {
+        name: np.asarray(array, dtype=array.dtype.newbyteorder("<"), order="C")
+        for name, array in arrays.items()
+    }
+    header = {"version": FORMAT_VERSION, "kind": kind, "description": description}
+    # The checksum is of the header as it will be read back: keys as text, tuples as lists.
+    header = json.loads(json.dumps(header, default=lambda numpy_value: numpy_value.tolist()))
+    header["checksum"] = _checksum(header, plain)
+    write_atomically(path, safetensors.numpy.save(plain, {_KEY: json.dumps(header)}))
+
+
+def read(path: PathLike) -> ModelFile:
+    """Open a model file, or raise `ModelFileError` if it is foreign, damaged or too new."""
+    damaged = ModelFileError(f"{path} is damaged: it is not as it was when the model was saved.")
+    try:
+        with Path(path).open("rb") as file:
+            if f'{{"__metadata__":{{"{_KEY}":'.encode() not in file.read(64):
+                raise ModelFileError(f"{path} is not a Moonlet model file.")
+        with safetensors.safe_open(path, framework="numpy") as file:
+            header = json.loads(file.metadata()[_KEY])
+            if header["version"] > FORMAT_VERSION:
+                raise ModelFileError(
+                    f"{path} is in model format {header['version']:g}, and this release reads "
+                    f"format {FORMAT_VERSION}. Upgrade Moonlet to open it."
+                )
+            arrays = {name: np.array(file.get_tensor(name)) for name in sorted(file.keys())}
+        if header.pop("checksum") != _checksum(header, arrays):
+            raise damaged
+        return ModelFile(header["kind"], header["description"], arrays)
+    except ModelFileError:
+        raise
+    except OSError as error:
+        raise ModelFileError(f"Cannot read {path}: {error.strerror or error}.") from error
+    except Exception as error:  # altered bytes can fail in safetensors, json or NumPy, in any way
+        raise damaged from error
+
+
+def _checksum(header: dict[str, Any], arrays: Mapping[str, np.ndarray]) -> str:
+    names = sorted(arrays)
+    layout = [(name, arrays[name].dtype.str, arrays[name].shape) for name in names]
+    digest = hashlib.sha256(json.dumps([header, layout]).encode())
+    for name in names:
+        digest.update(arrays[name])
+    return digest.hexdigest()
