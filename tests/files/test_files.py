@@ -60,7 +60,7 @@ def test_links_and_pipes_are_written_through(earlier):
     write_atomically(link, "later")
     assert link.is_symlink() and earlier.read_text() == "later"
     os.mkfifo(pipe)
-    with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as end:
+    with os.fdopen(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as end:
         write_atomically(pipe, "piped")
         assert end.read() == b"piped" and pipe.is_fifo()
 

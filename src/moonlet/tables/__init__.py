@@ -1,0 +1,1 @@
+"""Files and frames to typed columns. Import from the modules, so that an array loads no Polars."""

@@ -1,0 +1,274 @@
+"""Frames, arrays and lists to a `Table`, with the same result from every library."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from datetime import timedelta
+from decimal import Decimal
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from moonlet.errors import MoonletError
+from moonlet.tables.convert import DTYPES, convert, stored_type
+from moonlet.tables.limits import check_width
+from moonlet.tables.names import find_column, listing, match_columns, positional_names
+from moonlet.tables.spelling import as_text, category_key, lookalike_note, quoted
+from moonlet.tables.survey import AmbiguityError, Survey
+from moonlet.tables.table import ColumnType, Conventions, Table, Types, as_table
+
+Column = Any  # a pandas or Polars series, or a one-dimensional array
+_NUMBERS = (int, float, Decimal, np.integer, np.floating)
+
+
+def from_columns(
+    data: Any, types: Types | None, trained: Conventions | None, categorical: Collection[str]
+) -> Table:
+    """The general case of `as_table`."""
+    data = _as_frame_or_array(data)
+    names, named = _names(data)
+    matched = dict(zip(names, names, strict=True))
+    if types is not None:
+        matched = match_columns(names, types, named)
+    fixed: dict[str, ColumnType] = dict(types or {})
+    fixed |= {find_column(name, matched): "category" for name in categorical}
+    if _all_numbers(data) and list(matched.values()) == names and "category" not in fixed.values():
+        wanted = set(fixed.values())
+        if wanted <= {"number", "empty"} and len(fixed) in (0, len(names)):
+            table = as_table(data if isinstance(data, np.ndarray) else data.to_numpy(), types)
+            types = types or dict(zip(names, table.types.values(), strict=True))
+            return replace(table, types=types, named=named)
+
+    position = {name: at for at, name in enumerate(names)}
+    columns = {name: _column(data, position[source]) for name, source in matched.items()}
+    if types is None and not (columns and len(data)):
+        raise MoonletError(f"The table is empty: it has {len(data)} rows and {len(names)} columns.")
+    # A column known to be a category needs only its levels, which is far quicker for a few rows.
+    series = {
+        name: _as_series(name, column)
+        for name, column in columns.items()
+        if fixed.get(name) not in ("category", "empty")
+    }
+    found, conventions, notes = _decide(series, fixed, trained)
+    found = {name: fixed.get(name) or found[name] for name in types or names}
+
+    numbers, codes, levels = [], [], {}
+    for name, kind in found.items():
+        if kind == "category":
+            column_codes, levels[name] = _categories(name, columns[name], conventions)
+            codes.append(column_codes)
+            if types is None and len(levels[name]) <= 10_000:
+                notes += lookalike_note(name, levels[name])
+        elif kind == "empty":
+            numbers.append(np.full(len(data), np.nan))
+        else:
+            numbers.append(_numbers(series[name], kind, conventions))
+    number_block = np.array(numbers, np.float64).reshape(len(numbers), len(data)).T
+    code_block = np.array(codes, np.int32).reshape(len(codes), len(data)).T
+    return Table(found, number_block, code_block, levels, named, conventions, notes)
+
+
+def _is_pandas(data: Any) -> bool:
+    return hasattr(data, "iloc") and not hasattr(data, "compute")
+
+
+def _as_frame_or_array(data: Any) -> Any:
+    """A `Table`, a pandas or Polars frame, or a two-dimensional array."""
+    if isinstance(data, str | PathLike):
+        raise MoonletError(f"Expected a table, not a path: use moonlet.read_table({str(data)!r}).")
+    if isinstance(data, Table | pl.DataFrame) or (_is_pandas(data) and data.ndim == 2):
+        return data
+    if isinstance(data, list | tuple) and data and isinstance(data[0], Mapping):
+        names = dict.fromkeys(name for row in data for name in row)
+        data = {name: [row.get(name) for row in data] for name in names}
+    if isinstance(data, np.ndarray) and data.dtype.names:
+        data = {name: data[name] for name in data.dtype.names}
+    if isinstance(data, Mapping):
+        columns = {str(name): np.array(cells, object, ndmin=1) for name, cells in data.items()}
+        if len({cells.shape for cells in columns.values()}) > 1:
+            raise MoonletError("The table's columns differ in length.")
+        return pl.DataFrame([_as_series(name, cells) for name, cells in columns.items()])
+    if hasattr(data, "toarray"):
+        raise MoonletError("A sparse matrix is not supported as a table: pass X.toarray().")
+    if not isinstance(data, np.ndarray | list | tuple):
+        import narwhals as nw
+
+        _check_unique(getattr(data, "column_names", ()))
+        frame = nw.from_native(data, pass_through=True)
+        if isinstance(frame, nw.DataFrame | nw.LazyFrame):
+            return (frame.collect() if isinstance(frame, nw.LazyFrame) else frame).to_polars()
+    if np.ma.is_masked(data):
+        data = np.where(data.mask, None, data.data)
+    # A list goes through objects, because NumPy would turn [1.5, "a"] into two strings.
+    array = np.asarray(data, dtype=object if isinstance(data, list | tuple) else None)
+    if array.ndim != 2:
+        raise MoonletError(
+            f"Expected a 2D table with rows of equal length, but got shape {array.shape}. "
+            "Reshape your data: X.reshape(-1, 1) is one column, and X.reshape(1, -1) is one row."
+        )
+    if array.dtype == object and set(map(type, array.flat)) <= {float}:
+        return array.astype(np.float64)
+    return array
+
+
+def _names(data: Any) -> tuple[list[str], bool]:
+    """The column names, and whether they are more than positions."""
+    if isinstance(data, Table):
+        return list(data.types), data.named
+    check_width(data.shape[1], "The table")
+    if isinstance(data, np.ndarray) or type(data.columns).__name__ == "RangeIndex":
+        if isinstance(data, np.ndarray) or list(data.columns) == list(range(data.shape[1])):
+            return positional_names(data.shape[1]), False
+    names = list(
+        map(str, data.columns if isinstance(data, pl.DataFrame) else data.columns.tolist())
+    )
+    _check_unique(names)
+    return names, True
+
+
+def _check_unique(names: Sequence[str]) -> None:
+    if len(set(names)) < len(names):
+        repeated = [name for name, count in Counter(names).items() if count > 1]
+        raise MoonletError(f"The table has more than one column named {listing(repeated)}.")
+
+
+def _all_numbers(data: Any) -> bool:
+    if isinstance(data, Table):
+        return False
+    if isinstance(data, pl.DataFrame):
+        return bool(data.width) and all(d.is_float() or d.is_integer() for d in set(data.dtypes))
+    dtypes = {data.dtype} if isinstance(data, np.ndarray) else set(data.dtypes.tolist())
+    return bool(dtypes) and all(isinstance(d, np.dtype) and d.kind in "fiu" for d in dtypes)
+
+
+def _column(data: Any, at: int) -> Column:
+    if isinstance(data, Table):
+        name, kind = list(data.types.items())[at]
+        if kind == "category":
+            return data.labels(name)
+        values = pl.Series(data.column(name), nan_to_null=True)
+        ticks = {"date": 1e6, "time": 1e9}.get(kind)
+        return (values * ticks).round().cast(pl.Int64).cast(DTYPES[kind]) if ticks else values
+    if isinstance(data, pl.DataFrame):
+        return data.to_series(at)
+    return data[:, at] if isinstance(data, np.ndarray) else data[data.columns[at]]
+
+
+def _distinct(name: str, column: Column) -> tuple[np.ndarray, Sequence[Any]]:
+    """Each row's index among the distinct values (or -1 for missing), and those values."""
+    try:
+        if _is_pandas(column):
+            codes, values = column.array.factorize()
+            floats = values.dtype.kind == "f"  # tolist would spell a float32 0.1 with 17 digits
+            return codes, list(values) if floats else values.tolist()
+        if isinstance(column, pl.Series):
+            if column.dtype == pl.String and len(column) > 500:
+                values = column.drop_nulls().unique()
+                codes = column.cast(pl.Enum(values)).to_physical().cast(pl.Int32).fill_null(-1)
+                return codes.to_numpy(), values.to_list()
+            if column.dtype in (pl.Categorical, pl.Enum, pl.Boolean):
+                return _distinct(name, column.cast(pl.String))
+            exact = column.dtype.is_float() or (
+                column.dtype.is_integer() and not column.has_nulls()
+            )
+            column = column.to_numpy() if exact else column.to_list()
+        if isinstance(column, np.ndarray) and column.dtype.kind in "fiubUSM":
+            values, codes = np.unique(column, return_inverse=True)
+            return codes, values
+        index: dict[Any, int] = {}
+        return np.array([index.setdefault(cell, len(index)) for cell in column], int), list(index)
+    except TypeError as error:
+        raise MoonletError(
+            f"Column {quoted(name)}: a cell must be one number, date or text ({error})."
+        ) from error
+
+
+def _as_series(name: str, column: Column) -> pl.Series:
+    """A Polars series with the dtype that the values deserve, or String if they are mixed."""
+    if isinstance(column, pl.Series) and column.dtype != pl.Object:
+        return column.alias(name)
+    kind = getattr(column.dtype, "kind", "O")
+    if kind == "c":
+        raise MoonletError(f"Complex data not supported: column {quoted(name)}.")
+    if isinstance(column.dtype, np.dtype) and kind in "fiub":
+        array = np.asarray(column)
+        plain = array.dtype.isnative and array.dtype.char not in "eg"
+        return pl.Series(name, array if plain else array.astype(np.float64))
+    if kind in "fiu":
+        return pl.Series(name, column.to_numpy(np.float64, na_value=np.nan))
+    if kind in "Mm" and "pyarrow" not in str(column.dtype):
+        dtype = "datetime64[us]" if kind == "M" else "timedelta64[us]"
+        return pl.Series(
+            name, column.to_numpy(dtype) if _is_pandas(column) else column.astype(dtype)
+        )
+
+    codes, values = _distinct(name, column)
+    texts = [as_text(value) for value in values]
+    values = [None if text is None else value for value, text in zip(values, texts, strict=True)]
+    classes = set(map(type, values)) - {type(None)}
+    if str(column.dtype) == "category":
+        distinct = pl.Series(name, [*texts, None], pl.Categorical)
+    elif classes <= {bool, np.bool_}:
+        distinct = pl.Series(name, [*(text and text == "true" for text in texts), None], pl.Boolean)
+    elif classes == {int} and max(map(len, filter(None, texts))) < 38:  # long IDs stay exact
+        distinct = pl.Series(name, [*values, None], pl.Int128)
+    elif all(issubclass(cls, _NUMBERS) for cls in classes):
+        distinct = pl.Series(name, np.array([*values, None], np.float64))
+    elif all(issubclass(cls, timedelta) for cls in classes):
+        distinct = pl.Series(name, [*values, None], pl.Duration("us"))
+    else:
+        distinct = pl.Series(name, [*texts, None], pl.String)
+    return distinct.gather(codes)  # -1 takes the None at the end
+
+
+def _decide(
+    series: Mapping[str, pl.Series], fixed: Types, trained: Conventions | None
+) -> tuple[dict[str, ColumnType], Conventions, list[str]]:
+    found: dict[str, ColumnType] = {}
+    text = []
+    for name, cells in series.items():
+        kind = stored_type(cells)
+        if kind is None or (kind == "category" and name in fixed):
+            text.append(cells.cast(pl.String))
+        elif name not in fixed:
+            blank = cells.is_nan().all() if cells.dtype.is_float() else cells.is_null().all()
+            found[name] = "empty" if blank else kind
+    if not text:
+        return found, (trained or Conventions()).copy(), []
+    frame = pl.DataFrame(text)
+    survey = Survey(frame, fixed, {}, trained)
+    if names := survey.open_columns():
+        survey.add(frame.select(frame[name] for name in names))
+    try:
+        return found | survey.types, survey.conventions(), survey.notes
+    except AmbiguityError as error:
+        raise MoonletError(
+            f"Column {quoted(error.column)}: {error}. Convert the column to a date dtype first."
+        ) from None
+
+
+def _categories(
+    name: str, column: Column, conventions: Conventions
+) -> tuple[np.ndarray, list[str]]:
+    codes, values = _distinct(name, column)
+    # With no convention to go by, as for a categorical dtype, NA is what the user called it.
+    na_is_code = name in conventions.get("na_is_code", [name])
+    keys = [category_key(value, na_is_code, conventions.get("missing", ())) for value in values]
+    levels = sorted({key for key in keys if key is not None})
+    index: dict[str | None, int] = {level: code for code, level in enumerate(levels)}
+    return np.array([*(index.get(key, -1) for key in keys), -1], np.int32)[codes], levels
+
+
+def _numbers(cells: pl.Series, kind: ColumnType, conventions: Conventions) -> np.ndarray:
+    values, unreadable = convert(cells, kind, conventions)
+    if unreadable:
+        raise MoonletError(
+            f"Column {quoted(cells.name)} should hold {kind}s, but row {unreadable[0]} (from 0) has "
+            f"{quoted(str(cells[unreadable[0]]))}. Correct it or make it missing; or train with "
+            "the column as a categorical dtype."
+        )
+    if kind == "number":
+        return values.to_numpy()
+    return values.to_physical().to_numpy() / (1e6 if kind == "date" else 1e9)

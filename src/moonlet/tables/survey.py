@@ -1,0 +1,236 @@
+"""Deciding each column's type, and the table's conventions, from a sample of its text."""
+
+from typing import Any
+
+import polars as pl
+
+from moonlet.errors import MoonletError
+from moonlet.tables.dates import DATE, DAY_AND_MONTH, TIME
+from moonlet.tables.names import listing
+from moonlet.tables.numerals import CURRENCY, NUMBER, UNIT, plain, shown_decimal
+from moonlet.tables.spelling import MISSING, MISSING_VALUE, quoted
+from moonlet.tables.table import ColumnType, Conventions, Types
+
+SAMPLE_CELLS = 60_000
+SAMPLE_ROWS = 100  # at least, however wide the table
+_KINDS: tuple[ColumnType, ...] = ("number", "date", "time")
+_NAME, _TEXT, _COUNT, _KIND = map(pl.col, ["name", "text", "count", "kind"])
+
+
+class AmbiguityError(MoonletError):
+    """A cell with two readings. The caller knows where it is, and how its user can settle it."""
+
+    def __init__(self, message: str, column: str = "", cell: str = "", convention: str = ""):
+        super().__init__(message)
+        self.column, self.cell, self.convention = column, cell, convention
+
+
+class Survey:
+    """Evidence about text columns: a row for each distinct cell seen, with what it could be.
+
+    Parameters
+    ----------
+    text : frame of String columns
+    types : those that are already settled, by a model or by the user
+    given : conventions that the user set, which nothing overrules
+    trained : the training table's conventions, which settle what this table leaves open
+    separator : the file's, as a hint: commas go with decimal points, and semicolons do not
+    """
+
+    def __init__(
+        self,
+        text: pl.DataFrame,
+        types: Types,
+        given: Conventions,
+        trained: Conventions | None,
+        separator: str | None = None,
+    ) -> None:
+        self.names, self.fixed, self.given = text.columns, types, given
+        self.trained, self.separator = trained, separator
+        self.missing = [*given.get("missing", []), *(trained or {}).get("missing", [])]
+        self.notes: list[str] = []
+        rows = max(SAMPLE_ROWS, SAMPLE_CELLS // max(text.width, 1))
+        self.cells = self._describe(text.sample(rows, seed=0) if len(text) > rows else text)
+        self._decide_types()
+
+    def open_columns(self) -> list[str]:
+        """The columns of which more cells might change a decision."""
+        names = [name for name in self.names if self.types[name] == "empty"]
+        if not self._shown("date_order"):
+            names.extend(self._cells_of("date").filter("two_dates")["name"].unique())
+        if not self._shown("decimal"):
+            numbers = self._cells_of("number")
+            doubtful = numbers if self.separator == ";" else numbers.filter("two_numbers")
+            names.extend(doubtful["name"].unique())
+        return [name for name in names if self.fixed.get(name) != "empty"]
+
+    def add(self, text: pl.DataFrame) -> None:
+        """Take in more rows of the open columns, keeping only cells that tell something new."""
+        cells = self._describe(text)
+        unseen = _NAME.is_in([name for name in text.columns if self.types[name] == "empty"])
+        shows = pl.coalesce("decimal", "date_order")
+        early = pl.int_range(pl.len()).over("name", shows) < 1000
+        news = cells.filter(early & (shows.is_not_null() | (unseen & (_KIND != "missing"))))
+        self.cells = pl.concat([self.cells, news])
+        self._decide_types()
+
+    def conventions(self) -> Conventions:
+        """Settle the conventions, adding a note for each assumption."""
+        found = Conventions(missing=sorted(set(self.missing)), units=self._units())
+        if decimal := self._shown("decimal") or self._assume_decimal():
+            found["decimal"] = decimal
+        if order := self._shown("date_order") or self._assume_date_order():
+            found["date_order"] = order
+        found["na_is_code"] = self._among_codes()
+        return found
+
+    def _describe(self, text: pl.DataFrame) -> pl.DataFrame:
+        cells = text.unpivot(variable_name="\0", value_name="\0\0") if text.width else None
+        cells = pl.DataFrame(cells, schema={"\0": pl.String, "\0\0": pl.String})
+        cells = cells.rename({"\0": "name", "\0\0": "text"}).lazy().drop_nulls()
+        cells = cells.group_by("name", "text", maintain_order=True).len("count")
+        cells = cells.with_columns(_TEXT.str.strip_chars(), bare=plain(_TEXT))
+        bare, lower = pl.col("bare"), _TEXT.str.to_lowercase()
+        is_number = pl.any_horizontal(bare.str.contains(form) for form in NUMBER.values())
+        unit = _TEXT.str.extract_groups(UNIT).struct
+        cells = cells.with_columns(unit=pl.when(~is_number).then(pl.coalesce(unit[0], unit[1])))
+        without_unit = plain(_TEXT.str.strip_suffix(pl.col("unit")))
+        cells = cells.with_columns(bare=pl.coalesce(without_unit, bare))
+        cells = cells.with_columns(
+            kind=pl.when(lower.is_in(list(MISSING)) | _TEXT.is_in(self.missing))
+            .then(pl.lit("missing"))
+            .when(lower.is_in(list(MISSING_VALUE)))
+            .then(pl.lit("dash"))
+            .when(is_number)
+            .then(pl.lit("number"))
+            .when(_TEXT.str.contains(DATE))
+            .then(pl.lit("date"))
+            .when(_TEXT.str.contains(TIME))
+            .then(pl.lit("time"))
+            .otherwise(pl.lit("word")),
+            decimal=shown_decimal(bare),
+            first=_TEXT.str.extract(DAY_AND_MONTH, 1).cast(pl.Int8),
+            second=_TEXT.str.extract(DAY_AND_MONTH, 2).cast(pl.Int8),
+        )
+        first, second, is_date = pl.col("first"), pl.col("second"), _KIND == "date"
+        marked = bare.str.contains("[0-9][.,][0-9]")
+        return cells.with_columns(
+            unit=pl.when(_KIND == "number").then("unit"),
+            two_numbers=(_KIND == "number") & marked & pl.col("decimal").is_null(),
+            two_dates=is_date & (first != second),
+            date_order=pl.when(is_date & (first > 12))
+            .then(pl.lit("day"))
+            .when(is_date & (second > 12))
+            .then(pl.lit("month")),
+        ).collect()
+
+    def _decide_types(self) -> None:
+        # "12 kg" is a number only if the column has no other unit: "3 days" and "2 weeks" are words.
+        mixed = pl.col("unit").drop_nulls().n_unique().over("name") > 1
+        kind = pl.when(mixed & pl.col("unit").is_not_null()).then(pl.lit("word")).otherwise(_KIND)
+        tally = self.cells.group_by("name", kind.alias("kind")).agg(_COUNT.sum(), pl.len())
+        counts: dict[str, dict[str, tuple[int, int]]] = {name: {} for name in self.names}
+        for name, kind_name, cells, distinct in tally.filter(_KIND != "missing").iter_rows():
+            counts[name][kind_name] = cells, distinct
+        self.types: dict[str, ColumnType] = {}
+        self.mixed: list[str] = []  # categories in which most cells are numbers or dates
+        for name in self.names:
+            self.types[name] = self.fixed.get(name) or _column_type(counts[name])
+            words = counts[name].get("word", (0, 0))[0]
+            values = sum(counts[name].get(kind, (0, 0))[0] for kind in _KINDS)
+            if (
+                name not in self.fixed
+                and self.types[name] == "category"
+                and values >= max(words, 1)
+            ):
+                self.mixed.append(name)
+        self.notes = [
+            f"Read as categories, since they mix numbers or dates with other text: {listing(self.mixed)}."
+        ] * bool(self.mixed)
+
+    def _cells_of(self, kind: ColumnType) -> pl.DataFrame:
+        return self.cells.filter(_NAME.is_in([n for n in self.names if self.types[n] == kind]))
+
+    def _shown(self, convention: str) -> Any:
+        """The value that the user gave, or else that most cells prove, or else None."""
+        cells = self._cells_of("number" if convention == "decimal" else "date")
+        votes = cells.drop_nulls(convention).group_by(convention, maintain_order=True).len()
+        winner = votes.sort("len", descending=True, maintain_order=True)[convention].first()
+        return self.given.get(convention) or winner
+
+    def _assume_decimal(self) -> str | None:
+        trained = (self.trained or {}).get("decimal")
+        doubtful = self._cells_of("number").filter("two_numbers")
+        if doubtful.is_empty():
+            return trained
+        name, cell = doubtful.sort(~_TEXT.str.contains(","), maintain_order=True).row(0)[:2]
+        usual = self.separator in (",", None) if "," in cell else self.separator != ";"
+        if not trained and not usual:
+            message = f"{quoted(cell)} could have a decimal mark or a thousands separator"
+            raise AmbiguityError(message, name, cell, "decimal")
+        if "," in cell or not usual or trained == "comma":
+            reason = ", as in the training data" if trained else ""
+            self.notes.append(
+                f"{quoted(cell)} in column {quoted(name)} has two readings: a decimal "
+                f"{trained or 'point'} was assumed{reason}."
+            )
+        return trained or "point"
+
+    def _assume_date_order(self) -> str | None:
+        trained = (self.trained or {}).get("date_order")
+        doubtful = self._cells_of("date").filter("two_dates")
+        if doubtful.is_empty():
+            return trained
+        name, cell = doubtful.row(0)[:2]
+        if not trained and not doubtful["text"].str.contains(r"^[0-9]+\.").all():
+            message = f"{quoted(cell)} could have the day or the month first"
+            raise AmbiguityError(message, name, cell, "date_order")
+        reason = "as in the training data" if trained else "as is usual with dots"
+        self.notes.append(
+            f"{quoted(cell)} in column {quoted(name)} has two readings: "
+            f"{trained or 'day'} first was assumed, {reason}."
+        )
+        return trained or "day"
+
+    def _units(self) -> dict[str, str]:
+        """Each number column's unit. A model accepts no unit but the one it was trained with."""
+        numbers = self._cells_of("number")
+        unit = pl.when(_TEXT.str.ends_with("%")).then(pl.lit("%")).otherwise("unit")
+        units = dict(numbers.select("name", unit.alias("unit")).drop_nulls().iter_rows())
+        signs = numbers.group_by("name").agg(_TEXT.str.extract(CURRENCY, 0).drop_nulls().n_unique())
+        if several := sorted(signs.filter(_TEXT > 1)["name"]):
+            self.notes.append(f"Several currencies, which were not converted: {listing(several)}.")
+        if self.trained is None:
+            return units
+        trained = self.trained.get("units", {})
+        filled = set(numbers.filter(_KIND == "number")["name"])
+        if bare := [name for name in filled - set(units) if trained.get(name) == "%"]:
+            self.notes.append(f"Percentages in training, so 12 is read as 12%: {listing(bare)}.")
+        return trained
+
+    def _among_codes(self) -> list[str]:
+        """Columns in which NA stands among other short codes in capitals."""
+        if self.trained and "na_is_code" in self.trained:
+            return self.trained["na_is_code"]
+        code = _TEXT.str.contains("^[A-Z]{2,5}$") & ~_TEXT.is_in(["YES", "TRUE", "FALSE"])
+        words = self._cells_of("category").filter(_KIND == "word")
+        share = words.group_by("name").agg(code.mean())
+        return sorted(share.filter(_TEXT > 0.5)["name"])
+
+
+def _column_type(counts: dict[str, tuple[int, int]]) -> ColumnType:
+    """The type of a column, from the number of cells and of distinct cells of each kind."""
+    if not counts:
+        return "empty"
+    kind = max(_KINDS, key=lambda kind: counts.get(kind, (0, 0)))
+    values, distinct_values = counts.get(kind, (0, 0))
+    others = [count for other, count in counts.items() if other not in (kind, "dash")]
+    words, distinct_words = sum(n for n, _ in others), sum(n for _, n in others)
+    if values and not words:
+        return kind
+    if distinct_values <= 10 and words > max(2 * distinct_words, values / 100):
+        return "category"  # a few codes that all recur, such as 1, 2 and 3+
+    # The words are strays, which conversion will report, if they are rare or few.
+    rare = words <= values / 10
+    few = distinct_values >= 2 and distinct_words <= max(1, distinct_values / 4)
+    return kind if rare or few else "category"
