@@ -1,0 +1,61 @@
+"""The machinery that runs kernels. It knows nothing of layers, losses or optimisers.
+
+This module lists the vocabulary in which kernels are written.
+"""
+
+from moonlet.engine.buffers import allocate, lanes_of, round_up
+from moonlet.engine.compiling import Port, Step, inline, kernel
+from moonlet.engine.functions import exp, expm1, log, sigmoid, tanh
+from moonlet.engine.llvm.lanes import (
+    Lanes,
+    by_precision,
+    fill,
+    first_lanes,
+    maximum,
+    minimum,
+    sqrt,
+    total,
+    uniform,
+    where,
+)
+from moonlet.engine.llvm.matrix import Matrix, item, set_item, zero
+from moonlet.engine.llvm.products import dots, multiply
+from moonlet.engine.work import Work, add_item, blocks, my_blocks, my_range, random_bits, share
+
+__all__ = [
+    "Lanes",
+    "Matrix",
+    "Port",
+    "Step",
+    "Work",
+    "add_item",
+    "allocate",
+    "blocks",
+    "by_precision",
+    "dots",
+    "exp",
+    "expm1",
+    "fill",
+    "first_lanes",
+    "inline",
+    "item",
+    "kernel",
+    "lanes_of",
+    "log",
+    "maximum",
+    "minimum",
+    "multiply",
+    "my_blocks",
+    "my_range",
+    "random_bits",
+    "round_up",
+    "set_item",
+    "share",
+    "sigmoid",
+    "sqrt",
+    "tanh",
+    "total",
+    "uniform",
+    "where",
+    "zero",
+]

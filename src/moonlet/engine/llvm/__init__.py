@@ -1,0 +1,1 @@
+"""What Numba's language lacks, added as LLVM instructions. Nothing outside touches LLVM."""

@@ -1,0 +1,78 @@
+"""Compile a kernel behind the one C signature that the tape calls: `entry(work, arguments)`.
+
+`arguments` points to 64-bit words, one for each argument that is not fixed at compile time.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import count
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import from_dtype
+from numba.core import compiler, types
+from numba.core.codegen import CodeLibrary
+from numba.core.registry import cpu_target
+
+from moonlet.engine.llvm.matrix import MatrixType, from_ndarray
+from moonlet.engine.llvm.primitives import I64
+
+Kind = Any
+"""What a kernel is compiled for, per argument: `int`, `float`, ("array" | "port", dtype),
+("tuple", *kinds), or a compile-time constant: None or an `inline` function."""
+
+
+def compile_entry(
+    function: Callable[..., None],
+    work: np.dtype,
+    kinds: Sequence[Kind],
+    symbol: str,
+    options: dict[str, Any],
+) -> CodeLibrary:
+    context = cpu_target.target_context
+    context.refresh()  # Registers our primitives and `inline` functions.
+    flags = cpu_target.options.parse_as_flags(compiler.Flags(), {**options, "nopython": True})
+    flags.no_compile = True  # Optimise once, after the entry has been added.
+    arg_types = (from_dtype(work), *map(_numba_type, kinds))
+    body = compiler.compile_extra(
+        cpu_target.typing_context, context, function, arg_types, types.none, flags, {}
+    )
+
+    module = body.library.create_ir_module(symbol)
+    parameters = [context.get_value_type(arg_types[0]), I64.as_pointer()]
+    entry = ir.Function(module, ir.FunctionType(ir.VoidType(), parameters), symbol)
+    builder = ir.IRBuilder(entry.append_basic_block())
+    words = (builder.load(builder.gep(entry.args[1], [I64(i)])) for i in count())
+    args = [entry.args[0], *(_unpack(context, builder, kind, words) for kind in kinds)]
+    callee = context.declare_function(module, body.fndesc)
+    context.call_conv.call_function(builder, callee, types.none, arg_types, args)
+    builder.ret_void()
+    body.library.add_ir_module(module)
+    # With the entry as its only caller, the body is inlined and then dropped.
+    body.library.get_function(body.fndesc.llvm_func_name).linkage = "internal"
+    return body.library
+
+
+def _numba_type(kind: Kind) -> types.Type:
+    match kind:
+        case ("array" | "port", dtype):
+            return MatrixType(from_dtype(dtype))
+        case ("tuple", *members):
+            return types.Tuple([_numba_type(member) for member in members])
+    example = kind() if kind is int or kind is float else kind
+    return cpu_target.typing_context.resolve_value_type(example)
+
+
+def _unpack(context: Any, builder: ir.IRBuilder, kind: Kind, words: Iterator[ir.Value]) -> ir.Value:
+    match kind:
+        case ("array", _):
+            return from_ndarray(context, builder, _numba_type(kind), next(words))
+        case ("port", _):
+            array = builder.load(builder.inttoptr(next(words), I64.as_pointer()))
+            return from_ndarray(context, builder, _numba_type(kind), array)
+        case ("tuple", *members):
+            values = [_unpack(context, builder, member, words) for member in members]
+            return context.make_tuple(builder, _numba_type(kind), values)
+    if kind is int or kind is float:
+        return builder.bitcast(next(words), context.get_value_type(_numba_type(kind)))
+    return context.get_dummy_value()

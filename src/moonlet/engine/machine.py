@@ -1,0 +1,35 @@
+"""What the engine needs to know about the CPU that it compiles for."""
+
+import platform
+
+from numba.core import codegen, config
+
+LINE_BYTES = 64
+"""A cache line, and one `Lanes`: 1 AVX-512 register, 2 of AVX2, 4 of NEON or SSE."""
+
+IS_X86 = platform.machine().lower() in {"x86_64", "amd64"}
+
+# Register tiles as {height: widths}, largest first. A tile keeps height x width `Lanes` of sums
+# in registers. The first is the workhorse; the others finish the edges exactly, and flat ones
+# are wide so that enough sums are in flight to hide the latency of a multiply-add.
+_TILES = {
+    "avx512": {6: (4, 3, 2, 1), 4: (4, 2, 1), 1: (4, 2, 1)},  # 32 registers of 64 bytes
+    "avx": {6: (1,), 4: (1,), 1: (4, 2, 1)},  # 16 of 32
+    "neon": {6: (1,), 4: (1,), 1: (4, 2, 1)},  # 32 of 16
+    "sse": {2: (1,), 1: (2, 1)},  # 16 of 16
+}
+
+
+def _instruction_set() -> str:
+    if not IS_X86:
+        return "neon"
+    features = config.CPU_FEATURES
+    features = (codegen.get_host_cpu_features() if features is None else features).split(",")
+    return "avx512" if "+avx512f" in features else "avx" if "+avx" in features else "sse"
+
+
+INSTRUCTION_SET = _instruction_set()
+TILES = _TILES[INSTRUCTION_SET]
+
+# `dots` loads whole `Lanes` on both sides, so its tiles are small on every CPU.
+DOT_TILES = {4: (2, 1), 1: (4, 1)} if INSTRUCTION_SET == "avx512" else {4: (1,), 1: (4, 1)}

@@ -1,0 +1,57 @@
+"""How many threads a call may use, and the helper threads that join in a tape's work."""
+
+import os
+import threading
+from collections.abc import Callable
+from numbers import Integral
+from queue import SimpleQueue
+
+from moonlet.errors import MoonletError
+
+
+def allowed_threads(n_jobs: int | None) -> int:
+    """The most threads that `n_jobs` permits. None and -1 mean every allowed core, -2 all but one.
+
+    The allowance follows the process's CPU affinity, and the variables by which joblib and Dask
+    limit their workers. A positive `n_jobs` is taken at its word.
+    """
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise MoonletError(f"n_jobs must be None or a whole number other than 0, not {n_jobs!r}")
+    if n_jobs is not None and n_jobs > 0:
+        return int(n_jobs)
+    cores = (
+        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    )
+    limits = (os.environ.get(name, "") for name in ("NUMBA_NUM_THREADS", "OMP_NUM_THREADS"))
+    cores = min([cores, *(int(limit) for limit in limits if limit.isdecimal())])
+    return max(1, cores + 1 + (n_jobs or -1))
+
+
+class _Helpers:
+    """Threads that sleep between jobs, shared by all fits. No caller depends on their help."""
+
+    def __init__(self) -> None:
+        self.forget()
+
+    def forget(self) -> None:
+        self._jobs: SimpleQueue[Callable[[], None]] = SimpleQueue()
+        self._started = 0
+
+    def offer(self, jobs: list[Callable[[], None]]) -> None:
+        while self._started < len(jobs):
+            self._started += 1
+            threading.Thread(target=self._serve, name="moonlet-helper", daemon=True).start()
+        if (
+            self._jobs.empty()
+        ):  # Otherwise the helpers are behind, and more jobs would only pile up.
+            for job in jobs:
+                self._jobs.put(job)
+
+    def _serve(self) -> None:
+        while True:
+            self._jobs.get()()
+
+
+helpers = _Helpers()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=helpers.forget)  # A child inherits no threads.
