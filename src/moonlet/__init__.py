@@ -5,6 +5,21 @@ from typing import Any
 
 # Names are imported on first use, so that `import moonlet` loads no Numba or scikit-learn.
 _HOMES = {
+    "Network": "network",
+    "History": "network",
+    "EarlyStopping": "network",
+    "Every": "network",
+    "Dense": "layers",
+    "Dropout": "layers",
+    "Huber": "losses",
+    "Quantile": "losses",
+    "SGD": "optimizers",
+    "Adam": "optimizers",
+    "CosineDecay": "optimizers",
+    "ExponentialDecay": "optimizers",
+    "InverseTimeDecay": "optimizers",
+    "StepDecay": "optimizers",
+    "load": "loading",
     "DivergenceError": "errors",
     "ModelFileError": "errors",
     "MoonletError": "errors",

@@ -1,0 +1,50 @@
+"""Rebuild a model of any level from its file."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from typing import Any
+
+from moonlet import modelfile
+from moonlet.errors import ModelFileError, MoonletError
+from moonlet.files import PathLike
+
+# Each kind is the name of a public class with `rebuild(description, arrays)`. A class is imported
+# only when a file asks for it, and a file can ask for no other.
+_KINDS = ("Network", "MLPClassifier", "MLPRegressor", "TabularClassifier", "TabularRegressor")
+
+
+def load(path: PathLike) -> Any:
+    """Open a file written by a model's `save` or by `moonlet train`. No code in it is run.
+
+    Raises
+    ------
+    ModelFileError
+        If the file is damaged, is not a Moonlet model, or comes from a later release.
+
+    Examples
+    --------
+    >>> import moonlet
+    >>> moonlet.Network(2, [moonlet.Dense(1)]).save("net.moonlet")
+    >>> moonlet.load("net.moonlet").inputs
+    2
+    """
+    kind, description, arrays = modelfile.read(path)
+    with checking_contents(path):
+        if kind not in _KINDS:
+            raise MoonletError(f"this release knows no {kind!r}")
+        return getattr(import_module("moonlet"), kind).rebuild(description, arrays)
+
+
+@contextmanager
+def checking_contents(path: PathLike) -> Iterator[None]:
+    """Whatever goes wrong while a file's contents are interpreted is the file's fault."""
+    try:
+        yield
+    except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError) as error:
+        reason = (
+            error
+            if isinstance(error, MoonletError)
+            else f"its description is malformed ({error!r})"
+        )
+        raise ModelFileError(f"{path} is not a valid model: {reason}.") from error

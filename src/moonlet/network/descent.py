@@ -1,0 +1,145 @@
+"""Gradient descent: runs a trainer's tape in short stretches, so that Python stays in charge."""
+
+import time
+
+import numpy as np
+
+from moonlet.engine.transfer import shuffle
+from moonlet.errors import DivergenceError, MoonletError
+from moonlet.network.data import Data, is_sparse
+from moonlet.network.job import Job
+from moonlet.network.plan import forward_cycles
+from moonlet.network.stack import Memory
+from moonlet.network.timetable import Entries, Stretch, Timetable
+from moonlet.network.trainer import MAX_EPOCHS, Blueprint, Trainer, layouts_of
+from moonlet.optimizers import Clock, Optimizer, Schedule
+
+_STRETCH_SECONDS = 0.04
+_FIRST_STRETCH_CYCLES = 100_000_000
+_MAX_RECORDS = 4096
+_MAX_ORDER = 1 << 20  # Rows shuffled in advance.
+
+
+def blueprint_of(job: Job, optimizer: Optimizer) -> Blueprint:
+    layouts = layouts_of(job.training, not job.shuffle), layouts_of(job.validation, True)
+    return Blueprint(job.loss, job.metrics, optimizer.rule(), job.batch, *layouts)
+
+
+class Descent:
+    """One job on a trainer, which it borrows for the length of a `with` block."""
+
+    def __init__(self, trainer: Trainer, job: Job, memory: Memory) -> None:
+        self.trainer, self.job, self.memory = trainer, job, memory
+        self.figures = trainer.figures
+        self._timetable = Timetable(
+            trainer, job.training.rows, job.validation.rows if job.validation else 0
+        )
+        record_cycles = 3 * forward_cycles(trainer.stack, min(job.batch, trainer.plan.piece))
+        self._budget = _FIRST_STRETCH_CYCLES / record_cycles  # Records per stretch, until measured.
+        self._epoch = self._record = 0
+        self._batch_weights: np.ndarray | None = None
+
+    def __enter__(self) -> "Descent":
+        self.trainer.connect(self.job.training, self.job.validation)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.trainer.disconnect()
+
+    def advance(self, optimizer: Optimizer, most_epochs: int) -> np.ndarray:
+        """Train for a moment. Returns a column of figures for each epoch completed, maybe none."""
+        trainer, stretch = self.trainer, self._next_stretch(most_epochs)
+        if stretch.first == 0:
+            self._begin_epochs(stretch.epochs)
+        entries = self._timetable.entries(stretch)
+        records = self._fill_in(entries, optimizer)
+        before, began = trainer.stack.flat.copy(), time.perf_counter()
+        try:
+            trainer.tape.run(records, self.job.threads)
+        finally:  # Ctrl-C arrives when the tape has ended, and the counts must match the weights.
+            self._record = stretch.last % self._timetable.length
+            completed = 0 if self._record else stretch.epochs
+            self._epoch += completed
+            self.memory.steps += entries.updates
+            self.memory.epochs += completed
+        now = time.perf_counter()
+        self._budget = (
+            len(records) * min(_STRETCH_SECONDS, self.job.deadline - now) / (now - began + 1e-9)
+        )
+        figures = trainer.totals[:, :, : stretch.epochs].sum(axis=1)
+        if not (np.isfinite(figures[:2]).all() and np.isfinite(trainer.stack.flat).all()):
+            epoch = self._epoch - completed + 1 + int(np.isfinite(figures[1, :-1]).sum())
+            trainer.stack.flat[:] = before
+            reason = _likely_reason(self.job.training, optimizer, before)
+            raise DivergenceError(f"training diverged in epoch {epoch}: {reason}")
+        return figures[:, :completed]
+
+    def _next_stretch(self, most_epochs: int) -> Stretch:
+        length, budget = self._timetable.length, int(min(max(self._budget, 1), _MAX_RECORDS))
+        if self._record or budget < length:
+            return Stretch(self._record, min(length, self._record + budget), 1)
+        if self.job.shuffle:
+            most_epochs = min(most_epochs, max(1, _MAX_ORDER // self._timetable.rows))
+        return Stretch(0, length, min(most_epochs, budget // length, MAX_EPOCHS))
+
+    def _begin_epochs(self, epochs: int) -> None:
+        job, trainer = self.job, self.trainer
+        trainer.totals[:, :, :epochs] = 0
+        orders = self._orders(epochs) if job.shuffle else None
+        if orders is not None:
+            trainer.order.connect(orders)
+        if job.per_batch and job.training.weights is not None:
+            weights = job.training.weights[:, 0]
+            weights = np.tile(weights, (epochs, 1)) if orders is None else weights[orders]
+            starts = np.arange(0, job.training.rows, job.batch)
+            self._batch_weights = np.add.reduceat(weights, starts, axis=1, dtype=np.float64).ravel()
+
+    def _orders(self, epochs: int) -> np.ndarray:
+        rows = self._timetable.rows
+        orders = np.empty((epochs, rows), np.int32)
+        if not callable(self.job.shuffle):
+            shuffle(orders, self.trainer.stack.seed, self.memory.epochs).run()
+            return orders
+        for order in orders:
+            order[:] = self.job.shuffle(rows)
+        if orders.view(np.uint32).max() >= rows:
+            raise MoonletError(f"shuffle must return row numbers from 0 to {rows - 1}")
+        return orders
+
+    def _fill_in(self, entries: Entries, optimizer: Optimizer) -> np.ndarray:
+        """Complete the records with each update's rate and strength of regularisation."""
+        job, memory, per_epoch = self.job, self.memory, self._timetable.batches
+        records, batches, _ = entries
+        records["step"] = steps = batches + (memory.steps - batches[0])
+
+        def factors(schedule: Schedule | None) -> np.ndarray | float:
+            if schedule is None:
+                return 1.0
+            progress = (self._epoch * per_epoch + batches) / (job.epochs * per_epoch)
+            return schedule(Clock(memory.epochs + records["epoch"], progress))
+
+        rate, strength = (
+            optimizer.learning_rate * factors(optimizer.schedule),
+            factors(job.regularization_schedule),
+        )
+        records["rate"] = rate * optimizer.correction(steps)
+        records["decay"], records["dropout"] = rate * optimizer.weight_decay * strength, strength
+        if self._batch_weights is not None:
+            is_training, sums = records["first_phase"] == 0, self._batch_weights[batches]
+            np.divide(
+                sums > 0, np.where(sums > 0, sums, 1), out=records["scale"], where=is_training
+            )
+        records["penalty"] = job.l2 * records["scale"] if job.per_batch else job.l2
+        return records
+
+
+def _likely_reason(data: Data, optimizer: Optimizer, weights: np.ndarray) -> str:
+    if not np.isfinite(weights).all():
+        return "the weights held NaN or infinity to begin with"
+    rate = f"a learning rate below {optimizer.learning_rate:g}"
+    for name, values in ("X", data.X.data if is_sparse(data.X) else data.X), ("y", data.y):
+        if (largest := max(values.max(initial=0), -values.min(initial=0))) > 100:
+            return (
+                f"{name} holds values as large as {largest:.3g}. Scale it to about 1, or try {rate}"
+            )
+    return f"the steps are probably too large. Try {rate}"

@@ -1,0 +1,130 @@
+"""The forward pass on any number of rows, a block at a time."""
+
+from collections import defaultdict
+from copy import copy
+from typing import Any
+
+import numpy as np
+
+from moonlet.engine import Port, Step, lanes_of
+from moonlet.engine.compiling import WORK
+from moonlet.engine.tape import Tape
+from moonlet.engine.threads import allowed_threads
+from moonlet.engine.transfer import flag_non_finite, scatter_rows
+from moonlet.layers.base import Signal, Workspace
+from moonlet.layers.dense import FEW_ROWS
+from moonlet.network.circuit import wire_layers
+from moonlet.network.data import check_inputs, convert, is_sparse, non_finite_error
+from moonlet.network.feed import Feed, Layout, layout_of
+from moonlet.network.plan import MAX_TASKS, forward_cycles, plan_forward
+from moonlet.network.stack import Stack
+
+_FLOATS = np.dtype(np.float32), np.dtype(np.float64)
+_THREAD_CYCLES = 200_000  # Less work than this is done before a helper has woken.
+_SLAB_CELLS = 1 << 21  # Input that must be converted is converted this much at a time.
+_ROWS = WORK.names.index("rows")  # type: ignore[union-attr]
+
+
+class _Predictor:
+    """A tape for one layout of input, with buffers of its own. It serves one call at a time."""
+
+    def __init__(
+        self, stack: Stack, depth: int, raw: bool, layout: Layout, few: bool, threads: int
+    ) -> None:
+        layers = list(stack.layers[:depth])
+        if raw:
+            layers[-1] = copy(stack.last)
+            layers[-1].activation = "identity"  # type: ignore[attr-defined]
+        self.plan = plan_forward(stack, FEW_ROWS if few else 1024, threads)
+        self.feed, self.result = Feed(layout, Port(np.int32)), Port(stack.dtype)
+        non_finite = np.zeros((1, 1), np.int64)
+
+        def chunk() -> list[Step]:
+            space = Workspace(stack.dtype, self.plan.capacity, backward=False)
+            inputs, steps = self.feed.wire(space)
+            if layout.form != "sparse":
+                steps.append(flag_non_finite(inputs, non_finite))
+            circuit = wire_layers(layers, Signal(inputs), space)
+            return [*steps, *circuit.forward, scatter_rows(circuit.signals[-1].values, self.result)]
+
+        self.tape = Tape(self.plan.phases([chunk() for _ in range(threads)], lanes_of(stack.dtype)))
+        self.batch = np.zeros(1, WORK)
+        self.batch["last_phase"] = 1
+        self.tape.run(self.batch, 1)
+        # Memory views, as indexing an array would double the time for one row.
+        self.words, self.non_finite = self.batch.view(np.int64).data, non_finite[0].data
+
+    def run(self, X: Any, result: np.ndarray) -> bool:
+        """Fill `result`, and say whether the input was finite."""
+        self.feed.connect(X)
+        self.result.connect(result)
+        self.words[_ROWS], self.non_finite[0] = len(result), 0
+        if self.tape.width == 1:
+            self.tape.replay_alone()
+        else:
+            self.tape.run(self.batch, self.tape.width)
+        self.feed.clear()
+        self.result.clear()
+        return not self.non_finite[0]
+
+
+class Predictors:
+    """A network's predictors, made on demand and kept for later calls from any thread."""
+
+    def __init__(self, stack: Stack) -> None:
+        self.stack = stack
+        self._idle: defaultdict[tuple[Any, ...], list[_Predictor]] = defaultdict(list)
+        self._row_layouts = {dtype: Layout("rows", dtype, stack.inputs) for dtype in _FLOATS}
+        self._slab = min(
+            8 * plan_forward(stack, 1024, 1).piece, max(1024, _SLAB_CELLS // stack.inputs)
+        )
+
+    def run(self, X: Any, depth: int, raw: bool, n_jobs: int | None) -> np.ndarray:
+        """The output of the first `depth` layers. `raw` leaves out the last activation."""
+        stack = self.stack
+        is_ready = type(X) is np.ndarray and X.shape[1:] == (stack.inputs,)
+        if is_ready and len(X) <= FEW_ROWS and X.dtype in _FLOATS and X.flags.c_contiguous:
+            result = np.empty((len(X), stack.layers[depth - 1].outputs), stack.dtype)
+            self._run_slab(X, result, 0, (depth, raw, self._row_layouts[X.dtype], True, 1))
+            return result
+        X = check_inputs(stack, X)
+        rows = X.shape[0]
+        threads = min(forward_cycles(stack, rows) // _THREAD_CYCLES, rows // 32, MAX_TASKS)
+        threads = min(threads, allowed_threads(n_jobs)) if threads > 1 else 1
+        result = np.empty((rows, stack.layers[depth - 1].outputs), stack.dtype)
+        for start in range(0, rows, self._slab):
+            slab = X if rows <= self._slab else X[start : start + self._slab]
+            slab, layout = self._readable(slab)
+            self._run_slab(
+                slab,
+                result[start : start + self._slab],
+                start,
+                (depth, raw, layout, rows <= FEW_ROWS, threads),
+            )
+        return result
+
+    def _readable(self, X: Any) -> tuple[Any, Layout]:
+        """The slab as kernels can read it: itself, if it holds floats by rows or by columns."""
+        if is_sparse(X):
+            return X, layout_of(X, True)
+        if (
+            X.dtype in _FLOATS
+            and X.itemsize in X.strides
+            and not any(s % X.itemsize for s in X.strides)
+        ):
+            return X, Layout(
+                "rows" if X.strides[1] == X.itemsize else "columns", X.dtype, X.shape[1]
+            )
+        X = convert(X, _FLOATS[1])
+        return X, self._row_layouts[X.dtype]
+
+    def _run_slab(self, X: Any, result: np.ndarray, start: int, key: tuple[Any, ...]) -> None:
+        idle = self._idle[key]
+        try:
+            predictor = idle.pop()
+        except IndexError:
+            predictor = _Predictor(self.stack, *key)
+        is_finite = predictor.run(X, result)
+        idle.append(predictor)
+        if not is_finite:
+            raise non_finite_error("X", X, self.stack.dtype, start)

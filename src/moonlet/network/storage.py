@@ -1,0 +1,78 @@
+"""A stack as JSON plus named arrays, for model files and for pickling. Padding is left out."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from moonlet.checks import check_choice, check_count
+from moonlet.errors import MoonletError
+from moonlet.layers import Layer
+from moonlet.network.stack import Memory, Stack
+
+_MAX_MOMENTS = 2
+_MAX_COUNT = 2**62  # Counts and seeds reach kernels as int64.
+
+
+def describe(stack: Stack, training_state: bool) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    memory = stack.memory if training_state else Memory("", stack.mirror(0))
+    description = {
+        "inputs": stack.inputs,
+        "layers": [{"kind": type(layer).__name__, **layer.settings()} for layer in stack.layers],
+        "dtype": stack.dtype.name,
+        "seed": stack.seed,
+        "training": {
+            "optimizer": memory.optimizer,
+            "moments": len(memory.moments),
+            "steps": memory.steps,
+            "epochs": memory.epochs,
+        },
+    }
+    return description, {name: view.copy() for name, view in _views(stack, memory).items()}
+
+
+def rebuild(description: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Stack:
+    """The inverse of `describe`. It trusts nothing: a malformed description raises MoonletError,
+    or the KeyError, TypeError or AttributeError of reading it."""
+    layers = [
+        Layer.kinds[check_choice("layer", entry["kind"], Layer.kinds)](
+            **{k: v for k, v in entry.items() if k != "kind"}
+        )
+        for entry in description["layers"]
+    ]
+    training = description["training"]
+    seed, steps, epochs, moments = (
+        check_count(name, source[name], 0)
+        for source, name in [
+            (description, "seed"),
+            (training, "steps"),
+            (training, "epochs"),
+            (training, "moments"),
+        ]
+    )
+    if max(seed, steps, epochs) > _MAX_COUNT or moments > _MAX_MOMENTS:
+        raise MoonletError("its training state is out of range")
+    stack = Stack(description["inputs"], layers, description["dtype"])
+    stack.reseed(seed)
+    stack.memory = Memory(str(training["optimizer"]), stack.mirror(moments), steps, epochs)
+    views = _views(stack, stack.memory)
+    if odd := views.keys() ^ arrays.keys():
+        raise MoonletError(f"its arrays do not match its layers: see {min(odd)!r}")
+    for name, view in views.items():
+        if (arrays[name].shape, arrays[name].dtype) != (view.shape, view.dtype):
+            raise MoonletError(f"{name!r} should be {view.dtype} of shape {view.shape}")
+        if not np.isfinite(arrays[name]).all():
+            raise MoonletError(f"{name!r} holds NaN or infinity")
+        view[:] = arrays[name]
+    return stack
+
+
+def _views(stack: Stack, memory: Memory) -> dict[str, np.ndarray]:
+    flats = {"": stack.flat} | {
+        f".moment{number}": flat for number, flat in enumerate(memory.moments)
+    }
+    return {
+        f"{index}.{name}{suffix}": parameter.view(flat)
+        for index, name, parameter in stack.parameters()
+        for suffix, flat in flats.items()
+    }

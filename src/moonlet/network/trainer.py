@@ -1,0 +1,139 @@
+"""The tape for training: gather, forward, loss, backward and update, and then validation."""
+
+from collections.abc import Sequence
+from itertools import groupby
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from moonlet.engine import Port, Step, lanes_of
+from moonlet.engine.tape import Phase, Tape
+from moonlet.layers.activations import unchanged
+from moonlet.layers.base import Signal, Workspace
+from moonlet.losses import Loss
+from moonlet.losses.metrics import metric_step
+from moonlet.network.circuit import wire_layers
+from moonlet.network.data import Data
+from moonlet.network.feed import Feed, Layout, layout_of, one_hot
+from moonlet.network.plan import Plan, plan_forward, plan_training
+from moonlet.network.stack import Stack
+from moonlet.optimizers.base import update
+
+MAX_EPOCHS = 4096
+"""The most epochs in one run of the tape."""
+
+
+class Blueprint(NamedTuple):
+    """Everything that a trainer is built for. Fits with the same blueprint can share one."""
+
+    loss: Loss
+    metrics: tuple[str, ...]
+    rule: tuple[Any, tuple[float, ...]]
+    batch: int
+    training: tuple[Layout, ...]
+    """The layouts of X, y and the weights, if any."""
+    validation: tuple[Layout, ...]
+
+
+def layouts_of(data: Data | None, in_order: bool) -> tuple[Layout, ...]:
+    return tuple(layout_of(array, in_order) for array in data or () if array is not None)
+
+
+class Trainer:
+    """Buffers and a tape with three routines: add to the gradient; add and update; validate."""
+
+    def __init__(self, stack: Stack, blueprint: Blueprint, moments: np.ndarray) -> None:
+        self.stack, self.blueprint, self.moments = stack, blueprint, moments
+        self.plan = plan_training(stack, blueprint.batch, blueprint.training[0].form == "sparse")
+        figures = ["loss", *blueprint.metrics]
+        self.figures = [
+            "penalty",
+            *figures,
+            *(f"val_{name}" for name in figures if blueprint.validation),
+        ]
+        # Each task adds into its own row, and rows are summed in order.
+        self.totals = np.zeros((len(self.figures), self.plan.tasks, MAX_EPOCHS))
+        self.order = Port(np.int32)
+        self._training = [Feed(layout, self.order) for layout in blueprint.training]
+        self._validation = [Feed(layout, Port(np.int32)) for layout in blueprint.validation]
+
+        gradients = stack.mirror(self.plan.chunks)
+        learn = self._phases(self.plan, self._training, list(gradients), self.totals[1:])
+        validate: list[Phase] = []
+        # About as costly as a training record, so that a count of records measures time.
+        self.validation_piece = max(128, 3 * min(blueprint.batch, self.plan.piece))
+        if blueprint.validation:
+            plan = plan_forward(stack, self.validation_piece, self.plan.tasks)
+            validate = self._phases(
+                plan, self._validation, [None] * plan.chunks, self.totals[-len(figures) :]
+            )
+        self.tape = Tape([*learn, Phase([self._updates(gradients)] * self.plan.tasks), *validate])
+        self.accumulate, self.learn = (0, len(learn)), (0, len(learn) + 1)
+        self.validate = len(learn) + 1, len(learn) + 1 + len(validate)
+
+    def connect(self, training: Data, validation: Data | None) -> None:
+        for feeds, data in (self._training, training), (self._validation, validation or ()):
+            for feed, array in zip(feeds, data, strict=False):
+                feed.connect(array)
+
+    def disconnect(self) -> None:
+        """Let go of the user's data."""
+        self.order.clear()
+        for feed in self._training + self._validation:
+            feed.clear()
+
+    def _phases(
+        self,
+        plan: Plan,
+        feeds: list[Feed],
+        gradients: Sequence[np.ndarray | None],
+        totals: np.ndarray,
+    ) -> list[Phase]:
+        spaces = [Workspace(self.stack.dtype, plan.capacity, g is not None, g) for g in gradients]
+        return plan.phases(
+            [self._chunk(space, feeds, totals) for space in spaces], lanes_of(self.stack.dtype)
+        )
+
+    def _chunk(self, space: Workspace, feeds: list[Feed], totals: np.ndarray) -> list[Step]:
+        stack, loss = self.stack, self.blueprint.loss
+        wired = [feed.wire(space) for feed in feeds]
+        steps = [step for _, gather in wired for step in gather]
+        inputs, targets = wired[0][0], wired[1][0]
+        weights = wired[2][0] if len(wired) > 2 else space.ones()
+        if len(targets) < stack.outputs:
+            classes, targets = targets, space.buffer(stack.outputs)
+            steps.append(one_hot(classes, targets))
+        circuit = wire_layers(stack.layers, Signal(inputs), space)
+        outputs = circuit.signals[-1]
+        if loss.activation or not space.backward:
+            outputs = outputs._replace(chain=unchanged)
+        steps += [
+            *circuit.forward,
+            loss.step(outputs.values, targets, weights, totals[0], outputs.back),
+        ]
+        for name, metric_totals in zip(self.blueprint.metrics, totals[1:], strict=False):
+            steps.append(
+                metric_step(
+                    name, stack.last.activation, outputs.values, targets, weights, metric_totals
+                )
+            )
+        return steps + circuit.backward
+
+    def _updates(self, gradients: np.ndarray) -> list[Step]:
+        """One step for each stretch of parameters that share their rate and decay."""
+        parameters = (parameter for _, _, parameter in self.stack.parameters())
+        stretches = [
+            (factors, next(group).start)
+            for factors, group in groupby(parameters, lambda p: (float(p.rate), float(p.decay)))
+        ]
+        ends = [start for _, start in stretches[1:]] + [len(self.stack.flat)]
+        arrays = self.stack.flat[None], gradients, self.moments
+        return [
+            update(
+                *self.blueprint.rule,
+                factors,
+                *(array[:, start:end] for array in arrays),
+                self.totals[0],
+            )
+            for (factors, start), end in zip(stretches, ends, strict=True)
+        ]

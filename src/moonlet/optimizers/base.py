@@ -1,0 +1,73 @@
+"""What gradient optimisers share: one pass that sums the chunks' gradients and takes the step."""
+
+from abc import ABC, abstractmethod
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from moonlet.checks import check_number
+from moonlet.engine import Matrix, Work, add_item, kernel, share, total, zero
+from moonlet.errors import MoonletError
+from moonlet.optimizers.schedules import Schedule
+
+
+@dataclass(frozen=True)
+class Optimizer(ABC):
+    """Settings only. The network keeps the moments, so one optimiser may serve many networks."""
+
+    moments: ClassVar[int]
+    """How many running averages the rule keeps for each parameter."""
+
+    learning_rate: float
+    _: KW_ONLY
+    weight_decay: float = 0.0
+    schedule: Schedule | None = None
+
+    def __post_init__(self) -> None:
+        check_number("learning_rate", self.learning_rate)
+        check_number("weight_decay", self.weight_decay)
+        if self.schedule is not None and not callable(self.schedule):
+            raise MoonletError(
+                f"schedule must be a function such as CosineDecay(), not {self.schedule!r}"
+            )
+
+    @abstractmethod
+    def rule(self) -> tuple[Any, tuple[float, ...]]:
+        """`rule(gradient, rate, moments, i, *settings)`, giving the change, and its settings."""
+
+    def correction(self, steps: np.ndarray) -> np.ndarray | float:
+        """A factor on the rate of the update that follows `steps` earlier ones."""
+        return 1.0
+
+
+@kernel
+def update(
+    work: Work,
+    rule: Any,
+    settings: tuple[float, ...],
+    factors: tuple[float, float],
+    values: Matrix,
+    gradients: Matrix,
+    moments: Matrix,
+    penalties: Matrix,
+) -> None:
+    """Update a stretch of the flat parameters, and total their L2 penalty as it was before.
+
+    `factors` scale the rate and the decay. `gradients` has a row for each chunk.
+    """
+    rate, penalty = work.rate * factors[0], work.penalty * factors[1]
+    shrink, squares = 1 - work.decay * factors[1], zero(values)
+    first, last = share(work, values.width, values.lanes)
+    for i in range(first, last, values.lanes):
+        value, gradient = values[0, i], gradients[0, i]
+        for chunk in range(1, gradients.height):
+            gradient += gradients[chunk, i]
+        squares += value * value
+        values[0, i] = shrink * value + rule(
+            gradient + penalty * value, rate, moments, i, *settings
+        )
+    if penalty:
+        add_item(
+            penalties, work.task, work.epoch, 0.5 * penalty * total(squares) * work.portion, True
+        )
