@@ -23,6 +23,7 @@ _HOMES = {
     "DivergenceError": "errors",
     "ModelFileError": "errors",
     "MoonletError": "errors",
+    "read_table": "tables.reading",
 }
 __all__ = sorted(_HOMES)
 

@@ -1,13 +1,14 @@
 """One column of cells to the type that was decided for it."""
 
-from typing import NamedTuple
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 import polars as pl
 
 from moonlet.errors import MoonletError
 from moonlet.tables.dates import parse_dates, parse_times
 from moonlet.tables.numerals import parse_numbers
-from moonlet.tables.spelling import MISSING_VALUE, quoted
+from moonlet.tables.spelling import MANY_LEVELS, MISSING_VALUE, category_key, quoted
 from moonlet.tables.table import ColumnType, Conventions
 
 DTYPES = {
@@ -39,30 +40,59 @@ def stored_type(cells: pl.Series) -> ColumnType | None:
     return None if dtype == pl.String else "category"
 
 
+def is_blank(cells: pl.Series) -> bool:
+    return cells.null_count() == len(cells) or (cells.dtype.is_float() and cells.is_nan().all())
+
+
+def category_keys(name: str, values: Iterable[Any], conventions: Conventions) -> list[str | None]:
+    # With no convention to go by, as for a categorical dtype, NA is what the user called it.
+    na_is_code = name in conventions.get("na_is_code", [name])
+    return [category_key(value, na_is_code, conventions.get("missing", ())) for value in values]
+
+
+def convert_category(cells: pl.Series, conventions: Conventions) -> tuple[pl.Series, list[str]]:
+    """Make a String column of category keys from trimmed cells. Also gives them, unless many."""
+    if not cells.dtype.is_numeric() and not cells.dtype.is_temporal():
+        cells = cells.cast(pl.String)
+    distinct = cells.drop_nulls().unique()
+    many = len(distinct) > MANY_LEVELS and cells.dtype == pl.String
+    if many and not conventions.get("missing"):  # most keys are the text itself: skip those
+        distinct = distinct.filter(distinct.str.contains(r"(?i)^[?#<(\\ ]|^n.{1,3}$| $|[^ -~]"))
+    values = distinct.to_numpy() if cells.dtype.is_float() else distinct.to_list()
+    keys = pl.Series(category_keys(cells.name, values, conventions), dtype=pl.String)
+    if cells.dtype != pl.String:
+        cells = cells.replace_strict(distinct, keys, default=None, return_dtype=pl.String)
+    elif (changed := keys.ne_missing(distinct)).any():
+        cells = cells.replace(distinct.filter(changed), keys.filter(changed))
+    return cells, [] if many else keys.drop_nulls().to_list()
+
+
 def convert(cells: pl.Series, wanted: ColumnType, conventions: Conventions) -> Converted:
     """Make a number, date or time column, of the dtype in `DTYPES`, with null for missing."""
-    if stored_type(cells) == wanted or (cells.dtype == pl.Boolean and wanted == "number"):
-        return Converted(_standardize(cells, wanted), [])
+    missing = conventions.get("missing", [])
+    values, unreadable = cells, []
     if wanted == "empty" or cells.null_count() == len(cells):
-        return Converted(cells.clear().cast(pl.Null).cast(DTYPES[wanted]).clear(len(cells)), [])
-
-    text = cells.cast(pl.String)
-    if missing := conventions.get("missing"):
-        text = text.set(text.is_in(missing), None)
-    if wanted == "number":
-        values = _numbers(text, conventions)
-    elif wanted == "date":
-        values = parse_dates(text.str.strip_chars(), conventions.get("date_order", "day"))
-    else:
-        values = parse_times(text.str.strip_chars())
-    if values.null_count() == text.null_count():
-        return Converted(_standardize(values, wanted), [])
-    failed = (values.is_null() & text.is_not_null()).arg_true()
-    blank = text.gather(failed).str.strip_chars().str.to_lowercase().is_in(list(MISSING_VALUE))
-    return Converted(_standardize(values, wanted), failed.filter(~blank).to_list())
+        values = pl.Series(cells.name, dtype=DTYPES[wanted]).clear(len(cells))
+    elif stored_type(cells) != wanted and (cells.dtype, wanted) != (pl.Boolean, "number"):
+        text = cells.cast(pl.String)
+        text = text.set(text.is_in(missing), None) if missing else text
+        values = _parse(text, wanted, conventions)
+        if values.null_count() > text.null_count():
+            failed = (values.is_null() & text.is_not_null()).arg_true()
+            spelled = text.gather(failed).str.strip_chars().str.to_lowercase()
+            unreadable = failed.filter(~spelled.is_in(list(MISSING_VALUE))).to_list()
+    values = _standardize(values, wanted)
+    if missing and wanted == "number":  # a code such as -999, however it is written
+        codes = parse_numbers(pl.Series(missing), "point").drop_nulls().to_list()
+        values = values.set(values.is_in(codes), None)
+    return Converted(values, unreadable)
 
 
-def _numbers(text: pl.Series, conventions: Conventions) -> pl.Series:
+def _parse(text: pl.Series, wanted: ColumnType, conventions: Conventions) -> pl.Series:
+    if wanted == "date":
+        return parse_dates(text.str.strip_chars(), conventions.get("date_order", "day"))
+    if wanted == "time":
+        return parse_times(text.str.strip_chars())
     unit = conventions.get("units", {}).get(text.name, "")
     values = parse_numbers(text, conventions.get("decimal", "point"), unit)
     if text.name in conventions.get("fractions", ()):

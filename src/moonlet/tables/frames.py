@@ -12,12 +12,19 @@ import numpy as np
 import polars as pl
 
 from moonlet.errors import MoonletError
-from moonlet.tables.convert import DTYPES, convert, stored_type
+from moonlet.tables.convert import DTYPES, category_keys, convert, is_blank, stored_type
 from moonlet.tables.limits import check_width
 from moonlet.tables.names import find_column, listing, match_columns, positional_names
-from moonlet.tables.spelling import as_text, category_key, lookalike_note, quoted
+from moonlet.tables.spelling import MANY_LEVELS, as_text, lookalike_note, quoted
 from moonlet.tables.survey import AmbiguityError, Survey
-from moonlet.tables.table import ColumnType, Conventions, Table, Types, as_table
+from moonlet.tables.table import (
+    ColumnType,
+    Conventions,
+    Table,
+    Types,
+    as_table,
+    needs_no_conversion,
+)
 
 Column = Any  # a pandas or Polars series, or a one-dimensional array
 _NUMBERS = (int, float, Decimal, np.integer, np.floating)
@@ -34,12 +41,11 @@ def from_columns(
         matched = match_columns(names, types, named)
     fixed: dict[str, ColumnType] = dict(types or {})
     fixed |= {find_column(name, matched): "category" for name in categorical}
-    if _all_numbers(data) and list(matched.values()) == names and "category" not in fixed.values():
-        wanted = set(fixed.values())
-        if wanted <= {"number", "empty"} and len(fixed) in (0, len(names)):
-            table = as_table(data if isinstance(data, np.ndarray) else data.to_numpy(), types)
-            types = types or dict(zip(names, table.types.values(), strict=True))
-            return replace(table, types=types, named=named)
+    in_place = list(matched.values()) == names and len(fixed) in (0, len(names))
+    if in_place and needs_no_conversion(fixed, trained) and _all_numbers(data):
+        table = as_table(data if isinstance(data, np.ndarray) else data.to_numpy(), types)
+        types = types or dict(zip(names, table.types.values(), strict=True))
+        return replace(table, types=types, named=named)
 
     position = {name: at for at, name in enumerate(names)}
     columns = {name: _column(data, position[source]) for name, source in matched.items()}
@@ -59,7 +65,7 @@ def from_columns(
         if kind == "category":
             column_codes, levels[name] = _categories(name, columns[name], conventions)
             codes.append(column_codes)
-            if types is None and len(levels[name]) <= 10_000:
+            if types is None and len(levels[name]) < MANY_LEVELS:
                 notes += lookalike_note(name, levels[name])
         elif kind == "empty":
             numbers.append(np.full(len(data), np.nan))
@@ -118,9 +124,8 @@ def _names(data: Any) -> tuple[list[str], bool]:
     if isinstance(data, Table):
         return list(data.types), data.named
     check_width(data.shape[1], "The table")
-    if isinstance(data, np.ndarray) or type(data.columns).__name__ == "RangeIndex":
-        if isinstance(data, np.ndarray) or list(data.columns) == list(range(data.shape[1])):
-            return positional_names(data.shape[1]), False
+    if isinstance(data, np.ndarray):
+        return positional_names(data.shape[1]), False
     names = list(
         map(str, data.columns if isinstance(data, pl.DataFrame) else data.columns.tolist())
     )
@@ -170,10 +175,7 @@ def _distinct(name: str, column: Column) -> tuple[np.ndarray, Sequence[Any]]:
                 return codes.to_numpy(), values.to_list()
             if column.dtype in (pl.Categorical, pl.Enum, pl.Boolean):
                 return _distinct(name, column.cast(pl.String))
-            exact = column.dtype.is_float() or (
-                column.dtype.is_integer() and not column.has_nulls()
-            )
-            column = column.to_numpy() if exact else column.to_list()
+            column = column.to_numpy() if column.dtype.is_float() else column.to_list()
         if isinstance(column, np.ndarray) and column.dtype.kind in "fiubUSM":
             values, codes = np.unique(column, return_inverse=True)
             return codes, values
@@ -233,8 +235,7 @@ def _decide(
         if kind is None or (kind == "category" and name in fixed):
             text.append(cells.cast(pl.String))
         elif name not in fixed:
-            blank = cells.is_nan().all() if cells.dtype.is_float() else cells.is_null().all()
-            found[name] = "empty" if blank else kind
+            found[name] = "empty" if is_blank(cells) else kind
     if not text:
         return found, (trained or Conventions()).copy(), []
     frame = pl.DataFrame(text)
@@ -253,9 +254,7 @@ def _categories(
     name: str, column: Column, conventions: Conventions
 ) -> tuple[np.ndarray, list[str]]:
     codes, values = _distinct(name, column)
-    # With no convention to go by, as for a categorical dtype, NA is what the user called it.
-    na_is_code = name in conventions.get("na_is_code", [name])
-    keys = [category_key(value, na_is_code, conventions.get("missing", ())) for value in values]
+    keys = category_keys(name, values, conventions)
     levels = sorted({key for key in keys if key is not None})
     index: dict[str | None, int] = {level: code for code, level in enumerate(levels)}
     return np.array([*(index.get(key, -1) for key in keys), -1], np.int32)[codes], levels

@@ -16,6 +16,7 @@ MISSING = frozenset(
 )
 MISSING_VALUE = MISSING | {"none", "nil", "nat", "missing", "-", "--", "---", "\u2013", "—", "."}
 UNSEEN = -2
+MANY_LEVELS = 10_000  # beyond this, spellings are not compared with each other
 
 _PADDING = " \t\r\n\0\u200b\ufeff"
 _PLAIN_NUMBER = re.compile(r"[-+]?[0-9]{1,30}([.,][0-9]{0,30})?")

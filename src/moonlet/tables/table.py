@@ -117,13 +117,18 @@ def as_table(
             return data
         if types.items() <= data.types.items():
             return data.select(list(types))
-    elif type(data) is np.ndarray and data.ndim == 2 and data.dtype.kind in "fiu":
-        if not categorical and (types is None or {"number", "empty"}.issuperset(types.values())):
-            return _from_numbers(data, types)
+    is_matrix = type(data) is np.ndarray and data.ndim == 2 and data.dtype.kind in "fiu"
+    if is_matrix and not categorical and needs_no_conversion(types or {}, conventions):
+        return _from_numbers(data, types)
 
     from moonlet.tables.frames import from_columns  # Polars takes 0.2 s to import
 
     return from_columns(data, types, conventions, categorical)
+
+
+def needs_no_conversion(types: Types, conventions: Conventions | None) -> bool:
+    """Whether a block of numbers can stand for these columns as it is."""
+    return {"number", "empty"}.issuperset(types.values()) and not (conventions or {}).get("missing")
 
 
 def _from_numbers(array: np.ndarray, types: Types | None) -> Table:

@@ -1,0 +1,3 @@
+from moonlet.cli import main
+
+main()

@@ -1,0 +1,80 @@
+"""`moonlet inspect`: how a file is read."""
+
+from collections import Counter
+from typing import TYPE_CHECKING, Any
+
+from moonlet.cli.options import JsonOption, TableArgument, reads_tables
+from moonlet.cli.output import progress, say, show_json, show_table
+from moonlet.tables.options import ReadOptions
+
+if TYPE_CHECKING:
+    from moonlet.tables.reading import TableFile
+
+EXAMPLES = 4
+
+
+@reads_tables
+def inspect(file: TableArgument, reading: ReadOptions, as_json: JsonOption = False) -> None:
+    """Show how a file is read: its format, rows and column types."""
+    from moonlet.tables.reading import TableFile
+
+    with progress(f"Reading {file}"):
+        table = TableFile(file, reading)
+        rows, columns = _profile(table)
+    if as_json:
+        details = {"format": table.summary, "conventions": table.conventions, "notes": table.notes}
+        show_json({"rows": rows, "columns": columns} | details)
+        return
+    say(short_form(table, rows))
+    say()
+    show_table(
+        ["column", "type", "missing", "values"],
+        [[c["name"], c["type"], f"{c['missing']:,}", _values(c)] for c in columns],
+        align="<<><",
+    )
+    for line in ["", *(f"Note: {note}" for note in table.notes)] if table.notes else ():
+        say(line)
+
+
+def short_form(table: "TableFile", rows: int) -> str:
+    """What was read, in one line."""
+    kinds = ", ".join(f"{count:,} {kind}" for kind, count in Counter(table.types.values()).items())
+    size = f"{rows:,} row{'s' * (rows != 1)}, {len(table.types):,} column{'s' * (len(table.types) != 1)}"
+    return f"{table.name}: {size} ({kinds}); {table.summary}."
+
+
+def _profile(table: "TableFile") -> tuple[int, list[dict[str, Any]]]:
+    """The number of rows, and each column's gaps and its range or first few categories."""
+    total = 0
+    columns: list[dict[str, Any]] = [
+        {"name": name, "type": kind, "missing": 0} for name, kind in table.types.items()
+    ]
+    seen: list[list[Any]] = [[] for _ in columns]
+    for rows in table.batches():
+        total += len(rows)
+        for column, values, cells in zip(columns, seen, rows.frame, strict=True):
+            present = (cells.drop_nans() if column["type"] == "number" else cells).drop_nulls()
+            column["missing"] += len(rows) - len(present)
+            if column["type"] == "category":
+                values.extend(present.unique(maintain_order=True).head(EXAMPLES + 1))
+            elif len(present):
+                values += [present.min(), present.max()]
+    for column, values in zip(columns, seen, strict=True):
+        if column["type"] == "category":
+            column["examples"] = list(dict.fromkeys(values))[: EXAMPLES + 1]
+        elif values:
+            plain = float if column["type"] == "number" else str
+            column["min"], column["max"] = plain(min(values)), plain(max(values))
+    return total, columns
+
+
+def _values(column: dict[str, Any]) -> str:
+    if "min" in column:
+        ends = (column[end] for end in ("min", "max"))
+        return " to ".join(
+            end.removesuffix(" 00:00:00") if isinstance(end, str) else f"{end:.10g}" for end in ends
+        )
+    examples = [
+        text if len(text) <= 20 else text[:17] + "..." for text in column.get("examples", [])
+    ]
+    return ", ".join(examples[:EXAMPLES] + ["..."] * (len(examples) > EXAMPLES))

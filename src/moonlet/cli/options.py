@@ -1,0 +1,66 @@
+"""The arguments and options that several commands share."""
+
+from collections.abc import Callable
+from functools import wraps
+from inspect import Parameter, signature
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from moonlet.tables.options import BadRows, DateOrder, DecimalMark, ReadOptions
+
+TableArgument = Annotated[
+    str,
+    Argument(
+        metavar="FILE",
+        help="A CSV, Excel or Parquet file, a folder of them, or - for standard input.",
+    ),
+]
+JsonOption = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+
+# For each field of ReadOptions: its type, the placeholder for its value, and its help.
+_READING: dict[str, tuple[Any, str | None, str]] = {
+    "sheet": (str, "NAME", "The workbook's sheet, by name or position."),
+    "separator": (str, "CHAR", "The character between cells, or tab or space."),
+    "encoding": (str, "NAME", "The text encoding, such as cp1251 or shift_jis."),
+    "header_row": (int, "LINE", "The line with the column names; 0 if there is none."),
+    "decimal": (DecimalMark, None, "The decimal mark."),
+    "date_order": (DateOrder, None, "What comes first in a date such as 01/02/03."),
+    "missing": (list[str], "TEXT", "Another spelling of a missing value. Repeatable."),
+    "categorical": (list[str], "COLUMN", "Read this column as categories. Repeatable."),
+    "bad_rows": (
+        BadRows,
+        None,
+        "At a ragged row or an unreadable cell: stop (the default), skip the row, or keep it "
+        "with missing values.",
+    ),
+}
+
+
+def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the reading options, which reach it as its parameter `reading`.
+
+    Examples
+    --------
+    >>> @reads_tables
+    ... def count(file: TableArgument, reading: ReadOptions) -> None: ...
+    """
+
+    @wraps(command)
+    def with_options(**arguments: Any) -> None:
+        given = {name: value for name in _READING if (value := arguments.pop(name)) is not None}
+        command(**arguments, reading=ReadOptions(**given))
+
+    own = [p for p in signature(command).parameters.values() if p.name != "reading"]
+    shared = [
+        Parameter(
+            name,
+            Parameter.KEYWORD_ONLY,
+            default=None,
+            annotation=Annotated[kind | None, Option(metavar=placeholder, help=text)],
+        )
+        for name, (kind, placeholder, text) in _READING.items()
+    ]
+    with_options.__signature__ = signature(command).replace(parameters=own + shared)  # type: ignore[attr-defined]
+    with_options.__annotations__ = {p.name: p.annotation for p in own + shared}
+    return with_options

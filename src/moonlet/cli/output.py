@@ -1,0 +1,77 @@
+"""Results go to standard output; notes, errors and progress to standard error.
+
+Users' text is never taken as Rich markup, and its control characters are spelled out.
+"""
+
+import json
+import math
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+_CONTROL = re.compile("[\0-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+
+
+def printable(text: object) -> str:
+    """One line that cannot move the cursor, change colours or reorder what follows."""
+    return _CONTROL.sub(lambda match: repr(match[0])[1:-1], str(text))
+
+
+def say(line: str = "") -> None:
+    """Print one line of a result."""
+    print(printable(line))
+
+
+def complain(line: str) -> None:
+    print(printable(line), file=sys.stderr)
+
+
+def show_notes(notes: Iterable[str]) -> None:
+    for note in notes:
+        complain(f"Note: {note}")
+
+
+def show_json(result: Any) -> None:
+    """Print strict JSON: NumPy values become plain ones, and NaN and infinities null."""
+    print(json.dumps(_plain(result), indent=2))
+
+
+def show_table(header: Sequence[str], rows: Iterable[Sequence[object]], align: str = "") -> None:
+    """Print columns, a row to a line. `align` has "<" or ">" for each; the default is "<"."""
+    from rich.cells import cell_len
+
+    lines = [[printable(cell) for cell in row] for row in [header, *rows]]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        cells = []
+        for cell, width, side in zip(line, widths, align.ljust(len(widths), "<"), strict=True):
+            padding = " " * (width - cell_len(cell))
+            cells.append(padding + cell if side == ">" else cell + padding)
+        print("  ".join(cells).rstrip())
+
+
+@contextmanager
+def progress(label: str) -> Iterator[Callable[[float], None]]:
+    """Show a bar, only on a terminal. Call what this gives with the share that is done, 0 to 1."""
+    if not sys.stderr.isatty():
+        yield lambda share: None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
+    console = Console(stderr=True)
+    with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(printable(label), total=None)
+        yield lambda share: bar.update(task, completed=share, total=1)
+
+
+def _plain(value: Any) -> Any:
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, dict):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,0 +1,234 @@
+"""Where the header and the data are, among the titles, units and totals that people add."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import pairwise
+
+import polars as pl
+
+from moonlet.errors import MoonletError
+from moonlet.tables.dates import DATE, TIME
+from moonlet.tables.names import fold
+from moonlet.tables.numerals import NUMBER
+from moonlet.tables.spelling import MISSING_VALUE, tidy
+
+HEAD_ROWS = 200
+LINE, CELLS = "\0line", "\0cells"  # extra columns: a row's place, and its length if that is wrong
+Row = list[str]
+
+_VALUES = [re.compile(pattern) for pattern in (*NUMBER.values(), DATE, TIME)]
+_TOTAL = re.compile(r"(?i)(grand |sub)?(totals?|totale|sum|summe|gesamt):?")
+
+
+@dataclass
+class Layout:
+    header: Row | None  # cut or padded to `used`; a column with no name has ""
+    header_line: int
+    first_line: int  # of the data
+    width: int  # cells in a row
+    used: int  # the same, without unnamed empty columns at the end
+    above: dict[int, Row]  # the rows above the data that are not blank, by line
+
+
+@lru_cache(maxsize=20_000)
+def is_value(cell: str) -> bool:
+    """Whether a cell looks like a number, a date or a time."""
+    return len(cell) < 64 and any(pattern.match(cell) for pattern in _VALUES)
+
+
+def usual_width(rows: Sequence[Row]) -> int:
+    """The row length that accounts for most cells."""
+    lengths = Counter(len(row) for row in rows if any(row))
+    return max(lengths, key=lambda length: length * lengths[length], default=0)
+
+
+def find_layout(
+    head: dict[int, Row], header_row: int | None, expected: Collection[str], name: str
+) -> Layout:
+    """Lay out a table from its first rows, by line. `expected` are a model's column names."""
+    head = {line: [tidy(cell) for cell in row] for line, row in head.items()}
+    filled = {line: row for line, row in head.items() if any(row)}
+    if header_row and header_row not in filled:
+        raise MoonletError(f"{name} has no column names on line {header_row}.")
+    if not filled:
+        raise MoonletError(f"{name} is empty.")
+    body = _Body(list(filled.values()))
+    at = _find_header(filled, body, expected) if header_row is None else header_row
+    below = [line for line in filled if line > at]
+    skipped = 0
+    while skipped < len(below) - 1 and header_row != 0:
+        row = filled[below[skipped]]
+        if not (skipped < 3 and body.is_units(row, skipped > 0) if at else body.is_title(row)):
+            break
+        skipped += 1
+    if not below:
+        raise MoonletError(f"{name} has a header but no rows of data.")
+    first = below[skipped]
+    rows = [filled[line] for line in below[skipped:]]
+    header = _align(filled[at], rows) if at else None
+    width = max(usual_width(rows), _length(header or []))
+    used = _length(header) if header else max(_length(row[:width]) for row in rows)
+    if header and len(header) >= width:  # columns with data and a blank name
+        used = max(used, sorted(_length(row[:width]) for row in rows)[len(rows) // 2])
+    above = {line: row for line, row in filled.items() if line < first}
+    return Layout(header and header[:used], at, first, max(width, used), used, above)
+
+
+def _length(row: Row) -> int:
+    """The number of cells up to the last that is filled."""
+    return next((at for at in range(len(row), 0, -1) if row[at - 1]), 0)
+
+
+def _align(header: Row, rows: Sequence[Row]) -> Row:
+    """Allow for NumPy's comment sign, and for R's row names, which have no cell in the header."""
+    width = usual_width(rows)
+    if header[0] == "#" and len(header) == width + 1:
+        return header[1:]
+    if len(header) == width - 1 and all(_length(row) for row in rows):
+        labels = [row[0] for row in rows]
+        counted = labels in ([str(at + start) for at in range(len(rows))] for start in (0, 1))
+        named = len(set(labels)) == len(labels) > 2 and not any(map(is_value, labels))
+        if (counted or named) and 2 * sum(_length(row) == width for row in rows) > len(rows):
+            return ["", *header]
+    return [header[0].removeprefix("# "), *header[1:]]
+
+
+class _Body:
+    """What the data rows look like, judged by the later half of the first rows."""
+
+    def __init__(self, rows: Sequence[Row]) -> None:
+        self.width = usual_width(rows)
+        regular = [row for row in rows if len(row) == self.width]
+        self.rows = regular[len(regular) // 2 :][-40:]
+        self.typical = sorted(sum(map(bool, row)) for row in self.rows)[len(self.rows) // 2]
+        self.value_columns, self.text_columns = [], []
+        for at in sorted({*range(self.width)[:50], *range(self.width)[-50:]}):
+            if cells := [row[at] for row in self.rows if row[at].lower() not in MISSING_VALUE]:
+                mostly_values = 2 * sum(map(is_value, cells)) >= len(cells)
+                (self.value_columns if mostly_values else self.text_columns).append(at)
+
+    def is_title(self, row: Row) -> bool:
+        sparse = 2 * sum(map(bool, row)) <= self.typical or len(row) < self.width
+        return sparse and not self._values(row) and not self._recurring(row)
+
+    def is_units(self, row: Row, follows_units: bool) -> bool:
+        if self._values(row) or self._recurring(row) or not self.value_columns:
+            return all(set(cell) <= set("-=:+") for cell in row) and "---" in "".join(row)
+        # One word among numbers, beside ordinary text, is more likely a mistake in a data row.
+        blank = not any(row[at][:1].isalnum() for at in self.text_columns if at < len(row))
+        words = self._words(row)
+        return words > 1 or (words == 1 and blank and len(row) > 1) or follows_units
+
+    def is_header(self, row: Row) -> bool:
+        if row[0].startswith("#") and self.width not in (len(row), len(row) - (row[0] == "#")):
+            return False
+        if 2 * sum(map(bool, row)) <= self.typical or 2 * self._recurring(row) > len(row):
+            return False
+        values, words = self._values(row), self._words(row)
+        if values:
+            return words > len(values) or (_is_axis(values) and not self._recurring(row))
+        return bool(words) or not (self.value_columns or self._recurring(row) > 1)
+
+    def _values(self, row: Row) -> list[str]:
+        return [row[at] for at in self.value_columns if at < len(row) and is_value(row[at])]
+
+    def _words(self, row: Row) -> int:
+        cells = [row[at] for at in self.value_columns if at < len(row)]
+        return sum(cell.lower() not in MISSING_VALUE and not is_value(cell) for cell in cells)
+
+    def _recurring(self, row: Row) -> int:
+        """How many of the row's texts are also in other rows of their column."""
+        others = [other for other in self.rows if other != row]
+        columns = [at for at in self.text_columns if at < len(row) and row[at]]
+        return sum(any(other[at] == row[at] for other in others) for at in columns)
+
+
+def _is_axis(values: list[str]) -> bool:
+    """Whether numbers are column names: pandas' 0, 1, 2, years, or evenly spaced wavelengths."""
+    if not all(cell.isdecimal() for cell in values):
+        return False
+    numbers = [int(cell) for cell in values[:50]]
+    steps = {after - before for before, after in pairwise(numbers)}
+    counted = steps == {1} and numbers[0] == 0 and len(numbers) > 2
+    years = numbers[0] >= 1900 and numbers[-1] <= 2100 and steps <= {1, 5, 10}
+    return len(steps) == 1 and min(steps) > 0 and (counted or years or len(numbers) >= 20)
+
+
+def _find_header(filled: dict[int, Row], body: _Body, expected: Collection[str]) -> int:
+    """The header's line, or 0 if there is none."""
+    wanted = set(map(fold, expected))
+    for line, row in list(filled.items())[:30] if wanted else ():
+        if 2 * len(wanted.intersection(map(fold, row))) > len(wanted):
+            return line
+    best, best_names, fullest = 0, 0, 0
+    for line, row in filled.items():
+        cells = [cell for cell in row if cell]
+        # A blank line starts afresh after a few rows of export details, which may fill as many cells.
+        afresh = line - 1 not in filled and line + 1 in filled and line < 12 and len(cells) == 2
+        if (len(cells) > fullest or len(set(cells)) > best_names > 0 or afresh) and (
+            row != filled.get(best) and body.is_header(row) and (not best or line - best < 12)
+        ):
+            best, best_names = line, len(set(cells))
+        if not row[0].startswith("#") or best == line:
+            fullest = max(fullest, len(cells))
+        if best and len(cells) >= body.typical and not body.is_header(row) and not afresh:
+            if line - 1 in filled and line + 1 in filled:
+                break  # the data has begun
+    return best
+
+
+def label_extra_rows(frame: pl.DataFrame, layout: Layout) -> pl.Series:
+    """For each row of a batch, what it is if it is not data, and otherwise null."""
+    names = [name for name in frame.columns if name not in (LINE, CELLS)]
+    never = pl.repeat(False, pl.len())
+    gaps = [frame[name].has_nulls() for name in names]
+    rest_blank = pl.all_horizontal(pl.col(names[1:]).is_null()) if len(names) > 1 else ~never
+    rest_blank = rest_blank if all(gaps[1:]) else never
+    first = pl.col(names[0])
+    blank, repeated, heading = rest_blank & first.is_null(), never, never
+    for line, row in layout.above.items():
+        key = (
+            next(at for at, cell in enumerate(row) if cell and not is_value(cell))
+            if any(cell and not is_value(cell) for cell in row)
+            else len(names)
+        )
+        if line < layout.header_line or key >= len(names) or frame[names[key]].dtype != pl.String:
+            continue
+        if frame[names[key]].is_in([row[key], row[key].lower(), row[key].upper()]).any():
+            cells = [
+                pl.col(name).cast(pl.String).fill_null("").str.to_lowercase() for name in names
+            ]
+            same = [cell == text.lower() for cell, text in zip(cells, row, strict=False)]
+            repeated = repeated | pl.all_horizontal(same)
+    if len(names) > 1 and all(gaps[1:]) and frame[names[0]].dtype == pl.String:
+        alone = rest_blank & first.str.contains(r"^[#`]|\p{L}").fill_null(False)
+        after_blank = pl.when(~alone).then(blank).forward_fill()
+        before_header = pl.when(~alone & ~blank).then(repeated).backward_fill()
+        short = pl.col(CELLS).is_not_null()
+        set_apart = (after_blank & (short | (len(names) > 2))) | before_header
+        heading = alone & (set_apart | (short & first.str.contains("^[#`]")))
+    label = (
+        pl.when(blank)
+        .then(pl.lit("blank"))
+        .when(repeated)
+        .then(pl.lit("repeated header"))
+        .when(heading)
+        .then(pl.lit("title or note"))
+    )
+    labels = frame.select(label).to_series()
+    return _label_totals(frame.select(names), labels)
+
+
+def _label_totals(frame: pl.DataFrame, labels: pl.Series) -> pl.Series:
+    """A last row that starts with Total is not data, unless other rows start so too."""
+    data = labels.is_null().arg_true()
+    if len(data) > 2:
+        name, cell = next(
+            item for item in frame.row(data[-1], named=True).items() if item[1] is not None
+        )
+        if isinstance(cell, str) and _TOTAL.fullmatch(cell) and (frame[name] == cell).sum() == 1:
+            return labels.scatter(data[-1], "totals")
+    return labels

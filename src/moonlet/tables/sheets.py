@@ -1,0 +1,146 @@
+"""Excel and OpenDocument workbooks: choosing a sheet, and turning its cells into text."""
+
+import re
+import zipfile
+from collections.abc import Collection, Iterator
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from moonlet.errors import MoonletError
+from moonlet.tables.layout import CELLS, HEAD_ROWS, LINE, find_layout
+from moonlet.tables.limits import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES, check_unpacked
+from moonlet.tables.names import fold, listing
+from moonlet.tables.numerals import plain, shown_decimal
+from moonlet.tables.options import ReadOptions
+from moonlet.tables.sources import Grid
+from moonlet.tables.spelling import as_text, quoted
+
+
+class Sheet(Grid):
+    place = "row"
+
+    def __init__(
+        self,
+        path: Path,
+        name: str,
+        options: ReadOptions,
+        expected: Collection[str],
+        trained_decimal: str | None,
+    ) -> None:
+        super().__init__(name)
+        try:
+            _check_size(path, name)
+            with path.open("rb") as file:  # by content, whatever the extension says
+                sheet = self._choose(CalamineWorkbook.from_filelike(file), options.sheet)
+                rows = _filled_rows(sheet)
+        except (MoonletError, KeyboardInterrupt):
+            raise
+        except BaseException as error:  # a panic in calamine is not an Exception
+            raise MoonletError(
+                f"{name} is damaged, locked with a password, or not a workbook: {error}"
+            ) from None
+        self.sheet = sheet.name
+        # Numbers stored as numbers are written out in the convention of those typed as text.
+        self.decimal = options.decimal or _typed_decimal(rows) or trained_decimal or "point"
+        first = sheet.start[0] + 1 if sheet.start else 1
+        cells = [[self._text(cell) for cell in row] for row in rows]
+        start = max(options.header_row or 0, first)
+        head = dict(enumerate(cells[start - first :][:HEAD_ROWS], start))
+        layout = find_layout(head, options.header_row, expected, f"{name} ({quoted(self.sheet)})")
+        self.adopt(layout)
+        # What stands to the right of the last column is a remark: cells cannot shift in a sheet.
+        layout.width = layout.used
+        data = cells[layout.first_line - first :]
+        if any(any(row[layout.used :]) for row in data):
+            self.notes.append("Ignored some cells to the right of the last named column.")
+        frame = pl.DataFrame(
+            [pl.Series(str(at), [row[at] for row in data], pl.String) for at in range(layout.used)]
+        )
+        lines = pl.int_range(layout.first_line, layout.first_line + len(data)).alias(LINE)
+        self.frame = self.finish(frame.with_columns(lines, pl.lit(None, pl.Int64).alias(CELLS)))
+
+    def describe(self) -> list[str]:
+        return [f"sheet {quoted(self.sheet)}", self.describe_header()]
+
+    def batches(self, plain: Collection[str]) -> Iterator[pl.DataFrame]:
+        yield self.frame
+
+    def _choose(self, book: CalamineWorkbook, wanted: str | int | None) -> CalamineSheet:
+        def load(title: str) -> CalamineSheet:
+            return book.get_sheet_by_name(title, load_merged_cells=True)
+
+        titles = book.sheet_names
+        if wanted is not None:
+            by_position = {str(at): title for at, title in enumerate(titles, 1)}
+            choices = by_position | {fold(title): title for title in titles}
+            if fold(str(wanted)) not in choices:
+                raise MoonletError(f"{self.name} has no sheet {wanted!r}, only {listing(titles)}.")
+            return load(choices[fold(str(wanted))])
+        sheets = [
+            load(about.name)
+            for about in book.sheets_metadata
+            if about.typ == SheetTypeEnum.WorkSheet and about.visible == SheetVisibleEnum.Visible
+        ]
+        if not (sheets := [sheet for sheet in sheets if sheet.start]):
+            raise MoonletError(f"{self.name} is empty.")
+        # The first that is not a cover page: those are small, or have a single column.
+        sizes = [sheet.height * (sheet.width - 0.9) for sheet in sheets]
+        chosen = next(s for s, size in zip(sheets, sizes, strict=True) if size >= max(sizes) / 5)
+        if others := [sheet.name for sheet in sheets if sheet is not chosen]:
+            self.notes.append(
+                f"Read sheet {quoted(chosen.name)}. --sheet picks another: {listing(others)}."
+            )
+        return chosen
+
+    def _text(self, cell: Any) -> str:
+        cell = cell.total_seconds() if isinstance(cell, timedelta) else cell
+        text = as_text(cell) or ""
+        return text.replace(".", ",") if self.decimal == "comma" and type(cell) is float else text
+
+
+def _filled_rows(sheet: CalamineSheet) -> list[list[Any]]:
+    """The sheet's rows, with a cell that is merged downwards repeated in each of them."""
+    rows = sheet.to_python()
+    top, left = sheet.start or (0, 0)
+    for (first, column), (last, last_column) in sheet.merged_cell_ranges or ():
+        if column == last_column and first >= top and 0 <= column - left < sheet.width:
+            for row in rows[first - top + 1 : last - top + 1]:
+                row[column - left] = rows[first - top][column - left]
+    return rows
+
+
+def _typed_decimal(rows: list[list[Any]]) -> str | None:
+    texts = list({cell for row in rows for cell in row if type(cell) is str})
+    marks = pl.DataFrame({"text": texts}, {"text": pl.String}).select(
+        shown_decimal(plain(pl.col("text"))).drop_nulls().mode().max()
+    )
+    return marks.item()
+
+
+def _check_size(path: Path, name: str) -> None:
+    """Refuse before calamine tries to hold it all: it keeps every cell between the corners."""
+    if not zipfile.is_zipfile(path):
+        return
+    with zipfile.ZipFile(path) as archive:
+        unpacked = sum(member.file_size for member in archive.infolist())
+        check_unpacked(unpacked, path.stat().st_size, name)
+        if unpacked > MAX_WORKBOOK_BYTES:
+            raise MoonletError(
+                f"{name} unpacks to more than the limit of {MAX_WORKBOOK_BYTES >> 30} GB. "
+                "Save it as CSV."
+            )
+        for member in archive.namelist():
+            with archive.open(member) as file:
+                corner = re.search(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', file.read(4096))
+            if corner:
+                width = sum((letter - 64) * 26**at for at, letter in enumerate(corner[1][::-1]))
+                if width * int(corner[2]) > MAX_SHEET_CELLS:
+                    raise MoonletError(
+                        f"{name} has a sheet that reaches cell {(corner[1] + corner[2]).decode()}, "
+                        f"past the limit of {MAX_SHEET_CELLS:,} cells. Delete the unused rows and "
+                        "columns, or save it as CSV."
+                    )

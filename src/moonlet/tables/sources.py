@@ -1,0 +1,135 @@
+"""One file of any format as batches of named cells, before any typing."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+import polars as pl
+
+from moonlet.errors import MoonletError
+from moonlet.tables.layout import CELLS, LINE, Layout, label_extra_rows
+from moonlet.tables.limits import MAX_CELL_BYTES, check_width
+from moonlet.tables.names import listing, positional_names
+
+EXTRA = "\0extra"  # a column that says what a row is, if it is not data
+
+
+class Source:
+    """A file whose columns are known. A subclass supplies the rows."""
+
+    place = "line"  # what messages call a position in this kind of file
+    separator: str | None = None
+    decimal: str | None = None  # set by a format that knows it
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.names: list[str] = []
+        self.unnamed: list[str] = []  # those of `names` that are only positions
+        self.notes: list[str] = []
+
+    def describe(self) -> list[str]:
+        """The format, in a few phrases."""
+        raise NotImplementedError
+
+    def batches(self, plain: Collection[str]) -> Iterator[pl.DataFrame]:
+        """Frames of `names`, `LINE`, `CELLS` and `EXTRA`. Columns in `plain` may come as floats."""
+        raise NotImplementedError
+
+    def at(self, line: int) -> str:
+        return f"{self.name}, {self.place} {line}"
+
+
+class Grid(Source):
+    """A text file or a sheet: rows of cells, of which one may be the header."""
+
+    def adopt(self, layout: Layout) -> None:
+        check_width(layout.used, self.name)
+        self.layout, self.names = layout, positional_names(layout.used)
+        header = [" ".join(cell.splitlines()) for cell in layout.header or [""] * layout.used]
+        self.unnamed = [name for name, cell in zip(self.names, header, strict=True) if not cell]
+        self.names = [cell or name for name, cell in zip(self.names, header, strict=True)]
+        if repeated := [name for name, count in Counter(self.names).items() if count > 1]:
+            self.notes.append(f"Columns that share a name were numbered: {listing(repeated)}.")
+            self.names = _numbered(self.names)
+        if skipped := [str(line) for line in layout.above if line != layout.header_line]:
+            where = f"{self.place} {', '.join(skipped[:5])}{', ...' * (len(skipped) > 5)}"
+            self.notes.append(f"Skipped above the data, as titles or units: {self.name}, {where}.")
+
+    def describe_header(self) -> str:
+        line = self.layout.header_line
+        return f"header on {self.place} {line}" if line else "no header"
+
+    def finish(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """Name and trim a frame of `layout.width` columns, `LINE` and `CELLS`."""
+        text = [cells for cells in frame if cells.dtype == pl.String]
+        for cells in text:
+            if (lengths := cells.str.len_bytes()).max() and lengths.max() > MAX_CELL_BYTES:  # type: ignore[operator]
+                raise self.cell_too_long(frame[LINE][lengths.arg_max() or 0])
+        trimmed = pl.col(pl.String).str.strip_chars()
+        frame = frame.with_columns(pl.when(trimmed != "").then(trimmed)) if text else frame
+        used, spare = frame.columns[: self.layout.used], frame.columns[self.layout.used : -2]
+        if spare:
+            overflows = pl.any_horizontal(pl.col(spare).is_not_null())
+            length = pl.coalesce(CELLS, pl.when(overflows).then(self.layout.width))
+            frame = frame.with_columns(length.alias(CELLS))
+        frame = frame.with_columns(label_extra_rows(frame, self.layout).alias(EXTRA)).drop(spare)
+        frame.columns = [*self.names, *frame.columns[len(used) :]]
+        return frame
+
+    def cell_too_long(self, line: int) -> MoonletError:
+        return MoonletError(
+            f"{self.at(line)}: a cell is longer than the limit of {MAX_CELL_BYTES:,} bytes. "
+            "Is a quote left open?"
+        )
+
+
+def _numbered(names: list[str]) -> list[str]:
+    taken: dict[str, None] = {}
+    counts: Counter[str] = Counter()
+    for name in names:
+        unique = name
+        while unique in taken:
+            counts[name] += 1
+            unique = f"{name} ({counts[name] + 1})"
+        taken[unique] = None
+    return list(taken)
+
+
+class ParquetFile(Source):
+    """Parquet, with the columns that a folder such as year=2024 stands for."""
+
+    place = "row"
+    BATCH_CELLS = 2_000_000
+
+    def __init__(self, path: Path, name: str, partitions: dict[str, str]) -> None:
+        super().__init__(name)
+        self.scan = pl.scan_parquet(path.absolute(), glob=False, hive_partitioning=False)
+        try:
+            self.names = self.scan.collect_schema().names()
+            self.rows = self.scan.select(pl.len()).collect().item()
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+            raise self._damaged(error) from None
+        check_width(len(self.names), name)
+        self.partitions = {key: text for key, text in partitions.items() if key not in self.names}
+        self.names += self.partitions
+
+    def describe(self) -> list[str]:
+        return ["Parquet"]
+
+    def batches(self, plain: Collection[str]) -> Iterator[pl.DataFrame]:
+        step = max(1000, self.BATCH_CELLS // max(len(self.names), 1))
+        for start in range(0, self.rows, step):
+            try:
+                frame = self.scan.slice(start, step).collect()
+            except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+                raise self._damaged(error) from None
+            yield frame.with_columns(
+                *(pl.lit(text).alias(key) for key, text in self.partitions.items()),
+                pl.int_range(start + 1, start + 1 + len(frame)).alias(LINE),
+                pl.lit(None, pl.Int64).alias(CELLS),
+                pl.lit(None, pl.String).alias(EXTRA),
+            )
+
+    def _damaged(self, error: BaseException) -> MoonletError:
+        reason = str(error).partition("\n")[0]
+        return MoonletError(f"{self.name} is damaged Parquet, or cut short: {reason}")
