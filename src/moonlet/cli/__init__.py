@@ -9,6 +9,7 @@ import os
 import signal
 import sys
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Annotated
 
 import typer
@@ -16,9 +17,7 @@ import typer
 from moonlet.cli.output import complain
 from moonlet.errors import MoonletError
 
-COMMANDS = [
-    "inspect",
-]
+COMMANDS = ["train", "predict", "evaluate", "inspect", "export", "demo", "playground"]
 # The extra that installs each optional package.
 EXTRAS = {
     "onnx": "onnx",
@@ -54,7 +53,7 @@ def make_app() -> typer.Typer:
         rich_markup_mode=None,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
-    for name in COMMANDS:
+    for name in (name for name in COMMANDS if find_spec(f"moonlet.cli.{name}")):
         app.command(name)(getattr(import_module(f"moonlet.cli.{name}"), name))
     return app
 
