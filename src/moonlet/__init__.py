@@ -37,6 +37,8 @@ __all__ = sorted(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
+    if name == "plot":
+        return import_module("moonlet.plot")
     if name not in _HOMES:
         raise AttributeError(f"module 'moonlet' has no attribute {name!r}")
     globals()[name] = getattr(import_module(f"moonlet.{_HOMES[name]}"), name)
