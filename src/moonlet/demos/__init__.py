@@ -1,0 +1,1 @@
+"""The two classic from-scratch recipes, each a short program on the public API."""
