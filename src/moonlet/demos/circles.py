@@ -12,6 +12,7 @@ HIDDEN = (50,)
 INIT = "standard_normal"
 RATE = 1.0
 EPOCHS = 1000
+IMPROVED_RATE, IMPROVED_EPOCHS = 0.2, 150
 PRINT_EVERY = 100
 PRINTED = {"val_mean_squared_error": "validation MSE", "val_accuracy": "validation accuracy"}
 

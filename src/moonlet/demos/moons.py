@@ -12,6 +12,7 @@ HIDDEN = (3,)
 INIT = "scaled_normal"
 RATE = 0.05 * 700  # The recipe sums the gradient over its 700 rows; Moonlet averages it.
 EPOCHS = 30_001
+IMPROVED_RATE, IMPROVED_EPOCHS = 0.1, 600
 PRINT_EVERY = 5000
 PRINTED = {
     "mean_absolute_error": "training MAE",

@@ -1,0 +1,21 @@
+"""Pictures of data and of fitted models.
+
+Each function takes a `Network`, an MLP estimator or a table estimator, draws on `ax` (or on a new
+figure) and returns the axes. Matplotlib's global settings are left alone.
+"""
+
+from moonlet.plot.columns import effect, importance
+from moonlet.plot.curves import learning_curves
+from moonlet.plot.planes import data_by_class, decision_boundary
+from moonlet.plot.scores import calibration, confusion_matrix, predicted_vs_actual
+
+__all__ = [
+    "calibration",
+    "confusion_matrix",
+    "data_by_class",
+    "decision_boundary",
+    "effect",
+    "importance",
+    "learning_curves",
+    "predicted_vs_actual",
+]

@@ -1,0 +1,153 @@
+"""One view of a fitted model of any level, so that each plot is written once."""
+
+from dataclasses import replace
+from numbers import Integral
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+from scipy.sparse import issparse
+
+from moonlet.errors import MoonletError
+from moonlet.network import Network
+from moonlet.tables.names import find_column
+from moonlet.tables.spelling import as_text, quoted
+from moonlet.tables.table import Table, as_table
+
+
+class Subject:
+    """A model, or one output of a model that has several, with the rows it is shown on.
+
+    Attributes
+    ----------
+    classes : list of str, or None for regression
+    target : str
+        The name of `y`, or "" if it has none.
+    """
+
+    def __init__(self, model: Any, X: Any, y: Any = None, output: int | None = None) -> None:
+        if not hasattr(model, "predict"):
+            raise MoonletError(f"The first argument must be a model, not {type(model).__name__}.")
+        self._model, self._X, self._y = model, X, y
+        self._is_network = isinstance(model, Network)
+        self._method = getattr(model, "predict_proba", model.predict)
+        self._outputs = self._method(X)
+        self._rows, width = self._outputs.reshape(len(self._outputs), -1).shape
+        last = model.layers[-1].activation if self._is_network else None
+        is_multilabel = getattr(model, "out_activation_", None) == "logistic" and (
+            np.ndim(y) == 2 and np.shape(y)[1] > 1 or not np.allclose(self._outputs.sum(1), 1)
+        )
+        self.target = name_of(y)
+        self.classes: list[str] | None = None
+        self._output: int | None = None  # None where the outputs are the classes' probabilities.
+        if last == "softmax" or (hasattr(model, "predict_proba") and not is_multilabel):
+            self.classes = [str(as_text(c)) for c in getattr(model, "classes_", range(width))]
+            return
+        if output is None and width > 1:
+            raise MoonletError(f"The model has {width} outputs. Choose one with output=.")
+        self._output = _position("output", output or 0, width)
+        if is_multilabel or (last == "sigmoid" and (y is None or np.isin(y, (0, 1)).all())):
+            self.classes = ["0", "1"]
+        if len(names := list(getattr(y, "columns", ()))) == width:
+            self.target = str(names[self._output])
+
+    @property
+    def predicted(self) -> np.ndarray:
+        """Values of shape (rows,), or probabilities of shape (rows, classes)."""
+        return self._chosen(self._outputs)
+
+    def predict(self, table: Table) -> np.ndarray:
+        """The same for other rows, which have the columns of `table()`."""
+        rows: Any = table
+        if not self._reads_tables():
+            rows = table.numbers
+            if hasattr(self._model, "feature_names_in_") and table.named:
+                backend = nw.get_native_namespace(self._X)
+                rows = nw.from_numpy(rows, list(table.types), backend=backend).to_native()
+        return self._chosen(self._method(rows))
+
+    def table(self) -> Table:
+        """The columns of `X` as the model sees them."""
+        if issparse(self._X):
+            raise MoonletError("This plot needs dense rows. Try X[:1000].toarray().")
+        if self._reads_tables():
+            return as_table(self._X, self._model.model_.types, self._model.model_.conventions)
+        table = as_table(np.asarray(self._X, dtype=np.float64))
+        if names := [str(name) for name in getattr(self._X, "columns", ())]:
+            return replace(table, types=dict.fromkeys(names, "number"), named=True)
+        return table
+
+    def actual(self) -> np.ndarray:
+        """`y` as values, or as indices into `classes`."""
+        y = targets(self._y, self._rows)
+        if self._output is not None:
+            y = y[:, _position("output", self._output, y.shape[1])]
+        else:
+            y = y.argmax(axis=1) if y.shape[1] > 1 else y[:, 0]
+        if self.classes is None:
+            if not np.isfinite(y := y.astype(np.float64)).all():
+                raise MoonletError("y has missing or infinite values.")
+            return y
+        if self._is_network and y.dtype == bool:
+            y = y.astype(int)
+        names, codes = class_codes(y)
+        index = {name: at for at, name in enumerate(self.classes)}
+        if unknown := [name for name in names if name not in index]:
+            raise MoonletError(f"y has the class {quoted(unknown[0])}, which the model lacks.")
+        return np.array([index[name] for name in names])[codes]
+
+    def require_classes(self, plot: str) -> list[str]:
+        if self.classes is None:
+            raise MoonletError(f"{plot} needs a classifier. For numbers, use predicted_vs_actual.")
+        return self.classes
+
+    def _reads_tables(self) -> bool:
+        return hasattr(self._model, "model_")
+
+    def _chosen(self, outputs: np.ndarray) -> np.ndarray:
+        if self._output is None:
+            return outputs
+        values = outputs.reshape(len(outputs), -1)[:, self._output]
+        return values if self.classes is None else np.column_stack([1 - values, values])
+
+
+def name_of(y: Any) -> str:
+    return str(getattr(y, "name", None) or "") if np.ndim(y) == 1 else ""
+
+
+def targets(y: Any, rows: int) -> np.ndarray:
+    """`y` in the shape (rows, outputs)."""
+    y = np.asarray(y)
+    if y.shape[:1] != (rows,):
+        raise MoonletError(f"X has {rows:,} rows, but y has the shape {y.shape}.")
+    return y.reshape(rows, -1)
+
+
+def class_codes(y: np.ndarray) -> tuple[list[str], np.ndarray]:
+    """The distinct labels as text, in order, and each row's index among them."""
+    if y.dtype == object:  # Which may mix types that cannot be sorted together.
+        y = np.array([as_text(value) or "" for value in y])
+    values, codes = np.unique(y, return_inverse=True)
+    names = [as_text(value) or "" for value in values]
+    if "" in names:
+        raise MoonletError("y has missing values.")
+    return names, codes
+
+
+def column_named(table: Table, column: str | int) -> str:
+    """The column that is meant by a name, or by an index from 0."""
+    names = list(table.types)
+    if isinstance(column, str):
+        return find_column(column, names)
+    return names[_position("column", column, len(names))]
+
+
+def title_of(table: Table, name: str) -> str:
+    """What a plot calls a column. Those of an array are x0, x1, ..., as in scikit-learn."""
+    return name if table.named else f"x{list(table.types).index(name)}"
+
+
+def _position(what: str, index: Any, count: int) -> int:
+    if not isinstance(index, Integral) or not 0 <= int(index) < count:
+        raise MoonletError(f"There is no {what} {index!r}: choose from 0 to {count - 1}.")
+    return int(index)
