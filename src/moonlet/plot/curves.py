@@ -10,11 +10,15 @@ from matplotlib.ticker import LogFormatter, MaxNLocator, PercentFormatter
 from moonlet.errors import MoonletError
 from moonlet.plot import style
 
+MOST_EPOCHS = 2000
+_SPANS = 200
 _LINES = {"": ("training", style.BLUE, "-"), "val_": ("validation", style.ORANGE, "--")}
 
 
 def learning_curves(fit: Any, metric: str = "loss", *, ax: Axes | None = None) -> Axes:
     """A figure on the training and validation rows, against the epoch.
+
+    Beyond 2,000 epochs, a line is the mean of nearby epochs, and the band around it their range.
 
     Parameters
     ----------
@@ -41,15 +45,8 @@ def learning_curves(fit: Any, metric: str = "loss", *, ax: Axes | None = None) -
     ax = style.axes(ax)
     for prefix, (name, color, dashes) in _LINES.items():
         for member, curve in enumerate(curves[prefix]):
-            ax.plot(
-                np.arange(1, len(curve) + 1),
-                curve,
-                color=color,
-                linestyle=dashes,
-                linewidth=1.6 if len(histories) == 1 else 1,
-                marker="o" if len(curve) == 1 else "",
-                label=None if member else name,
-            )
+            look = {"linestyle": dashes, "linewidth": 1.6 if len(histories) == 1 else 1}
+            _draw_curve(ax, curve, color, label=None if member else name, **look)
     ax.set(xlabel="Epoch", ylabel=metric.replace("_", " ").capitalize())
     ax.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
     ax.xaxis.set_major_formatter("{x:,.0f}")
@@ -62,6 +59,16 @@ def learning_curves(fit: Any, metric: str = "loss", *, ax: Axes | None = None) -
         ax.yaxis.set_minor_formatter(LogFormatter(labelOnlyBase=True))
     style.legend(ax, loc="lower right" if metric == "accuracy" else "upper right")
     return ax
+
+
+def _draw_curve(ax: Axes, curve: np.ndarray, color: str, **look: Any) -> None:
+    epochs = np.arange(1, len(curve) + 1)
+    if len(curve) > MOST_EPOCHS:  # Drawn in full, a curve that oscillates is a solid block.
+        spans, epoch_spans = np.array_split(curve, _SPANS), np.array_split(epochs, _SPANS)
+        lows, curve, highs = (np.array([*map(f, spans)]) for f in (np.min, np.mean, np.max))
+        epochs = np.array([span.mean() for span in epoch_spans])
+        ax.fill_between(epochs, lows, highs, color=color, alpha=0.2, linewidth=0)
+    ax.plot(epochs, curve, color=color, marker="o" if len(curve) == 1 else "", **look)
 
 
 def _histories(fit: Any) -> list[Mapping[str, Any]]:

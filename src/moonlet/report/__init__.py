@@ -1,0 +1,6 @@
+"""One self-contained web page that says how good a table model is, and why."""
+
+from moonlet.report.page import write_report
+from moonlet.report.trial import Sample, Trial
+
+__all__ = ["Sample", "Trial", "write_report"]

@@ -1,0 +1,174 @@
+"""How good the model is, in figures and in plain words."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.metrics import roc_auc_score
+
+from moonlet.plot.probing import commonest, errors
+from moonlet.plot.scores import share_interval
+from moonlet.plot.style import one_line
+from moonlet.report.baselines import FOLDS, constant_guess, linear_model
+from moonlet.report.trial import Trial
+from moonlet.report.wording import counted, like, number, percent
+
+MOST_CLASSES = 30
+FEW_ROWS = 100
+_LEAST_PROBABILITY = 1e-15
+
+
+@dataclass
+class Contender:
+    name: str
+    detail: str
+    predicted: np.ndarray
+
+
+@dataclass
+class Verdict:
+    headline: str
+    sentences: list[str]
+    contenders: list[Contender]
+    scores: dict[str, list[str]]
+    """Each measure's figure for each contender. The first measure is the headline's."""
+    bars: list[float]
+    """That first measure, from 0 to 1."""
+
+
+def judge(trial: Trial) -> Verdict:
+    model, *baselines = contenders = _contenders(trial)
+    if trial.classes is None:
+        verdict, compare = _for_numbers(trial, contenders), _compare_numbers
+    else:
+        verdict, compare = _for_classes(trial, contenders), _compare_classes
+    verdict.sentences[:0] = [compare(trial, model, baseline) for baseline in baselines]
+    if len(baselines) < 2:
+        verdict.sentences.append("There are too few rows to fit a linear model for comparison.")
+    if len(trial.unseen.y) < FEW_ROWS:
+        verdict.sentences.append("With so few rows, take every figure here as rough.")
+    return verdict
+
+
+def by_class(trial: Trial) -> list[tuple[str, ...]]:
+    """For the commonest classes: name, rows, recall and precision."""
+    classes, actual, chosen = trial.classes or (), trial.unseen.y, trial.predicted.argmax(axis=1)
+    rows, calls, hits = (
+        np.bincount(codes, minlength=len(classes))
+        for codes in (actual, chosen, actual[actual == chosen])
+    )
+    return [
+        (
+            one_line(classes[index], 80),
+            f"{rows[index]:,}",
+            percent(hits[index] / rows[index]),
+            percent(hits[index] / calls[index]) if calls[index] else "never predicted",
+        )
+        for index in np.sort(commonest(actual, MOST_CLASSES))
+    ]
+
+
+def _contenders(trial: Trial) -> list[Contender]:
+    guess, linear = constant_guess(trial), linear_model(trial)
+    contenders = [Contender("this model", "a neural network", trial.predicted)]
+    if linear is not None:
+        method = "ridge regression" if trial.classes is None else "logistic regression"
+        detail = f"{method}, fitted on {counted(linear.rows, 'row')}"
+        if trial.training is None:
+            detail += f" of these in each of {FOLDS} folds"
+        contenders.append(Contender("a linear model", detail, linear.predicted))
+    if trial.classes is None:
+        trivial = Contender("guessing the average", f"always {number(guess.mean(), 4)}", guess)
+    else:
+        name = one_line(trial.classes[guess.mean(axis=0).argmax()], 40)
+        trivial = Contender("guessing the commonest class", f"always “{name}”", guess)
+    return [*contenders, trivial]
+
+
+def _for_numbers(trial: Trial, contenders: list[Contender]) -> Verdict:
+    actual = trial.unseen.y
+    misses = [errors(actual, contender.predicted) for contender in contenders]
+    means, squares = [m.mean() for m in misses], [np.square(m).mean() for m in misses]
+    unit = trial.file.conventions.get("units", {}).get(trial.target, "")
+    average, median, most = map(number, [means[0], *np.quantile(misses[0], [0.5, 0.9])])
+    low, high = (number(end, 4) for end in (actual.min(), actual.max()))
+    scores = {
+        "Average error": [number(mean) for mean in means],
+        "RMSE": [number(square**0.5) for square in squares],
+    }
+    if np.ptp(actual):
+        scores["R²"] = [like(1 - square / actual.var(), 0.1) for square in squares]
+    return Verdict(
+        f"Off by {f'{average} {unit}'.strip()} on average",
+        [
+            f"Half of its predictions are within {median} of the truth, and nine in ten are "
+            f"within {most}. The actual values run from {low} to {high}."
+        ],
+        contenders,
+        scores,
+        [mean / (max(means) or 1) for mean in means],
+    )
+
+
+def _for_classes(trial: Trial, contenders: list[Contender]) -> Verdict:
+    actual, rows = trial.unseen.y, len(trial.unseen.y)
+    hits = [rows - int(_wrong(actual, contender).sum()) for contender in contenders]
+    scores = {
+        "Right": [percent(count / rows) for count in hits],
+        "Log loss": [like(_surprise(actual, c).mean(), 0.1) for c in contenders],
+    }
+    if trial.predicted.shape[1] == 2 and np.ptp(actual):
+        scores["AUC"] = [f"{roc_auc_score(actual, c.predicted[:, 1]):.3f}" for c in contenders]
+    sentences = [f"It got {hits[0]:,} of {counted(rows, 'row')} right."]
+    if trial.groups is None or len(np.unique(trial.groups)) > 0.8 * rows:  # Nearly independent.
+        low, high = share_interval(np.array(hits[0]), np.array(rows)).round(9)
+        sentences[0] += f" On more rows like these, expect {percent(low)} to {percent(high)}."
+    headline = f"Right {scores['Right'][0]} of the time"
+    return Verdict(headline, sentences, contenders, scores, [count / rows for count in hits])
+
+
+def _compare_numbers(trial: Trial, model: Contender, baseline: Contender) -> str:
+    ours, theirs = (errors(trial.unseen.y, c.predicted) for c in (model, baseline))
+    lead = _lead(ours, theirs, trial.groups)
+    if lead > 0:
+        share = min(1 - ours.mean() / theirs.mean(), 0.9999)
+        return f"It beats {baseline.name}, with {percent(share)} less error."
+    return _no_better(baseline, lead)
+
+
+def _compare_classes(trial: Trial, model: Contender, baseline: Contender) -> str:
+    actual = trial.unseen.y
+    ours, theirs = _wrong(actual, model), _wrong(actual, baseline)
+    lead = _lead(ours, theirs, trial.groups)
+    if lead > 0:
+        mistakes = counted(int(ours.sum()), "mistake")
+        return f"It beats {baseline.name}, with {mistakes} against {theirs.sum():,.0f}."
+    if not lead and _lead(_surprise(actual, model), _surprise(actual, baseline), trial.groups) > 0:
+        return f"It is right about as often as {baseline.name}, but gives better probabilities."
+    return _no_better(baseline, lead)
+
+
+def _no_better(baseline: Contender, lead: int) -> str:
+    if lead:
+        return f"It does worse than {baseline.name}."
+    return f"These rows show no clear difference between it and {baseline.name}."
+
+
+def _lead(ours: np.ndarray, theirs: np.ndarray, groups: np.ndarray | None) -> int:
+    """1 if our losses are clearly lower, -1 if clearly higher, and 0 if chance could explain it.
+
+    Were the two alike, each gain would be as likely a loss, and the sum of the gains would have
+    the variance used here. For right and wrong answers, this is McNemar's test.
+    """
+    gains = theirs - ours
+    if groups is not None:
+        gains = np.bincount(np.unique(groups, return_inverse=True)[1], gains)
+    return int(np.sign(gains.sum())) if abs(gains.sum()) > 2 * np.linalg.norm(gains) else 0
+
+
+def _wrong(actual: np.ndarray, contender: Contender) -> np.ndarray:
+    return (contender.predicted.argmax(axis=1) != actual).astype(float)
+
+
+def _surprise(actual: np.ndarray, contender: Contender) -> np.ndarray:
+    chances = contender.predicted[np.arange(len(actual)), actual].astype(np.float64)
+    return -np.log(np.maximum(chances, _LEAST_PROBABILITY))
