@@ -1,0 +1,103 @@
+"""The user's own table: which of its columns can be used, and the points that they give."""
+
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from moonlet.errors import MoonletError
+from moonlet.playground.settings import MAX_CLASSES, Settings
+from moonlet.tables.names import find_column, listing
+from moonlet.tables.opening import Input
+from moonlet.tables.options import ReadOptions
+from moonlet.tables.reading import TableFile
+from moonlet.tables.spelling import quoted
+
+MAX_CELLS = 20_000_000
+
+
+def complete_rows(table: Any, x1: str, x2: str, target: str) -> tuple:
+    points = np.column_stack([table[x1].to_numpy(), table[x2].to_numpy()]).astype(float)
+    y = table[target].to_numpy()
+    has_target = np.isfinite(y) if y.dtype.kind == "f" else table[target].is_not_null().to_numpy()
+    complete = np.isfinite(points).all(axis=1) & has_target
+    return points[complete], y[complete]
+
+
+class OwnTable:
+    """A file, read as every command reads it. An upload is a stream with a `name`.
+
+    Attributes
+    ----------
+    path, options : what the copied script passes to `read_table`
+    numbers : the columns that can be an axis
+    classes : the columns that name a few classes
+    targets : the columns of either kind
+    """
+
+    def __init__(self, file: Input, options: ReadOptions, name: str | None = None) -> None:
+        source = TableFile(file, options, name=name)
+        self.name = Path(source.name).name
+        self.path = name or ("-" if file == "-" else str(Path(str(file)).expanduser().absolute()))
+        defaults = asdict(ReadOptions())
+        self.options = {k: v for k, v in asdict(options).items() if v != defaults[k]}
+        self.frame = _read_within_limit(source)
+        self.notes = source.notes
+
+        self.numbers, self.classes = [], []
+        for column in self.frame:
+            kind = source.types[column.name]
+            values = column.filter(column.is_finite()) if kind == "number" else column.drop_nulls()
+            if kind not in ("number", "category") or (distinct := values.n_unique()) < 2:
+                continue
+            if kind == "number":
+                self.numbers.append(column.name)
+            if distinct <= MAX_CLASSES and (kind == "category" or (values % 1 == 0).all()):
+                self.classes.append(column.name)
+        self.targets = [name for name in source.types if name in {*self.numbers, *self.classes}]
+        if len(self.numbers) < 2 or len(self.targets) < 3:
+            raise MoonletError(
+                "The playground needs two columns of numbers that vary, and a third to predict: "
+                f"numbers, or 2 to {MAX_CLASSES} classes. Of such columns, {self.name} has "
+                f"{listing(self.targets) or 'none'}."
+            )
+
+    def choose(self, settings: Settings) -> Settings:
+        """The settings with all three columns named. Those left blank get a likely one."""
+        target = self._find(settings.target, self.targets) or self._likely_target()
+        axes = [self._find(name, self.numbers) for name in (settings.x1, settings.x2)]
+        spare = [name for name in self.numbers if name not in (target, *axes)]
+        spare.sort(key=self.classes.__contains__)  # measurements make better axes than codes
+        x1, x2 = (name or (spare.pop(0) if spare else target) for name in axes)
+        if len({target, x1, x2}) < 3:
+            raise MoonletError(
+                f"To predict {quoted(target)}, choose two other columns of numbers, "
+                "different from each other."
+            )
+        return replace(settings, target=target, x1=x1, x2=x2)
+
+    def _likely_target(self) -> str:
+        texts = [name for name in self.targets if name not in self.numbers]
+        return texts[0] if texts and self.targets[-1] not in texts else self.targets[-1]
+
+    def _find(self, wanted: str, usable: list[str]) -> str:
+        name = wanted and find_column(wanted, self.frame.columns)
+        if name and name not in usable:
+            raise MoonletError(f"{quoted(name)} cannot be used there. Try {listing(usable)}.")
+        return name
+
+
+def _read_within_limit(source: TableFile) -> pl.DataFrame:
+    frames, cells = [], 0
+    for rows in source.batches():
+        frames.append(rows.frame)
+        if (cells := cells + len(rows) * rows.frame.width) > MAX_CELLS:
+            raise MoonletError(
+                f"{source.name} has more than {MAX_CELLS:,} cells, the playground's limit. "
+                "Give it a sample of the rows."
+            )
+    if not frames:
+        raise MoonletError(f"{source.name} has no rows that can be read.")
+    return pl.concat(frames)
