@@ -3,11 +3,14 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from moonlet import modelfile
 from moonlet.errors import ModelFileError, MoonletError
 from moonlet.files import PathLike
+
+if TYPE_CHECKING:
+    from moonlet.tabular.model import TableModel
 
 # Each kind is the name of a public class with `rebuild(description, arrays)`. A class is imported
 # only when a file asks for it, and a file can ask for no other.
@@ -34,6 +37,20 @@ def load(path: PathLike) -> Any:
         if kind not in _KINDS:
             raise MoonletError(f"this release knows no {kind!r}")
         return getattr(import_module("moonlet"), kind).rebuild(description, arrays)
+
+
+def load_table_model(path: PathLike) -> "TableModel":
+    """Open a table model as it is, without the estimator around it, and so without scikit-learn."""
+    from moonlet.tabular.model import TableModel
+
+    kind, description, arrays = modelfile.read(path)
+    if kind in _KINDS and not kind.startswith("Tabular"):
+        raise ModelFileError(f"{path} holds a {kind}, not a table model: open it with moonlet.load.")
+    with checking_contents(path):
+        model = TableModel.rebuild(description, arrays)
+        if model.kind != kind:
+            raise MoonletError(f"its contents are not those of a {kind!r}")
+        return model
 
 
 @contextmanager

@@ -1,0 +1,106 @@
+"""An activation whose strength each unit learns.
+
+With activation f and a share a for each unit:
+
+    forward    h = z + a * (f(z) - z)
+    backward   delta_z = delta_h * (1 + a * (f'(z) - 1))
+    gradient   da = delta_h * (f(z) - z),  summed over the rows
+"""
+
+from typing import Any
+
+import numpy as np
+
+from moonlet.checks import check_choice
+from moonlet.engine import (
+    Matrix,
+    Work,
+    add_item,
+    blocks,
+    fill,
+    item,
+    kernel,
+    my_range,
+    total,
+    zero,
+)
+from moonlet.layers.activations import ACTIVATIONS
+from moonlet.layers.base import Layer, Parameter, Signal, Wiring, Workspace, store_delta
+from moonlet.layers.passing import gradients_of
+
+
+class Blend(Layer):
+    """A learned blend of the identity and an activation, which starts as the activation alone.
+
+    It follows a `Dense` layer that has no activation of its own (Holzmüller, Grinsztajn and
+    Steinwart, 2024).
+    """
+
+    def __init__(self, activation: str) -> None:
+        self.activation = check_choice("activation", activation, ACTIVATIONS)
+
+    def settings(self) -> dict[str, Any]:
+        return {"activation": self.activation}
+
+    def shape(self, inputs: int, dtype: np.dtype) -> tuple[int, dict[str, Parameter]]:
+        return inputs, {"share": Parameter(1, inputs, inputs)}
+
+    def initialize(self, random: np.random.RandomState) -> None:
+        self.assign("share", 1)
+
+    def wire(self, inputs: Signal, space: Workspace) -> Wiring:
+        outputs = Signal(space.buffer(self.outputs), space.deltas(self.outputs))
+        bends, slopes = space.deltas(self.outputs), space.deltas(self.outputs)
+        functions, share = ACTIVATIONS[self.activation], self.values("share")
+        forward = [_forward(*functions, share, inputs.values, outputs.values, bends, slopes)]
+        if outputs.deltas is None:
+            return Wiring(outputs, forward)
+        gradients = gradients_of(self, space)
+        backward = _backward(bends, slopes, outputs.deltas, *gradients, *inputs.back)
+        return Wiring(outputs, forward, [backward])
+
+
+@kernel
+def _forward(
+    work: Work,
+    value: Any,
+    chain: Any,
+    slope: Any,
+    shares: Matrix,
+    x: Matrix,
+    h: Matrix,
+    bends: Matrix,
+    slopes: Matrix,
+) -> None:
+    """In training, also keep the slopes of h: by the share (`bends`) and by z (`slopes`)."""
+    for unit in my_range(work, x.height):
+        share = item(shares, 0, unit)
+        for row in blocks(work, x):
+            z = x[unit, row]
+            activated = value(z)
+            h[unit, row] = z + share * (activated - z)
+            if bends is not None:
+                steepness = chain(fill(z, 1), activated) if slope is None else slope(z)
+                bends[unit, row] = activated - z
+                slopes[unit, row] = 1 + share * (steepness - 1)
+
+
+@kernel
+def _backward(
+    work: Work,
+    bends: Matrix,
+    slopes: Matrix,
+    deltas: Matrix,
+    gradient: Matrix,
+    chain: Any,
+    kept: Matrix,
+    earlier_deltas: Matrix,
+) -> None:
+    for unit in my_range(work, deltas.height):
+        sums = zero(deltas)
+        for row in blocks(work, deltas):
+            delta = deltas[unit, row]
+            sums += delta * bends[unit, row]
+            if earlier_deltas is not None:
+                store_delta(delta * slopes[unit, row], unit, row, chain, kept, earlier_deltas)
+        add_item(gradient, 0, unit, total(sums), work.accumulate)

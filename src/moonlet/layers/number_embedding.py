@@ -1,0 +1,178 @@
+"""A small network for each number column, which lets the next layer see sharp and wavy effects.
+
+A column x has its own basis functions g, with frequencies w, phases b, and three mixtures A:
+
+    forward    c[j] = g(w[j] * x + b[j]),  h = (x, A[0] . c, A[1] . c, A[2] . c)
+    gradient   dA[k, j] = delta_h[1 + k] * c[j]
+               db[j] = g'(w[j] * x + b[j]) * (sum over k of delta_h[1 + k] * A[k, j])
+               dw[j] = x * db[j],  all summed over the rows
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from moonlet.checks import check_choice, check_count
+from moonlet.engine import (
+    Lanes,
+    Matrix,
+    Work,
+    blocks,
+    by_precision,
+    fill,
+    first_lanes,
+    inline,
+    item,
+    kernel,
+    maximum,
+    minimum,
+    my_range,
+    where,
+    zero,
+)
+from moonlet.engine.buffers import padded_width
+from moonlet.engine.llvm.lanes import polynomial
+from moonlet.errors import MoonletError
+from moonlet.layers.base import Layer, Parameter, Signal, Wiring, Workspace
+from moonlet.layers.passing import gradients_of, pass_forward
+
+MIXTURES = 3
+WIDTH = 1 + MIXTURES
+"""Outputs for each column."""
+
+
+def _series(first: int) -> list[float]:
+    """cos(2 pi r) if `first` is 0, and sin(2 pi r) / r if it is 1, as a power series in r^2."""
+    powers = range(first, 40, 2)
+    return [(-1) ** n * math.tau**power / math.factorial(power) for n, power in enumerate(powers)]
+
+
+_cosine = polynomial(_series(0), (0, 0.25), (7, 12))
+_sine_over_turns = polynomial(_series(1), (0, 0.25), (6, 12))
+
+
+@inline
+def wave(turns: Lanes) -> tuple[Lanes, Lanes]:
+    """cos(2 pi turns), and its slope."""
+    rounder = by_precision(turns, 1.5 * 2.0**23, 1.5 * 2.0**52)  # Adding it drops the fraction.
+    r = turns - ((turns + rounder) - rounder)
+    return _cosine(r * r), -math.tau * r * _sine_over_turns(r * r)
+
+
+@inline
+def ramp(t: Lanes) -> tuple[Lanes, Lanes]:
+    """t held between -1 and 1, and its slope."""
+    return maximum(minimum(t, 1), -1), where(abs(t) < 1, fill(t, 1), 0)
+
+
+BASES = {"wave": wave, "ramp": ramp}
+
+
+class NumberEmbedding(Layer):
+    """Turn each of the first `columns` inputs into four outputs. The rest follow unchanged.
+
+    It must be a network's first layer.
+
+    Parameters
+    ----------
+    columns : int
+    basis : "wave" or "ramp"
+        Waves give RealMLP's periodic embedding (Holzmüller, Grinsztajn and Steinwart, 2024).
+        Ramps laid end to end give a piecewise-linear one (Gorishniy, Rubachev and Babenko, 2022).
+    size : int
+        The number of basis functions for each column.
+    """
+
+    def __init__(self, columns: int, basis: str = "wave", size: int = 16) -> None:
+        self.columns, self.size = check_count("columns", columns), check_count("size", size)
+        self.basis = check_choice("basis", basis, BASES)
+
+    def settings(self) -> dict[str, Any]:
+        return {"columns": self.columns, "basis": self.basis, "size": self.size}
+
+    def shape(self, inputs: int, dtype: np.dtype) -> tuple[int, dict[str, Parameter]]:
+        if self.columns > inputs:
+            raise MoonletError(f"{self!r} has only {inputs} inputs")
+        stride = padded_width(self.size, dtype)
+        return inputs + MIXTURES * self.columns, {
+            "frequency": Parameter(self.columns, self.size, stride),
+            "phase": Parameter(self.columns, self.size, stride),
+            "mixture": Parameter(MIXTURES * self.columns, self.size, stride),
+        }
+
+    def initialize(self, random: np.random.RandomState) -> None:
+        shape, bound = (self.columns, self.size), self.size**-0.5
+        self.assign("frequency", random.standard_normal(shape))
+        self.assign("phase", random.uniform(-0.5, 0.5, shape))
+        self.assign("mixture", random.uniform(-bound, bound, (MIXTURES * shape[0], shape[1])))
+
+    def wire(self, inputs: Signal, space: Workspace) -> Wiring:
+        if inputs.deltas is not None:
+            raise MoonletError("a NumberEmbedding must be the first layer")
+        outputs = Signal(space.buffer(self.outputs), space.deltas(self.outputs))
+        x, h = inputs.values, outputs.values
+        arguments = BASES[self.basis], *map(self.values, self.parameters), x
+        forward = [_forward(*arguments, h)]
+        if self.columns < self.inputs:
+            forward.append(pass_forward(x[self.columns :], h[WIDTH * self.columns :]))
+        if outputs.deltas is None:
+            return Wiring(outputs, forward)
+        gradient = _gradient(*arguments, outputs.deltas, gradients_of(self, space))
+        return Wiring(outputs, forward, [gradient])
+
+
+@kernel
+def _forward(
+    work: Work, basis: Any, w: Matrix, b: Matrix, mixture: Matrix, x: Matrix, h: Matrix
+) -> None:
+    for column in my_range(work, w.height):
+        k, unit = MIXTURES * column, WIDTH * column
+        for row in blocks(work, x):
+            value = x[column, row]
+            first = second = third = zero(x)
+            for j in range(w.width):
+                c, _ = basis(item(w, column, j) * value + item(b, column, j))
+                first += item(mixture, k, j) * c
+                second += item(mixture, k + 1, j) * c
+                third += item(mixture, k + 2, j) * c
+            h[unit, row], h[unit + 1, row] = value, first
+            h[unit + 2, row], h[unit + 3, row] = second, third
+
+
+@kernel
+def _gradient(
+    work: Work,
+    basis: Any,
+    w: Matrix,
+    b: Matrix,
+    mixture: Matrix,
+    x: Matrix,
+    deltas: Matrix,
+    gradients: tuple[Matrix, ...],
+) -> None:
+    """Here the lanes run along the basis functions, so that no sum has to cross them."""
+    to_w, to_b, to_mixture = gradients
+    for column in my_range(work, w.height):
+        k, unit = MIXTURES * column, WIDTH * column
+        for j in range(0, w.width, w.lanes):
+            dw = db = first = second = third = zero(x)
+            for row in range(work.rows):
+                value = item(x, column, row)
+                c, slope = basis(w[column, j] * value + b[column, j])
+                d1, d2 = item(deltas, unit + 1, row), item(deltas, unit + 2, row)
+                d3 = item(deltas, unit + 3, row)
+                first, second, third = first + d1 * c, second + d2 * c, third + d3 * c
+                slope *= d1 * mixture[k, j] + d2 * mixture[k + 1, j] + d3 * mixture[k + 2, j]
+                dw, db = dw + slope * value, db + slope
+            _add(work, to_w, column, j, dw)
+            _add(work, to_b, column, j, db)
+            _add(work, to_mixture, k, j, first)
+            _add(work, to_mixture, k + 1, j, second)
+            _add(work, to_mixture, k + 2, j, third)
+
+
+@inline
+def _add(work: Work, to: Matrix, i: int, j: int, sums: Lanes) -> None:
+    sums = where(first_lanes(sums, to.width - j), sums, 0)  # The padding must stay zero.
+    to[i, j] = to[i, j] + sums if work.accumulate else sums

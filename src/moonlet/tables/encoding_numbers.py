@@ -1,0 +1,158 @@
+"""Number, date and time columns to features of about unit size, whatever their units."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from moonlet.errors import MoonletError
+
+VALUE, WAVE, MISSING = range(3)
+"""The kinds of feature."""
+CLIP = 3.0
+"""A value's feature comes ever closer to this, or to its negative."""
+BOUND = 1e6
+"""Scaled values are first held within this, so that infinities are just very large."""
+
+DAY = 86_400.0
+WEEK, YEAR = 7 * DAY, 365.2425 * DAY
+_SAMPLE_ROWS = 100_000  # Enough for a median.
+_FAR = 0.5  # Of the training range's width, beyond either end.
+
+
+class _Feature(NamedTuple):
+    is_plain: bool
+    source: int
+    kind: int
+    center: float = 0.0
+    scale: float = 1.0
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """Features of the source columns. With u = (the source's value - center) * scale, in float64:
+
+    VALUE    u / sqrt(1 + (u / CLIP)^2), with u first held within BOUND; 0 if missing
+    WAVE     cos(2 pi u), for the cycles of a date or time; 0 if missing
+    MISSING  1 if the value is missing, and otherwise 0
+    """
+
+    # For each feature:
+    source: np.ndarray
+    kind: np.ndarray
+    center: np.ndarray
+    scale: np.ndarray
+    is_plain: np.ndarray
+    """It has just two values, so an embedding would add nothing. Such features come last."""
+    # For each source, where "far outside the training range" begins:
+    lowest: np.ndarray
+    highest: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.source)
+
+    @classmethod
+    def fit(cls, columns: Sequence[tuple[np.ndarray, str]]) -> tuple[Self, list[int]]:
+        """From each column's values and type. Also says which columns vary: they are the sources."""
+        features, limits, kept = [], [], []
+        for at, (values, kind) in enumerate(columns):
+            values = np.array(values, np.float64)
+            if found := _features_of(values, kind, source=len(kept)):
+                features += found
+                limits.append(_limits(values))
+                kept.append(at)
+        features.sort(key=lambda feature: feature.is_plain)
+        is_plain, source, kinds, center, scale = np.reshape(features, (-1, 5)).T
+        lowest, highest = np.reshape(limits, (-1, 2)).T
+        whole = source.astype(np.int64), kinds.astype(np.int64)
+        return cls(*whole, center, scale, is_plain.astype(bool), lowest, highest), kept
+
+    def transform(self, sources: np.ndarray) -> np.ndarray:
+        """From (rows, sources) to (rows, features)."""
+        with np.errstate(over="ignore"):
+            u = (sources[:, self.source] - self.center) * self.scale
+        is_missing, (waves, flags) = np.isnan(u), self._waves_and_flags
+        turns = np.clip(u[:, waves], -1e12, 1e12) if len(waves) else None
+        np.clip(u, -BOUND, BOUND, out=u)
+        u /= np.sqrt(1 + (u / CLIP) ** 2)
+        if turns is not None:
+            u[:, waves] = np.cos(2 * np.pi * turns)
+        u[is_missing] = 0
+        u[:, flags] = is_missing[:, flags]
+        return u
+
+    @cached_property
+    def _waves_and_flags(self) -> tuple[np.ndarray, np.ndarray]:
+        return np.flatnonzero(self.kind == WAVE), np.flatnonzero(self.kind == MISSING)
+
+    def describe(self) -> dict[str, np.ndarray]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @classmethod
+    def rebuild(cls, arrays: Mapping[str, np.ndarray], sources: int) -> Self:
+        """The inverse of `describe`, which checks everything it is given."""
+        self = cls(**arrays)
+        layout = [(array.dtype.kind, array.shape) for array in self.describe().values()]
+        if not (
+            layout == [(kind, (len(self),)) for kind in "iiffb"] + [("f", (sources,))] * 2
+            and np.isin(self.source, range(sources)).all()
+            and np.isin(self.kind, (VALUE, WAVE, MISSING)).all()
+            and np.isfinite([self.center, self.scale]).all()
+            and (self.scale > 0).all()
+        ):
+            raise MoonletError("its number features do not match its columns")
+        return self
+
+
+def _features_of(values: np.ndarray, kind: str, source: int) -> list[_Feature]:
+    present = values[~np.isnan(values)]
+    features = []
+    if 0 < len(present) < len(values):
+        features.append(_Feature(True, source, MISSING))
+    if not len(present) or (low := present.min()) == (high := present.max()):
+        return features
+    is_plain = bool(((present == low) | (present == high)).all())
+    finite = present[np.isfinite(present)]
+    features.append(_Feature(is_plain, source, VALUE, *_center_and_scale(finite)))
+    for period in _cycles(finite, kind):
+        features += [_Feature(False, source, WAVE, shift, 1 / period) for shift in (0, period / 4)]
+    return features
+
+
+def _center_and_scale(finite: np.ndarray) -> tuple[float, float]:
+    """The median, and one over the spread between the quartiles."""
+    if not len(finite):
+        return 0.0, 1.0
+    halves = finite / 2  # No difference between two of them overflows.
+    sample = np.sort(halves)[:: -(-len(halves) // _SAMPLE_ROWS)]
+    lower, median, upper = (sample[round(q * (len(sample) - 1))] for q in (0.25, 0.5, 0.75))
+    spread = upper - lower
+    if spread == 0:  # Mostly one value, such as zero. The others then set the scale.
+        others = np.abs(halves[halves != median] - median)
+        spread = np.quantile(others, 0.5, method="lower") if len(others) else 0.5
+    return 2 * median, 0.5 / max(spread, 1e-300)
+
+
+def _cycles(seconds: np.ndarray, kind: str) -> list[float]:
+    """The periods that the column runs through, and within which it varies."""
+    if kind == "time":
+        return [DAY]
+    if kind != "date" or not len(seconds):
+        return []
+    distinct = np.unique(seconds)
+    span, step = np.ptp(distinct), np.median(np.diff(distinct)) if len(distinct) > 1 else np.inf
+    varies = {
+        DAY: np.ptp(distinct % DAY) > 3600,  # Not just daylight saving time.
+        WEEK: np.ptp(distinct % WEEK) >= DAY and step < 4 * WEEK,
+        YEAR: np.ptp(distinct % YEAR) > 2 * WEEK and step < 0.9 * YEAR,
+    }
+    return [period for period in varies if varies[period] and span >= 0.9 * period]
+
+
+def _limits(values: np.ndarray) -> tuple[float, float]:
+    low, high = float(np.nanmin(values)), float(np.nanmax(values))
+    finite = values[np.isfinite(values)]
+    margin = _FAR * (float(finite.max()) - float(finite.min())) if len(finite) else 0.0
+    return low - margin, high + margin

@@ -1,0 +1,124 @@
+"""Members trained on folds of rows in memory, and what becomes of trained members from anywhere."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from moonlet.tables.encoding import Encoder
+from moonlet.tabular.calibration import Checks, Curve
+from moonlet.tabular.crew import Allowance, Crew, OnProgress
+from moonlet.tabular.ensemble import Ensemble
+from moonlet.tabular.examples import Examples
+from moonlet.tabular.folds import make_folds, units_of
+from moonlet.tabular.member import build
+from moonlet.tabular.recipe import Lineup, Recipe
+from moonlet.tabular.targets import Target
+from moonlet.tabular.trainee import CHECKS, Trainee
+
+
+@dataclass(frozen=True)
+class Bag:
+    """An ensemble, and what its members made of the rows that they held out."""
+
+    ensemble: Ensemble
+    rows: np.ndarray
+    """The rows that some member held out."""
+    outputs: np.ndarray
+    """For those rows, from those members, with nothing chosen by the row itself."""
+    places: list[np.ndarray]
+    """For each member, where its held-out rows are in `rows`."""
+    curves: list[Curve]
+
+    def predict_held_out(self, X: np.ndarray) -> np.ndarray:
+        """Outputs for an altered copy of the held-out rows, again from the members they are new to."""
+        networks = self.ensemble.networks
+        outputs = [net.predict(X[places]) for net, places in zip(networks, self.places, strict=True)]
+        return _pool(outputs, self.places, self.ensemble)
+
+
+def assemble(trainees: Sequence[Trainee], held_out: Sequence[np.ndarray]) -> Bag:
+    """Finish trained members. `held_out` numbers the rows of each one's `checks`."""
+    rows = np.unique(np.concatenate(held_out))
+    places = [np.searchsorted(rows, own) for own in held_out]
+    networks = [trainee.checks.finish(trainee.network) for trainee in trainees]
+    classes = networks[0].outputs
+    floor = 0.1 / (classes * (len(rows) + 1)) if trainees[0].checks.is_classifier else 0.0
+    ensemble = Ensemble(networks, [(1 - classes * floor) / len(networks)] * len(networks), floor)
+    outputs = _pool([trainee.checks.honest_outputs() for trainee in trainees], places, ensemble)
+    return Bag(ensemble, rows, outputs, places, [trainee.checks.curve() for trainee in trainees])
+
+
+def _pool(outputs: list[np.ndarray], places: list[np.ndarray], ensemble: Ensemble) -> np.ndarray:
+    rows = max(own.max() for own in places) + 1
+    total, weights = np.zeros((rows, outputs[0].shape[1])), np.zeros((rows, 1))
+    for own, at, weight in zip(outputs, places, ensemble.weights, strict=True):
+        total[at] += weight * own
+        weights[at] += weight
+    return total / weights * sum(ensemble.weights) + ensemble.floor
+
+
+@dataclass(frozen=True)
+class Bagging:
+    """A lineup for one table, ready to be trained."""
+
+    lineup: Lineup
+    encoder: Encoder
+    target: Target
+
+    def run(
+        self,
+        rows: Examples,
+        random: np.random.RandomState,
+        *,
+        units: np.ndarray,
+        validation: Examples | None = None,
+        n_jobs: int | None = None,
+        deadline: float = math.inf,
+        on_progress: OnProgress | None = None,
+    ) -> Bag:
+        """Each member holds out its fold or, if there is a `validation`, just that."""
+        members = self.lineup.members
+        if validation is None:
+            folds = make_folds(rows, units, self.lineup.folds, random)
+        else:
+            folds = make_folds(validation, _validation_units(validation), 1, random)
+        seeds = random.randint(2**31, size=len(members))
+
+        def train(at: int, allowance: Allowance) -> tuple[Trainee, np.ndarray]:
+            recipe, fold = members[at]
+            is_held = folds.fold == fold % folds.filled
+            checks = Checks((validation or rows).take(is_held), folds.half[is_held])
+            own = np.arange(len(rows.X)) if validation else np.flatnonzero(~is_held)
+            # Past its budget a member takes a stretch of the rows, and the next takes the next.
+            if len(own) > (most := max(recipe.steps * recipe.batch, 2 * len(own) // len(members))):
+                own = np.sort(own[np.argsort((own - at) % len(members), kind="stable")[:most]])
+            trainee = self._train(recipe, rows.take(own), checks, int(seeds[at]), allowance)
+            return trainee, np.flatnonzero(is_held)
+
+        results = Crew(len(members), n_jobs, deadline).run(train, on_progress)
+        return assemble([trainee for trainee, _ in results], [held for _, held in results])
+
+    def warm_up(self, rows: Examples) -> None:
+        """Compile or load every kernel, so that a time limit is spent on training."""
+        few = rows.take(slice(512))
+        allowance = Allowance(lambda progress: progress, None, 1)
+        kinds = {(r.basis, r.activation): r for r, _ in self.lineup.members}
+        for recipe in kinds.values():
+            checks = Checks(few, np.zeros(len(few.X)))
+            self._train(replace(recipe, steps=1), few, checks, 0, allowance)
+
+    def _train(
+        self, recipe: Recipe, rows: Examples, checks: Checks, seed: int, allowance: Allowance
+    ) -> Trainee:
+        trainee = Trainee(recipe, build(recipe, self.encoder, self.target, rows, seed), checks)
+        epochs = max(1, round(recipe.steps / -(-len(rows.X) // recipe.batch)))
+        trainee.learn(rows, epochs, check_every=-(-epochs // CHECKS), **allowance._asdict())
+        trainee.network.reset_optimizer()  # Frees its buffers while the others train.
+        return trainee
+
+
+def _validation_units(validation: Examples) -> np.ndarray:
+    units = units_of(validation)
+    return units if np.ptp(units) else np.arange(len(units))

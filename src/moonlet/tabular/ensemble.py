@@ -1,0 +1,51 @@
+"""Trained members, averaged."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from moonlet.checks import check_number
+from moonlet.errors import MoonletError
+from moonlet.network import Network
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    """`sum(weight * network.predict(X)) + floor`. Temperatures are in the networks' last layers."""
+
+    networks: list[Network]
+    weights: list[float]
+    floor: float = 0.0
+    """The least probability of any class: held-out rows cannot vouch for more certainty."""
+
+    def predict(self, X: np.ndarray, n_jobs: int | None = None) -> np.ndarray:
+        """Probabilities or standardised values, of shape (rows, outputs), in float64."""
+        total = np.full((len(X), self.networks[0].outputs), self.floor)
+        for network, weight in zip(self.networks, self.weights, strict=True):
+            network.n_jobs = n_jobs
+            total += np.multiply(network.predict(X), weight, dtype=np.float64)
+        return total / total.sum(axis=1, keepdims=True) if self.floor else total
+
+    def describe(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        parts = [network.describe(training_state=False) for network in self.networks]
+        description = {"networks": [part[0] for part in parts], "weights": self.weights}
+        arrays = {f"{at}.{name}": a for at, part in enumerate(parts) for name, a in part[1].items()}
+        return description | {"floor": self.floor}, arrays
+
+    @classmethod
+    def rebuild(cls, description: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Self:
+        """The inverse of `describe`, which checks everything it is given."""
+        networks = [
+            Network.rebuild(network, arrays_under(f"{at}.", arrays))
+            for at, network in enumerate(description["networks"])
+        ]
+        weights = [check_number("a member's weight", w, below=2) for w in description["weights"]]
+        if not networks or len(weights) != len(networks):
+            raise MoonletError("its members do not match their weights")
+        return cls(networks, weights, check_number("floor", description["floor"], below=1))
+
+
+def arrays_under(prefix: str, arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    return {name.removeprefix(prefix): a for name, a in arrays.items() if name.startswith(prefix)}
