@@ -45,7 +45,9 @@ def load_table_model(path: PathLike) -> "TableModel":
 
     kind, description, arrays = modelfile.read(path)
     if kind in _KINDS and not kind.startswith("Tabular"):
-        raise ModelFileError(f"{path} holds a {kind}, not a table model: open it with moonlet.load.")
+        raise ModelFileError(
+            f"{path} holds a {kind}, not a table model: open it with moonlet.load."
+        )
     with checking_contents(path):
         model = TableModel.rebuild(description, arrays)
         if model.kind != kind:

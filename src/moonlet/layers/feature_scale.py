@@ -1,8 +1,8 @@
 """One learned multiplier for each input, by which a network can mute the columns it does not need.
 
-    forward    h = x * scale
-    backward   delta_x = delta_h * scale
-    gradient   dscale = delta_h * x,  summed over the rows
+forward    h = x * scale
+backward   delta_x = delta_h * scale
+gradient   dscale = delta_h * x,  summed over the rows
 """
 
 from typing import Any

@@ -34,7 +34,9 @@ class Bag:
     def predict_held_out(self, X: np.ndarray) -> np.ndarray:
         """Outputs for an altered copy of the held-out rows, again from the members they are new to."""
         networks = self.ensemble.networks
-        outputs = [net.predict(X[places]) for net, places in zip(networks, self.places, strict=True)]
+        outputs = [
+            net.predict(X[places]) for net, places in zip(networks, self.places, strict=True)
+        ]
         return _pool(outputs, self.places, self.ensemble)
 
 

@@ -91,7 +91,9 @@ class Crew:
         if left == math.inf:
             return left
         if at < _LEAST_MEMBERS:  # Nothing is known yet of how long a member takes.
-            rounds = -(-(min(self.count, 2 * _LEAST_MEMBERS) - at // self._workers) // self._workers)
+            rounds = -(
+                -(min(self.count, 2 * _LEAST_MEMBERS) - at // self._workers) // self._workers
+            )
             return max(left / rounds, _LEAST_SECONDS)
         wanted = -(-self.count // self._workers) - at // self._workers
         rounds = min(wanted, int(left / max(_LEAST_SHARE * self._needed, _LEAST_SECONDS)))

@@ -119,7 +119,9 @@ def fit(
     on_progress: OnProgress | None = None,
 ) -> Fit:
     """Train an ensemble. `groups` are numbers from 0; `validation` rows take the place of folds."""
-    deadline = time.perf_counter() + (math.inf if settings.time_limit is None else settings.time_limit)
+    deadline = time.perf_counter() + (
+        math.inf if settings.time_limit is None else settings.time_limit
+    )
     encoder, notes = fit_encoder(rows.table, settings)
     examples = rows.encode(encoder, target)
     units = units_of(examples, groups)
@@ -164,7 +166,11 @@ def conclude(
         rows.table.named,
         score(target, outputs, held.truth, method, held.weights),
         list(notes),
-        {"preset": settings.preset, "time_limit": settings.time_limit, "random_state": settings.seed},
+        {
+            "preset": settings.preset,
+            "time_limit": settings.time_limit,
+            "random_state": settings.seed,
+        },
     )
     return Fit(model, HeldOut(held.table, held.truth, outputs, bag.rows, model, bag), bag.curves)
 

@@ -56,7 +56,11 @@ def units_of(rows: Examples, groups: np.ndarray | None = None) -> np.ndarray:
     links = coo_array((np.ones(len(copies), bool), (copies, count + groups)), (nodes, nodes))
     joined = csgraph.connected_components(links, directed=False)[1][copies]
     # Rows that many groups share, such as blank ones, would weld them all into one.
-    return joined if np.bincount(joined).max() <= 2 * np.bincount(groups).max() + 0.1 * len(joined) else groups
+    return (
+        joined
+        if np.bincount(joined).max() <= 2 * np.bincount(groups).max() + 0.1 * len(joined)
+        else groups
+    )
 
 
 def _copies(rows: Examples) -> np.ndarray:

@@ -22,9 +22,7 @@ _START_ROWS = 1024
 _RATES = {"scale": 6.0, "bias": 0.1, "share": 0.1, "frequency": 0.1, "phase": 0.016, "mixture": 0.1}
 
 
-def build(
-    recipe: Recipe, encoder: Encoder, target: Target, sample: Examples, seed: int
-) -> Network:
+def build(recipe: Recipe, encoder: Encoder, target: Target, sample: Examples, seed: int) -> Network:
     """An untrained member. Its start depends on the seed and on a `sample` of its training rows."""
     layers: list[Layer] = []
     if embedded := int((~encoder.numbers.is_plain).sum()):
@@ -46,7 +44,9 @@ def build(
             layer.values("frequency")[:] *= recipe.frequency
         elif isinstance(layer, Dense):
             is_last = layer is network.layers[-1]
-            _standardise(layer, network.logits(X) if is_last else network.output_of(index, X), random)
+            _standardise(
+                layer, network.logits(X) if is_last else network.output_of(index, X), random
+            )
     set_rates(network)
     return network
 

@@ -82,7 +82,9 @@ class Classes:
             known = [str(as_text(label)) for label in self.labels]
             return match_levels(table.levels[self.names[0]], known)[values].astype(np.intp)
         nearest = np.searchsorted(self.labels, values).clip(max=len(self.labels) - 1)
-        return np.where(self.labels[nearest] == values, nearest, np.where(values == values, UNSEEN, -1))
+        return np.where(
+            self.labels[nearest] == values, nearest, np.where(values == values, UNSEEN, -1)
+        )
 
     def encode(self, truth: np.ndarray) -> np.ndarray:
         return truth
@@ -93,7 +95,9 @@ class Classes:
     def describe(self) -> dict[str, Any]:
         label_type = "str" if self.labels.dtype.kind == "U" else self.labels.dtype.name
         labels = [label.item() if isinstance(label, np.generic) else label for label in self.labels]
-        if label_type not in _LABEL_TYPES or not all(isinstance(x, str | int | float) for x in labels):
+        if label_type not in _LABEL_TYPES or not all(
+            isinstance(x, str | int | float) for x in labels
+        ):
             raise MoonletError("Only classes that are text, numbers or booleans can be saved.")
         shares = self.shares.tolist()
         return {"names": self.names, "labels": labels, "label_type": label_type, "shares": shares}
@@ -126,7 +130,9 @@ class Quantities:
     ) -> Self:
         size = np.abs(truth).max(axis=0)
         if not (size < 1e300).all():
-            raise MoonletError(f"The target {quoted(names[size.argmax()])} holds an infinite value.")
+            raise MoonletError(
+                f"The target {quoted(names[size.argmax()])} holds an infinite value."
+            )
         size[size == 0] = 1  # Squares are taken of values near 1, so that they cannot overflow.
         center = np.average(truth / size, 0, weights)
         spread = np.sqrt(np.average(np.square(truth / size - center), 0, weights))
