@@ -77,5 +77,5 @@ def _checksum(header: dict[str, Any], arrays: Mapping[str, np.ndarray]) -> str:
     layout = [(name, arrays[name].dtype.str, arrays[name].shape) for name in names]
     digest = hashlib.sha256(json.dumps([header, layout]).encode())
     for name in names:
-        digest.update(arrays[name])
+        digest.update(arrays[name].data)
     return digest.hexdigest()

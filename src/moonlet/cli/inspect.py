@@ -38,8 +38,10 @@ def inspect(file: TableArgument, reading: ReadOptions, as_json: JsonOption = Fal
 
 def short_form(table: "TableFile", rows: int) -> str:
     """What was read, in one line."""
+    from moonlet.tables.spelling import counted
+
     kinds = ", ".join(f"{count:,} {kind}" for kind, count in Counter(table.types.values()).items())
-    size = f"{rows:,} row{'s' * (rows != 1)}, {len(table.types):,} column{'s' * (len(table.types) != 1)}"
+    size = f"{counted(rows, 'row')}, {counted(len(table.types), 'column')}"
     return f"{table.name}: {size} ({kinds}); {table.summary}."
 
 

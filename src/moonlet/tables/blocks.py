@@ -24,7 +24,9 @@ def count(block: bytes, character: str) -> int:
     """As `bytes.count`, several times faster."""
     if character.encode() not in block:
         return 0
-    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(character)))
+    codes, step = np.frombuffer(block, np.uint8), 1 << 18  # each step stays in the cache
+    pieces = (codes[start : start + step] for start in range(0, len(codes), step))
+    return sum(int(np.count_nonzero(piece == ord(character))) for piece in pieces)
 
 
 class Blocks:
@@ -36,7 +38,7 @@ class Blocks:
     def __iter__(self) -> Iterator[tuple[int, bytes]]:
         self._line, rest = 1, b""
         for piece, is_last in self._decoded():
-            rest += piece
+            rest += piece.removesuffix(b"\x1a") if is_last else piece  # DOS ends files so
             if b"\r" in rest:
                 whole = len(rest) if is_last else len(rest.rstrip(b"\r"))  # \n may follow
                 rest = _unix_line_ends(rest[:whole]) + rest[whole:]

@@ -18,6 +18,7 @@ DTYPES = {
     "time": pl.Time(),
     "empty": pl.Float64(),
 }
+_MAY_CHANGE = r"(?i)^$|^[?#<(\\ ]|^n.{1,3}$| $|[^ -~]"  # what is padded, missing or not ASCII
 
 
 class Converted(NamedTuple):
@@ -51,13 +52,13 @@ def category_keys(name: str, values: Iterable[Any], conventions: Conventions) ->
 
 
 def convert_category(cells: pl.Series, conventions: Conventions) -> tuple[pl.Series, list[str]]:
-    """Make a String column of category keys from trimmed cells. Also gives them, unless many."""
+    """Make a String column of category keys from cells. Also gives the keys, unless many."""
     if not cells.dtype.is_numeric() and not cells.dtype.is_temporal():
         cells = cells.cast(pl.String)
     distinct = cells.drop_nulls().unique()
     many = len(distinct) > MANY_LEVELS and cells.dtype == pl.String
     if many and not conventions.get("missing"):  # most keys are the text itself: skip those
-        distinct = distinct.filter(distinct.str.contains(r"(?i)^[?#<(\\ ]|^n.{1,3}$| $|[^ -~]"))
+        distinct = distinct.filter(distinct.str.contains(_MAY_CHANGE))
     values = distinct.to_numpy() if cells.dtype.is_float() else distinct.to_list()
     keys = pl.Series(category_keys(cells.name, values, conventions), dtype=pl.String)
     if cells.dtype != pl.String:
@@ -75,7 +76,7 @@ def convert(cells: pl.Series, wanted: ColumnType, conventions: Conventions) -> C
         values = pl.Series(cells.name, dtype=DTYPES[wanted]).clear(len(cells))
     elif stored_type(cells) != wanted and (cells.dtype, wanted) != (pl.Boolean, "number"):
         text = cells.cast(pl.String)
-        text = text.set(text.is_in(missing), None) if missing else text
+        text = text.set(text.str.strip_chars().is_in(missing), None) if missing else text
         values = _parse(text, wanted, conventions)
         if values.null_count() > text.null_count():
             failed = (values.is_null() & text.is_not_null()).arg_true()

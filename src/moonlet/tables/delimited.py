@@ -3,8 +3,10 @@
 import csv
 import io
 import re
+from collections import deque
 from collections.abc import Collection, Iterator
-from itertools import islice
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice, starmap
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,6 +21,7 @@ from moonlet.tables.options import ReadOptions
 from moonlet.tables.sources import Grid
 
 HEAD_BYTES = 200_000
+BLOCKS_AHEAD = 2  # split on other threads while a batch is typed and used
 
 
 class Dialect(NamedTuple):
@@ -77,14 +80,23 @@ class TextFile(Grid):
     def batches(self, plain: Collection[str]) -> Iterator[pl.DataFrame]:
         text: dict[str, pl.DataType] = {str(at): pl.String() for at in range(self.layout.width)}
         floats = {str(at): pl.Float64() for at, name in enumerate(self.names) if name in plain}
-        for line, block in self._blocks_from(self.layout.first_line):
+
+        def split(line: int, block: bytes) -> pl.DataFrame:
             block = self.dialect.squeeze(block)
             frame = self._split_regular(line, block, text | floats) if floats else None
             if frame is None:
                 frame = self._split_regular(line, block, text)
             if frame is None:
                 frame = self._split_irregular(line, block, text)
-            yield self.finish(frame)
+            return self.finish(frame)
+
+        blocks = self._blocks_from(self.layout.first_line)
+        yield from starmap(split, islice(blocks, 1))  # often all that is wanted
+        with ThreadPoolExecutor(BLOCKS_AHEAD) as pool:
+            coming = deque(pool.submit(split, *block) for block in islice(blocks, BLOCKS_AHEAD))
+            while coming:
+                coming.extend(pool.submit(split, *block) for block in islice(blocks, 1))
+                yield coming.popleft().result()
 
     def _blocks_from(self, start: int) -> Iterator[tuple[int, bytes]]:
         for line, block in self.blocks:
@@ -98,22 +110,18 @@ class TextFile(Grid):
     ) -> pl.DataFrame | None:
         """Polars' reading of a block, or None unless every row is sure to be whole."""
         mark, quoted = self.dialect.separator, b'"' in block
-        if (
-            quoted
-            and b' "' in block
-            and re.search(rf'(?m)(^|{re.escape(mark)}) +"'.encode(), block)
-        ):
-            return None  # Polars would take a quote that follows a space as text
         try:
             frame = pl.read_csv(block, has_header=False, separator=mark, schema=schema)
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
             return None
 
+        text = [cells for cells in frame if cells.dtype == pl.String] if quoted else []
+        if any(c.str.starts_with(" ").any() and c.str.contains('^ +"').any() for c in text):
+            return None  # Polars takes a quote that follows a space as text
+
         def inside_cells(character: str) -> np.ndarray:
-            if not quoted or pl.String not in frame.dtypes:
-                return np.zeros(len(frame), np.int64)
-            matches = pl.col(pl.String).str.count_matches(character, literal=True)
-            return frame.select(pl.sum_horizontal(matches)).to_series().to_numpy().astype(np.int64)
+            found = (c.str.count_matches(character, literal=True).fill_null(0) for c in text)
+            return sum((counts.to_numpy() for counts in found), np.zeros(len(frame), np.int64))
 
         # Polars refuses a long row but pads a short one, whose last cell is then null.
         if frame[:, -1].has_nulls():
@@ -126,7 +134,8 @@ class TextFile(Grid):
             if breaks.sum() != spare:
                 return None
             lines += breaks.cumsum() - breaks
-        return frame.with_columns(pl.Series(LINE, lines), pl.lit(None, pl.Int64).alias(CELLS))
+        all_whole = pl.Series(CELLS, dtype=pl.Int64).clear(len(frame))
+        return frame.hstack([pl.Series(LINE, lines), all_whole])
 
     def _split_irregular(
         self, line: int, block: bytes, schema: dict[str, pl.DataType]
@@ -203,9 +212,8 @@ def _choose_dialect(head: bytes) -> Dialect:
     """The dialect that gives the most rows of one length, and then the most numbers."""
     best, best_score = ONE_COLUMN, (0.0, 0.0)
     for dialect in DIALECTS:
-        if not re.search(
-            (dialect.padding and "[ \t]" or re.escape(dialect.separator)).encode(), head
-        ):
+        marks = " \t" if dialect.padding else dialect.separator
+        if not any(mark.encode() in head for mark in marks):
             continue
         rows = [row for row in _split_head(head, dialect).values() if "".join(row).strip()]
         rows = [row for row in rows if not row[0].startswith("#")] or rows

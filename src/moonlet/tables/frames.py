@@ -161,7 +161,7 @@ def _column(data: Any, at: int) -> Column:
     return data[:, at] if isinstance(data, np.ndarray) else data[data.columns[at]]
 
 
-def _distinct(name: str, column: Column) -> tuple[np.ndarray, Sequence[Any]]:
+def _distinct(name: str, column: Column) -> tuple[np.ndarray, Sequence[Any] | np.ndarray]:
     """Each row's index among the distinct values (or -1 for missing), and those values."""
     try:
         if _is_pandas(column):
@@ -264,9 +264,9 @@ def _numbers(cells: pl.Series, kind: ColumnType, conventions: Conventions) -> np
     values, unreadable = convert(cells, kind, conventions)
     if unreadable:
         raise MoonletError(
-            f"Column {quoted(cells.name)} should hold {kind}s, but row {unreadable[0]} (from 0) has "
-            f"{quoted(str(cells[unreadable[0]]))}. Correct it or make it missing; or train with "
-            "the column as a categorical dtype."
+            f"Column {quoted(cells.name)} should hold {kind}s, but row {unreadable[0]} (from 0) "
+            f"has {quoted(str(cells[unreadable[0]]))}. Correct it or make it missing; or train "
+            "with the column as a categorical dtype."
         )
     if kind == "number":
         return values.to_numpy()

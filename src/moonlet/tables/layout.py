@@ -7,8 +7,6 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
 
-import polars as pl
-
 from moonlet.errors import MoonletError
 from moonlet.tables.dates import DATE, TIME
 from moonlet.tables.names import fold
@@ -20,7 +18,6 @@ LINE, CELLS = "\0line", "\0cells"  # extra columns: a row's place, and its lengt
 Row = list[str]
 
 _VALUES = [re.compile(pattern) for pattern in (*NUMBER.values(), DATE, TIME)]
-_TOTAL = re.compile(r"(?i)(grand |sub)?(totals?|totale|sum|summe|gesamt):?")
 
 
 @dataclass
@@ -57,15 +54,14 @@ def find_layout(
         raise MoonletError(f"{name} is empty.")
     body = _Body(list(filled.values()))
     at = _find_header(filled, body, expected) if header_row is None else header_row
-    below = [line for line in filled if line > at]
+    if not (below := [line for line in filled if line > at]):
+        raise MoonletError(f"{name} has a header but no rows of data.")
     skipped = 0
     while skipped < len(below) - 1 and header_row != 0:
         row = filled[below[skipped]]
         if not (skipped < 3 and body.is_units(row, skipped > 0) if at else body.is_title(row)):
             break
         skipped += 1
-    if not below:
-        raise MoonletError(f"{name} has a header but no rows of data.")
     first = below[skipped]
     rows = [filled[line] for line in below[skipped:]]
     header = _align(filled[at], rows) if at else None
@@ -104,7 +100,8 @@ class _Body:
         regular = [row for row in rows if len(row) == self.width]
         self.rows = regular[len(regular) // 2 :][-40:]
         self.typical = sorted(sum(map(bool, row)) for row in self.rows)[len(self.rows) // 2]
-        self.value_columns, self.text_columns = [], []
+        self.value_columns: list[int] = []
+        self.text_columns: list[int] = []
         for at in sorted({*range(self.width)[:50], *range(self.width)[-50:]}):
             if cells := [row[at] for row in self.rows if row[at].lower() not in MISSING_VALUE]:
                 mostly_values = 2 * sum(map(is_value, cells)) >= len(cells)
@@ -115,8 +112,10 @@ class _Body:
         return sparse and not self._values(row) and not self._recurring(row)
 
     def is_units(self, row: Row, follows_units: bool) -> bool:
+        if all(set(cell) <= set("-=:+") for cell in row) and "---" in "".join(row):
+            return True  # a rule, as Markdown and databases draw
         if self._values(row) or self._recurring(row) or not self.value_columns:
-            return all(set(cell) <= set("-=:+") for cell in row) and "---" in "".join(row)
+            return False
         # One word among numbers, beside ordinary text, is more likely a mistake in a data row.
         blank = not any(row[at][:1].isalnum() for at in self.text_columns if at < len(row))
         words = self._words(row)
@@ -131,6 +130,10 @@ class _Body:
         if values:
             return words > len(values) or (_is_axis(values) and not self._recurring(row))
         return bool(words) or not (self.value_columns or self._recurring(row) > 1)
+
+    def has_data(self, row: Row, header: Row) -> bool:
+        """Whether numbers that could be names, such as 0, 1, 2, have a full header above."""
+        return bool(self._values(row)) and sum(map(bool, header)) >= max(2, self.width - 1)
 
     def _values(self, row: Row) -> list[str]:
         return [row[at] for at in self.value_columns if at < len(row) and is_value(row[at])]
@@ -166,69 +169,17 @@ def _find_header(filled: dict[int, Row], body: _Body, expected: Collection[str])
     best, best_names, fullest = 0, 0, 0
     for line, row in filled.items():
         cells = [cell for cell in row if cell]
-        # A blank line starts afresh after a few rows of export details, which may fill as many cells.
-        afresh = line - 1 not in filled and line + 1 in filled and line < 12 and len(cells) == 2
-        if (len(cells) > fullest or len(set(cells)) > best_names > 0 or afresh) and (
-            row != filled.get(best) and body.is_header(row) and (not best or line - best < 12)
-        ):
+        follows_blank, precedes_blank = line - 1 not in filled, line + 1 not in filled
+        # Export details ("Date, today") fill as many cells as the header of two columns does.
+        afresh = follows_blank and not precedes_blank and line < 12 and len(cells) == 2
+        improves = len(cells) > fullest or len(set(cells)) > best_names > 0 or afresh
+        if best and (line - best >= 12 or row == filled[best] or body.has_data(row, filled[best])):
+            improves = False
+        if improves and body.is_header(row):
             best, best_names = line, len(set(cells))
         if not row[0].startswith("#") or best == line:
             fullest = max(fullest, len(cells))
-        if best and len(cells) >= body.typical and not body.is_header(row) and not afresh:
-            if line - 1 in filled and line + 1 in filled:
-                break  # the data has begun
+        is_data = len(cells) >= body.typical and not body.is_header(row)
+        if best and is_data and not (follows_blank or precedes_blank):
+            break
     return best
-
-
-def label_extra_rows(frame: pl.DataFrame, layout: Layout) -> pl.Series:
-    """For each row of a batch, what it is if it is not data, and otherwise null."""
-    names = [name for name in frame.columns if name not in (LINE, CELLS)]
-    never = pl.repeat(False, pl.len())
-    gaps = [frame[name].has_nulls() for name in names]
-    rest_blank = pl.all_horizontal(pl.col(names[1:]).is_null()) if len(names) > 1 else ~never
-    rest_blank = rest_blank if all(gaps[1:]) else never
-    first = pl.col(names[0])
-    blank, repeated, heading = rest_blank & first.is_null(), never, never
-    for line, row in layout.above.items():
-        key = (
-            next(at for at, cell in enumerate(row) if cell and not is_value(cell))
-            if any(cell and not is_value(cell) for cell in row)
-            else len(names)
-        )
-        if line < layout.header_line or key >= len(names) or frame[names[key]].dtype != pl.String:
-            continue
-        if frame[names[key]].is_in([row[key], row[key].lower(), row[key].upper()]).any():
-            cells = [
-                pl.col(name).cast(pl.String).fill_null("").str.to_lowercase() for name in names
-            ]
-            same = [cell == text.lower() for cell, text in zip(cells, row, strict=False)]
-            repeated = repeated | pl.all_horizontal(same)
-    if len(names) > 1 and all(gaps[1:]) and frame[names[0]].dtype == pl.String:
-        alone = rest_blank & first.str.contains(r"^[#`]|\p{L}").fill_null(False)
-        after_blank = pl.when(~alone).then(blank).forward_fill()
-        before_header = pl.when(~alone & ~blank).then(repeated).backward_fill()
-        short = pl.col(CELLS).is_not_null()
-        set_apart = (after_blank & (short | (len(names) > 2))) | before_header
-        heading = alone & (set_apart | (short & first.str.contains("^[#`]")))
-    label = (
-        pl.when(blank)
-        .then(pl.lit("blank"))
-        .when(repeated)
-        .then(pl.lit("repeated header"))
-        .when(heading)
-        .then(pl.lit("title or note"))
-    )
-    labels = frame.select(label).to_series()
-    return _label_totals(frame.select(names), labels)
-
-
-def _label_totals(frame: pl.DataFrame, labels: pl.Series) -> pl.Series:
-    """A last row that starts with Total is not data, unless other rows start so too."""
-    data = labels.is_null().arg_true()
-    if len(data) > 2:
-        name, cell = next(
-            item for item in frame.row(data[-1], named=True).items() if item[1] is not None
-        )
-        if isinstance(cell, str) and _TOTAL.fullmatch(cell) and (frame[name] == cell).sum() == 1:
-            return labels.scatter(data[-1], "totals")
-    return labels

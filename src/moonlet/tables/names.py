@@ -13,8 +13,8 @@ def positional_names(width: int) -> list[str]:
 
 
 def fold(name: str) -> str:
-    """A name without the differences that do not count: letter case and spacing."""
-    return " ".join(tidy(name).casefold().split())
+    """A name without the differences that do not count: letter case, spacing, _ for a space."""
+    return " ".join(tidy(name).casefold().replace("_", " ").split())
 
 
 def listing(names: Collection[str], most: int = 8) -> str:

@@ -50,7 +50,7 @@ def parse_numbers(cells: pl.Series, decimal: str, unit: str = "") -> pl.Series:
     sign = pl.when(text.str.contains(r"(?:^|[^eE])-|\(")).then(-1.0).otherwise(1.0)
     value = sign * size.cast(pl.Float64, strict=False)
     dressed = pl.DataFrame({"text": cells.gather(rest)}).select(
-        plain(text.str.strip_suffix(unit) if unit else text)
+        plain(text.str.strip_chars().str.strip_suffix(unit) if unit else text)
     )
     parsed = dressed.select(pl.when(text.str.contains(NUMBER[decimal])).then(value))
     return values.scatter(rest, parsed.to_series())

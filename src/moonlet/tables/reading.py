@@ -72,12 +72,13 @@ def _natural(column: pl.Series, declared: bool) -> pl.Series:
         return column.cast(pl.Date) if (column.dt.truncate("1d") == column).all() else column
     if column.dtype != pl.Float64:
         return column
-    if column.is_nan().any():
+    if np.isnan(column.sum()):
         column = column.fill_nan(None)
-    if not (column.head(100).floor() == column.head(100)).all():
+    if any(value % 1 for value in column.head(20) if value is not None):
         return column
     whole = column.cast(pl.Int64, strict=False)
-    return whole if whole.eq_missing(column).all() else column
+    is_exact = whole.eq_missing(column).all() and column.is_between(-(2**53), 2**53).all()
+    return whole if is_exact else column
 
 
 class TableFile:
@@ -150,7 +151,7 @@ class TableFile:
             frame, cells = self._pass.typed(
                 source, all_cells, self._columns, self.types, self.conventions
             )
-            kept = pl.DataFrame([cells[name].cast(pl.String) for name in self._keep])
+            kept = pl.DataFrame([cells[n].cast(pl.String).str.strip_chars() for n in self._keep])
             if len(cells):
                 yield Rows(frame, cells[LINE].to_numpy(), kept, self.types, self.conventions)
 
@@ -190,7 +191,8 @@ class TableFile:
             plain = {name for name in source.names if renames.get(name, name) in self._plain}
             for batch in source.batches(plain):
                 if len(cells := self._pass.data_rows(source, batch)):
-                    cells.columns = [renames.get(name, name) for name in cells.columns]
+                    if renames:
+                        cells.columns = [renames.get(name, name) for name in cells.columns]
                     yield source, cells
 
     def _decide(self, types: Types | None, trained: Conventions | None) -> None:
@@ -283,6 +285,5 @@ class TableFile:
             ),
             self.name,
         )
-        return MoonletError(
-            f"{where}, column {quoted(name)}: {error}. Say which with {_SETTLED_BY[error.convention]}."
-        )
+        advice = f"Say which with {_SETTLED_BY[error.convention]}."
+        return MoonletError(f"{where}, column {quoted(name)}: {error}. {advice}")

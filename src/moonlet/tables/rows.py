@@ -1,6 +1,6 @@
 """A batch of cells to typed rows, stopping at or counting whatever cannot be read."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,10 +13,11 @@ from moonlet.tables.convert import convert, convert_category
 from moonlet.tables.layout import CELLS, LINE, is_value
 from moonlet.tables.options import BadRows
 from moonlet.tables.sources import EXTRA, Source
-from moonlet.tables.spelling import MANY_LEVELS, lookalike_note, quoted
+from moonlet.tables.spelling import MANY_LEVELS, counted, lookalike_note, quoted
 from moonlet.tables.table import Conventions, Table, Types, as_table
 
 _WAYS_PAST = "--bad-rows skip (drop the row) or --bad-rows keep (read it as missing)"
+Event = tuple[str, str, str]  # a sentence around a count: "Skipped", "row", " of the wrong length"
 
 
 @dataclass
@@ -42,28 +43,28 @@ class Pass:
 
     def __init__(self, bad_rows: BadRows, has_model: bool) -> None:
         self.bad_rows, self.has_model = bad_rows, has_model
-        self.counts: dict[str, int] = defaultdict(int)
-        self.places: dict[str, list[str]] = defaultdict(list)
+        self.counts: Counter[Event] = Counter()
+        self.places: dict[Event, tuple[Source, list[int]]] = {}  # the first few
         self.levels: dict[str, set[str]] = defaultdict(set)
 
     def notes(self) -> list[str]:
         notes = []
-        for what, total in self.counts.items():
-            places = ", ".join(self.places[what]) + (", ..." if total > 5 else ".")
-            notes.append(f"{what.replace('#', f'{total:,}', 1)}: {places}")
+        for (verb, noun, rest), (source, lines) in self.places.items():
+            total = self.counts[verb, noun, rest]
+            notes.append(f"{verb} {counted(total, noun)}{rest}: {source.at_first(lines, total)}.")
         for name, levels in self.levels.items():
             notes += lookalike_note(name, levels)
-        return [note.replace("1 row(s)", "1 row").replace("row(s)", "rows") for note in notes]
+        return [note.replace("....", "...") for note in notes]
 
     def data_rows(self, source: Source, cells: pl.DataFrame) -> pl.DataFrame:
         """Leave out blank rows, titles and totals, and deal with rows of the wrong length."""
         extra = cells[EXTRA]
         if extra.null_count() < len(cells):
             last = extra.is_null().arg_true().last() or 0
-            for label in extra.drop_nulls().unique(maintain_order=True):
-                counted = cells.head(last) if label == "blank" else cells  # type: ignore[arg-type]
-                lines = counted[LINE].filter(counted[EXTRA] == label)
-                self._count(f"Skipped # row(s), as {label}", source, lines)
+            trailing = (pl.col(EXTRA) == "blank row") & (pl.int_range(pl.len()) > last)
+            told = cells.select(EXTRA, LINE).filter(~trailing).drop_nulls()
+            for (label,), rows in told.group_by(EXTRA, maintain_order=True):
+                self._count(("Skipped", label, ""), source, rows[LINE])
             cells = cells.filter(extra.is_null())
 
         ragged = cells[CELLS].is_not_null()
@@ -72,13 +73,13 @@ class Pass:
         lines, width = cells[LINE].filter(ragged), len(source.names)
         if self.bad_rows == "stop":
             raise MoonletError(
-                f"{source.at(lines[0])} has {cells[CELLS].drop_nulls()[0]} cell(s), but the table "
-                f"has {width} columns. Correct it, or use {_WAYS_PAST}."
+                f"{source.at(lines[0])} has {counted(cells[CELLS].drop_nulls()[0], 'cell')}, but "
+                f"the table has {counted(width, 'column')}. Correct it, or use {_WAYS_PAST}."
             )
         if self.bad_rows == "skip":
-            self._count("Skipped # row(s) of the wrong length", source, lines)
+            self._count(("Skipped", "row", " of the wrong length"), source, lines)
             return cells.filter(~ragged)
-        self._count("Kept # row(s) of the wrong length", source, lines)
+        self._count(("Kept", "row", " of the wrong length"), source, lines)
         shifted = pl.col(CELLS) > width  # there is no telling which cell belongs where
         return cells.with_columns(pl.when(~shifted.fill_null(False)).then(pl.nth(range(width))))
 
@@ -92,9 +93,14 @@ class Pass:
     ) -> tuple[pl.DataFrame, pl.DataFrame]:
         """The typed columns, each made from `cells[columns[name]]`, and the cells of those rows."""
         typed, faults = [], {}
+        by_name = dict(zip(cells.columns, cells.get_columns(), strict=True))
+        floats = {name for name, dtype in cells.schema.items() if isinstance(dtype, pl.Float64)}
         for name, kind in types.items():
-            column = cells[columns.get(name, EXTRA)].alias(name)  # an empty one may be absent
-            if kind == "category":
+            theirs = columns.get(name, EXTRA)  # a column that was empty in training may be absent
+            column = by_name[theirs] if theirs == name else by_name[theirs].alias(name)
+            if kind == "number" and theirs in floats and not conventions.get("missing"):
+                values = column
+            elif kind == "category":
                 values, levels = convert_category(column, conventions)
                 if not self.has_model and len(self.levels[name]) < MANY_LEVELS:
                     self.levels[name].update(levels)
@@ -107,18 +113,19 @@ class Pass:
         if faults and self.bad_rows == "stop":
             name = min(faults, key=lambda name: faults[name][0])
             row = faults[name][0]
-            cell = str(cells[columns[name]][row])
+            cell = str(cells[columns[name]][row]).strip()
             where = f"{source.at(cells[LINE][row])}, column {quoted(columns[name])}"
             advice = self._advice(cell, types[name], conventions)
             raise MoonletError(f"{where}: {quoted(cell)} is not a {types[name]}{advice}")
         if faults and self.bad_rows == "skip":
             bad = np.zeros(len(cells), bool)
             bad[np.concatenate(list(faults.values()))] = True
-            self._count("Skipped # row(s) with an unreadable cell", source, cells[LINE].filter(bad))
+            event = "Skipped", "row", " with an unreadable cell"
+            self._count(event, source, cells[LINE].filter(bad))
             return frame.filter(~bad), cells.filter(~bad)
         for name, rows in faults.items():
-            what = f"Read # row(s) of column {quoted(name)} as missing"
-            self._count(what, source, cells[LINE].gather(rows))
+            event = "Read", "cell", f" of column {quoted(name)} as missing"
+            self._count(event, source, cells[LINE].gather(rows))
         return frame, cells
 
     def _advice(self, cell: str, kind: str, conventions: Conventions) -> str:
@@ -134,8 +141,8 @@ class Pass:
             ways.append("--categorical to read the column as categories")
         return f"{reason}. Correct it, or use {', '.join(ways)}, {_WAYS_PAST}."
 
-    def _count(self, what: str, source: Source, lines: pl.Series) -> None:
-        if len(lines):
-            self.counts[what] += len(lines)
-            first, *others = lines.head(5)
-            self.places[what] = [*self.places[what], source.at(first), *map(str, others)][:5]
+    def _count(self, event: Event, source: Source, lines: pl.Series) -> None:
+        self.counts[event] += len(lines)
+        first_source, first_lines = self.places.setdefault(event, (source, []))
+        if source is first_source:
+            first_lines.extend(lines.head(5 - len(first_lines)))

@@ -1,13 +1,14 @@
 """One file of any format as batches of named cells, before any typing."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 import polars as pl
 
 from moonlet.errors import MoonletError
-from moonlet.tables.layout import CELLS, LINE, Layout, label_extra_rows
+from moonlet.tables.extras import label_extra_rows, label_totals
+from moonlet.tables.layout import CELLS, LINE, Layout
 from moonlet.tables.limits import MAX_CELL_BYTES, check_width
 from moonlet.tables.names import listing, positional_names
 
@@ -35,8 +36,12 @@ class Source:
         """Frames of `names`, `LINE`, `CELLS` and `EXTRA`. Columns in `plain` may come as floats."""
         raise NotImplementedError
 
-    def at(self, line: int) -> str:
-        return f"{self.name}, {self.place} {line}"
+    def at(self, *lines: int | str) -> str:
+        """A place for a message: "sales.csv, line 3" or "sales.csv, lines 3, 7"."""
+        return f"{self.name}, {self.place}{'s' * (len(lines) > 1)} {', '.join(map(str, lines))}"
+
+    def at_first(self, lines: Sequence[int], total: int) -> str:
+        return self.at(*lines[:5], *["..."] * (total > 5))
 
 
 class Grid(Source):
@@ -51,29 +56,36 @@ class Grid(Source):
         if repeated := [name for name, count in Counter(self.names).items() if count > 1]:
             self.notes.append(f"Columns that share a name were numbered: {listing(repeated)}.")
             self.names = _numbered(self.names)
-        if skipped := [str(line) for line in layout.above if line != layout.header_line]:
-            where = f"{self.place} {', '.join(skipped[:5])}{', ...' * (len(skipped) > 5)}"
-            self.notes.append(f"Skipped above the data, as titles or units: {self.name}, {where}.")
+        blank = range(layout.header_line + 1, layout.first_line) if layout.header else ()
+        if skipped := sorted({*layout.above, *blank} - {layout.header_line}):
+            where = self.at_first(skipped, len(skipped))
+            self.notes.append(f"Skipped titles, units or blank rows above the data: {where}.")
 
     def describe_header(self) -> str:
         line = self.layout.header_line
         return f"header on {self.place} {line}" if line else "no header"
 
     def finish(self, frame: pl.DataFrame) -> pl.DataFrame:
-        """Name and trim a frame of `layout.width` columns, `LINE` and `CELLS`."""
-        text = [cells for cells in frame if cells.dtype == pl.String]
-        for cells in text:
-            if (lengths := cells.str.len_bytes()).max() and lengths.max() > MAX_CELL_BYTES:  # type: ignore[operator]
-                raise self.cell_too_long(frame[LINE][lengths.arg_max() or 0])
-        trimmed = pl.col(pl.String).str.strip_chars()
-        frame = frame.with_columns(pl.when(trimmed != "").then(trimmed)) if text else frame
-        used, spare = frame.columns[: self.layout.used], frame.columns[self.layout.used : -2]
-        if spare:
-            overflows = pl.any_horizontal(pl.col(spare).is_not_null())
-            length = pl.coalesce(CELLS, pl.when(overflows).then(self.layout.width))
-            frame = frame.with_columns(length.alias(CELLS))
-        frame = frame.with_columns(label_extra_rows(frame, self.layout).alias(EXTRA)).drop(spare)
-        frame.columns = [*self.names, *frame.columns[len(used) :]]
+        """Name a frame of `layout.width` columns, `LINE` and `CELLS`, and label its extra rows."""
+        is_text = [isinstance(dtype, pl.String) for dtype in frame.dtypes[:-2]]
+        for cells in (frame.to_series(at) for at, text in enumerate(is_text) if text):
+            if (too_long := cells.str.len_bytes() > MAX_CELL_BYTES).any():
+                raise self.cell_too_long(frame[LINE].filter(too_long)[0])
+        spare = frame.columns[self.layout.used : -2]
+        numbers = (frame.to_series(at) for at, text in enumerate(is_text) if not text)
+        if not spare and not all(cells.has_nulls() for cells in numbers):
+            labels = pl.Series(dtype=pl.String).clear(len(frame))  # every row has a number
+        else:
+            trimmed = pl.col(pl.String).str.strip_chars()
+            frame = frame.with_columns(pl.when(trimmed != "").then(trimmed))
+            if spare:
+                overflows = pl.any_horizontal(pl.col(spare).is_not_null())
+                length = pl.coalesce(CELLS, pl.when(overflows).then(self.layout.width))
+                frame = frame.with_columns(length.alias(CELLS))
+            labels = label_extra_rows(frame, self.layout)
+            frame = frame.drop(spare) if spare else frame
+        frame = frame.hstack([label_totals(frame, labels).alias(EXTRA)])
+        frame.columns = [*self.names, LINE, CELLS, EXTRA]
         return frame
 
     def cell_too_long(self, line: int) -> MoonletError:

@@ -34,6 +34,11 @@ def quoted(text: str) -> str:
     return repr(text if len(text) <= 60 else text[:57] + "...")
 
 
+def counted(count: int, noun: str) -> str:
+    """Such as "1 row" or "1,200 rows"."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def as_text(value: Any) -> str | None:
     """The one spelling of a value from any library: 1 and 1.0 are both "1". None is missing."""
     if isinstance(value, str):
@@ -44,7 +49,7 @@ def as_text(value: Any) -> str | None:
         return "true" if value else "false"
     if isinstance(value, Decimal):
         value = int(value) if value.is_finite() and value == int(value) else float(value)
-    if isinstance(value, float | np.floating) and value.is_integer() and abs(value) < 1e18:
+    if isinstance(value, float | np.floating) and value.is_integer() and abs(float(value)) < 1e18:
         return str(int(value))
     if isinstance(value, bytes):
         return tidy(value.decode(errors="backslashreplace"))
@@ -71,7 +76,7 @@ def match_levels(levels: Sequence[str], known: Sequence[str]) -> np.ndarray:
     """
     index = dict(zip(known, range(len(known)), strict=True))
     codes = np.array([*(index.get(level, UNSEEN) for level in levels), -1], dtype=np.int32)
-    if len(unseen := np.flatnonzero(codes == UNSEEN)):
+    if unseen := np.flatnonzero(codes == UNSEEN).tolist():
         groups = _group_by_look(known)
         for at in unseen:
             if len(alike := groups[_look(levels[at])]) == 1:

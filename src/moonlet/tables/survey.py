@@ -76,6 +76,9 @@ class Survey:
 
     def conventions(self) -> Conventions:
         """Settle the conventions, adding a note for each assumption."""
+        if self.mixed:
+            names = listing(self.mixed)
+            self.notes.append(f"Read as categories, as they mix values with other text: {names}.")
         found = Conventions(missing=sorted(set(self.missing)), units=self._units())
         if decimal := self._shown("decimal") or self._assume_decimal():
             found["decimal"] = decimal
@@ -85,9 +88,9 @@ class Survey:
         return found
 
     def _describe(self, text: pl.DataFrame) -> pl.DataFrame:
-        cells = text.unpivot(variable_name="\0", value_name="\0\0") if text.width else None
-        cells = pl.DataFrame(cells, schema={"\0": pl.String, "\0\0": pl.String})
-        cells = cells.rename({"\0": "name", "\0\0": "text"}).lazy().drop_nulls()
+        stacked = text.unpivot(variable_name="\0", value_name="\0\0") if text.width else None
+        stacked = pl.DataFrame(stacked, schema={"\0": pl.String, "\0\0": pl.String})
+        cells = stacked.rename({"\0": "name", "\0\0": "text"}).lazy().drop_nulls()
         cells = cells.group_by("name", "text", maintain_order=True).len("count")
         cells = cells.with_columns(_TEXT.str.strip_chars(), bare=plain(_TEXT))
         bare, lower = pl.col("bare"), _TEXT.str.to_lowercase()
@@ -125,7 +128,7 @@ class Survey:
         ).collect()
 
     def _decide_types(self) -> None:
-        # "12 kg" is a number only if the column has no other unit: "3 days" and "2 weeks" are words.
+        # "12 kg" is a number only if the column has no other unit, as "3 days" and "2 weeks" do.
         mixed = pl.col("unit").drop_nulls().n_unique().over("name") > 1
         kind = pl.when(mixed & pl.col("unit").is_not_null()).then(pl.lit("word")).otherwise(_KIND)
         tally = self.cells.group_by("name", kind.alias("kind")).agg(_COUNT.sum(), pl.len())
@@ -138,15 +141,9 @@ class Survey:
             self.types[name] = self.fixed.get(name) or _column_type(counts[name])
             words = counts[name].get("word", (0, 0))[0]
             values = sum(counts[name].get(kind, (0, 0))[0] for kind in _KINDS)
-            if (
-                name not in self.fixed
-                and self.types[name] == "category"
-                and values >= max(words, 1)
-            ):
+            is_guess = name not in self.fixed
+            if is_guess and self.types[name] == "category" and values >= max(words, 1):
                 self.mixed.append(name)
-        self.notes = [
-            f"Read as categories, since they mix numbers or dates with other text: {listing(self.mixed)}."
-        ] * bool(self.mixed)
 
     def _cells_of(self, kind: ColumnType) -> pl.DataFrame:
         return self.cells.filter(_NAME.is_in([n for n in self.names if self.types[n] == kind]))

@@ -142,7 +142,8 @@ def _from_numbers(array: np.ndarray, types: Types | None) -> Table:
         names = positional_names(width)
         empty = np.isnan(numbers[0])
         empty[empty] = np.isnan(numbers[:, empty]).all(axis=0)
-        types = {name: "empty" if gap else "number" for name, gap in zip(names, empty, strict=True)}
+        kinds: list[ColumnType] = ["empty" if gap else "number" for gap in empty]
+        types = dict(zip(names, kinds, strict=True))
     elif width != len(types):
         match_columns(positional_names(width), types, named=False)  # raises
     return Table(types, numbers, np.empty((rows, 0), np.int32), named=False)
