@@ -17,6 +17,7 @@ from moonlet.errors import MoonletError
 from moonlet.tables.limits import MAX_CELL_BYTES, MAX_LINE_BYTES, check_unpacked
 
 BLOCK_BYTES = 8 << 20
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _UNPACK_ERRORS = (EOFError, OSError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 
 
@@ -75,10 +76,9 @@ class Blocks:
         end = len(piece)
         while not is_last and end > 2 and not piece[end - 2 : end].isascii():
             end -= 2  # not in the middle of a character
-        choices = ["utf_8", "utf_16", "cp1252"]
-        best = charset_normalizer.from_bytes(
-            piece[:end], cp_isolation=choices, threshold=1.0
-        ).best()
+        # The first that fits: the library's own ranking can prefer "SÃ£o" to "São".
+        fits = charset_normalizer.from_bytes(piece[:end], cp_isolation=_ENCODINGS, threshold=np.inf)
+        best = min(fits, key=lambda fit: _ENCODINGS.index(fit.encoding), default=None)
         if best is None:
             raise MoonletError(
                 f"{self.name} is not Excel, Parquet, or text in UTF-8, UTF-16 or Windows-1252. "

@@ -55,20 +55,21 @@ class Survey:
 
     def open_columns(self) -> list[str]:
         """The columns of which more cells might change a decision."""
-        names = [name for name in self.names if self.types[name] == "empty"]
+        names = list(self.unseen)
         if not self._shown("date_order"):
             names.extend(self._cells_of("date").filter("two_dates")["name"].unique())
         if not self._shown("decimal"):
             numbers = self._cells_of("number")
             doubtful = numbers if self.separator == ";" else numbers.filter("two_numbers")
             names.extend(doubtful["name"].unique())
-        return [name for name in names if self.fixed.get(name) != "empty"]
+        return [name for name in dict.fromkeys(names) if self.fixed.get(name) != "empty"]
 
     def add(self, text: pl.DataFrame) -> None:
         """Take in more rows of the open columns, keeping only cells that tell something new."""
         cells = self._describe(text)
-        unseen = _NAME.is_in([name for name in text.columns if self.types[name] == "empty"])
-        shows = pl.coalesce("decimal", "date_order")
+        unseen = _NAME.is_in(self.unseen)
+        doubtful = pl.when(pl.col("two_numbers") | pl.col("two_dates")).then(pl.lit("doubt"))
+        shows = pl.coalesce("decimal", "date_order", doubtful)
         early = pl.int_range(pl.len()).over("name", shows) < 1000
         news = cells.filter(early & (shows.is_not_null() | (unseen & (_KIND != "missing"))))
         self.cells = pl.concat([self.cells, news])
@@ -135,6 +136,8 @@ class Survey:
         counts: dict[str, dict[str, tuple[int, int]]] = {name: {} for name in self.names}
         for name, kind_name, cells, distinct in tally.filter(_KIND != "missing").iter_rows():
             counts[name][kind_name] = cells, distinct
+        # Columns with nothing but gaps so far, or dashes, which may be gaps.
+        self.unseen = [name for name in self.names if counts[name].keys() <= {"dash"}]
         self.types: dict[str, ColumnType] = {}
         self.mixed: list[str] = []  # categories in which most cells are numbers or dates
         for name in self.names:
@@ -165,7 +168,7 @@ class Survey:
         if not trained and not usual:
             message = f"{quoted(cell)} could have a decimal mark or a thousands separator"
             raise AmbiguityError(message, name, cell, "decimal")
-        if "," in cell or not usual or trained == "comma":
+        if "," in cell or self.separator not in (",", None) or trained == "comma":
             reason = ", as in the training data" if trained else ""
             self.notes.append(
                 f"{quoted(cell)} in column {quoted(name)} has two readings: a decimal "
@@ -223,8 +226,8 @@ def _column_type(counts: dict[str, tuple[int, int]]) -> ColumnType:
     values, distinct_values = counts.get(kind, (0, 0))
     others = [count for other, count in counts.items() if other not in (kind, "dash")]
     words, distinct_words = sum(n for n, _ in others), sum(n for _, n in others)
-    if values and not words:
-        return kind
+    if not words:
+        return kind if values else "category"
     if distinct_values <= 10 and words > max(2 * distinct_words, values / 100):
         return "category"  # a few codes that all recur, such as 1, 2 and 3+
     # The words are strays, which conversion will report, if they are rare or few.
