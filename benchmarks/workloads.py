@@ -111,7 +111,8 @@ AWKWARD = [
     Workload("ten-layers", 9_600, (10, *[32] * 10, 1), 64, 5),
     Workload("powers-of-2", 8_192, (128, 512, 512, 1), 64, 1),
     Workload("large-batch", 40_960, (50, 200, 200, 1), 4_096, 2),
-    Workload("2048-wide", 1_024, (256, 2048, 2048, 1), 256, 1),
-    Workload("2048-batch-16", 256, (256, 2048, 2048, 1), 16, 1),
+    Workload("million-rows", 1_000_000, (40, 64, 1), 250, 1),
+    Workload("2048-wide", 4_096, (256, 2048, 2048, 1), 256, 1, rate=1e-4),
+    Workload("2048-batch-16", 1_024, (256, 2048, 2048, 1), 16, 1, rate=1e-4),
 ]
 WORKLOADS = {workload.name: workload for workload in SIX + PUBLISHED + AWKWARD}

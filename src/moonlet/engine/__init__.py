@@ -4,7 +4,7 @@ This module lists the vocabulary in which kernels are written.
 """
 
 from moonlet.engine.buffers import allocate, lanes_of, round_up
-from moonlet.engine.compiling import Port, Step, inline, kernel
+from moonlet.engine.compiling import PickedRows, Port, Step, inline, kernel
 from moonlet.engine.functions import exp, expm1, log, sigmoid, tanh
 from moonlet.engine.llvm.lanes import (
     Lanes,
@@ -25,6 +25,7 @@ from moonlet.engine.work import Work, add_item, blocks, my_blocks, my_range, ran
 __all__ = [
     "Lanes",
     "Matrix",
+    "PickedRows",
     "Port",
     "Step",
     "Work",

@@ -5,7 +5,7 @@ import struct
 import sys
 import time
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numba.core.compiler_lock import global_compiler_lock
@@ -74,6 +74,14 @@ class Port:
         self.connect(self._empty)
 
 
+class PickedRows(NamedTuple):
+    """Rows of a port's array, left where they are. A kernel sees them as `[column, row]`."""
+
+    source: Port
+    picks: np.ndarray
+    """One row of int64 row numbers."""
+
+
 class Step:
     """A compiled kernel and the arguments to call it with, which it keeps alive."""
 
@@ -92,9 +100,9 @@ class Step:
 def kernel(function: Callable[..., None]) -> Callable[..., Step]:
     """Turn `function(work, *arguments)` into a maker of steps, called with the arguments alone.
 
-    Arguments are 2-D arrays with contiguous rows or `Port`s (a kernel sees a `Matrix`), ints,
-    floats, tuples, `inline` functions and None. A variant is compiled, on first use, for each
-    combination of dtypes, functions and Nones; never for a shape.
+    Arguments are 2-D arrays with contiguous rows, `Port`s or `PickedRows` (a kernel sees a
+    `Matrix`), ints, floats, tuples, `inline` functions and None. A variant is compiled, on first
+    use, for each combination of dtypes, functions and Nones; never for a shape.
     """
     variants: dict[tuple[Kind, ...], tuple[Any, int]] = {}
 
@@ -130,7 +138,8 @@ def _pack(argument: Any, words: list[bytes]) -> Kind:
         words.append(_FLOAT(argument))
         return float
     if isinstance(argument, tuple):
-        return "tuple", *(_pack(member, words) for member in argument)
+        members = [_pack(member, words) for member in argument]
+        return ("picked", members[0][1]) if type(argument) is PickedRows else ("tuple", *members)
     return argument
 
 

@@ -7,13 +7,16 @@ from numba.core import codegen, config
 LINE_BYTES = 64
 """A cache line, and one `Lanes`: 1 AVX-512 register, 2 of AVX2, 4 of NEON or SSE."""
 
+PANEL_BYTES = 256 * 1024
+"""How much of a product's streamed operand may be counted on to stay in the second-level cache."""
+
 IS_X86 = platform.machine().lower() in {"x86_64", "amd64"}
 
 # Register tiles as {height: widths}, largest first. A tile keeps height x width `Lanes` of sums
 # in registers. The first is the workhorse; the others finish the edges exactly, and flat ones
 # are wide so that enough sums are in flight to hide the latency of a multiply-add.
 _TILES = {
-    "avx512": {6: (4, 3, 2, 1), 4: (4, 2, 1), 1: (4, 2, 1)},  # 32 registers of 64 bytes
+    "avx512": {6: (4, 3, 2, 1), 4: (4, 3, 1), 1: (4, 3, 1)},  # 32 registers of 64 bytes
     "avx": {6: (1,), 4: (1,), 1: (4, 2, 1)},  # 16 of 32
     "neon": {6: (1,), 4: (1,), 1: (4, 2, 1)},  # 32 of 16
     "sse": {2: (1,), 1: (2, 1)},  # 16 of 16

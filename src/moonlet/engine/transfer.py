@@ -1,56 +1,34 @@
 """Kernels that move rows between users' arrays, `[row, column]`, and buffers, `[unit, row]`."""
 
 from moonlet.engine.compiling import inline, kernel
+from moonlet.engine.llvm.edges import load_part, transpose_tile
 from moonlet.engine.llvm.lanes import total
-from moonlet.engine.llvm.matrix import (
-    Matrix,
-    item,
-    load_part,
-    prefetch,
-    set_item,
-    transpose_tile,
-    zero,
-)
+from moonlet.engine.llvm.matrix import Matrix, item, set_item, zero
 from moonlet.engine.work import Work, blocks, my_blocks, my_range, random_bits, share
 
 _FEW_COLUMNS = 3  # Up to here, moving single numbers beats transposing a whole tile.
 
 
-@inline
-def row_at(order: Matrix, epoch: int, position: int) -> int:
-    """Which row stands at a position. An empty order leaves the rows as they are."""
-    return item(order, epoch, position) if order.width else position
+@kernel
+def pick_rows(work: Work, order: Matrix, picks: Matrix, lanes: int) -> None:
+    """List the numbers of these rows. Padding repeats the last. An empty order is 0, 1, 2..."""
+    start, epoch, last = work.start, work.epoch, work.start + work.rows - 1
+    for row in my_range(work, (work.rows + lanes - 1) & -lanes):
+        position = start + row if start + row < last else last
+        set_item(picks, 0, row, item(order, epoch, position) if order.width else position)
 
 
 @kernel
-def gather_rows(work: Work, source: Matrix, order: Matrix, staging: Matrix, to: Matrix) -> None:
-    """`to[column, row] = source[order[row], column]`. Padding repeats the last row.
-
-    `staging` has a block of rows for each part.
-    """
-    lanes, start, last = to.lanes, work.start, work.start + work.rows - 1
-    epoch, staged = work.epoch, work.part * lanes
+def gather_rows(work: Work, picked: Matrix, to: Matrix) -> None:
+    """Copy `PickedRows` into a buffer."""
     for block in my_blocks(work, to):
-        for lane in range(lanes):
-            position = start + block + lane
-            row = row_at(order, epoch, position if position < last else last)
-            if source.width <= _FEW_COLUMNS:
-                for column in range(source.width):
-                    set_item(to, column, block + lane, item(source, row, column))
-                continue
-            ahead = (
-                row_at(order, epoch, position + lanes)
-                if position + lanes < order.width
-                else row + lanes
-            )
-            for column in range(0, source.width, lanes):
-                prefetch(source, ahead, column)
-                staging[staged + lane, column] = load_part(
-                    to, source, row, column, source.width - column
-                )
-        if source.width > _FEW_COLUMNS:
-            for column in range(0, source.width, lanes):
-                transpose_tile(to, column, block, staging, staged, column)
+        if picked.height > _FEW_COLUMNS:
+            for column in range(0, picked.height, to.lanes):
+                transpose_tile(to, picked.T, block, column)
+            continue
+        for column in range(picked.height):
+            for row in range(block, block + to.lanes):
+                set_item(to, column, row, item(picked, column, row))
 
 
 @kernel
@@ -78,7 +56,7 @@ def to_row_major(work: Work, source: Matrix, to: Matrix) -> None:
     first, last = share(work, source.height, source.lanes)
     for unit in range(first, last, source.lanes):
         for row in blocks(work, source):
-            transpose_tile(to, row, unit, source, unit, row)
+            transpose_tile(to, source, unit, row)
 
 
 @kernel
@@ -87,20 +65,29 @@ def to_unit_major(work: Work, source: Matrix, to: Matrix) -> None:
     first, last = share(work, to.height, to.lanes)
     for unit in range(first, last, to.lanes):
         for row in blocks(work, to):
-            transpose_tile(to, unit, row, source, row, unit)
+            transpose_tile(to, source, row, unit)
+
+
+@inline
+def _flag_non_finite(values: Matrix, height: int, width: int, like: Matrix, flag: Matrix) -> None:
+    zeros = zero(like)
+    for i in range(height):
+        for j in range(0, width, like.lanes):
+            zeros += load_part(like, values, i, j, width - j) * 0
+    if total(zeros) != 0:
+        set_item(flag, 0, 0, 1)
 
 
 @kernel
 def flag_non_finite(work: Work, values: Matrix, flag: Matrix) -> None:
     """Set the flag if `values[:, :work.rows]` holds an infinity or a NaN."""
-    rows, probe = work.rows, 0.0
-    for unit in my_range(work, values.height):
-        zeros = zero(values)
-        for row in blocks(work, values):
-            zeros += load_part(values, values, unit, row, rows - row) * 0
-        probe += total(zeros)
-    if probe != 0:
-        set_item(flag, 0, 0, 1)
+    _flag_non_finite(values, values.height, work.rows, values, flag)
+
+
+@kernel
+def flag_non_finite_picked(work: Work, picked: Matrix, like: Matrix, flag: Matrix) -> None:
+    """The same for `PickedRows`, at the precision of `like`."""
+    _flag_non_finite(picked.T, work.rows, picked.height, like, flag)
 
 
 @kernel

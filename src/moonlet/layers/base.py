@@ -42,7 +42,7 @@ class Signal(NamedTuple):
     """
 
     values: Any
-    """A buffer. The first layer may be given `SparseRows` instead."""
+    """A buffer. The first layer may be given `SparseRows` or `PickedRows` instead."""
     deltas: np.ndarray | None = None
     chain: Callable[[Lanes, Lanes], Lanes] = unchanged
     kept: np.ndarray | None = None
@@ -126,6 +126,10 @@ class Layer(ABC):
 
     def initialize(self, random: np.random.RandomState) -> None:  # noqa: B027
         """Give the parameters their starting values. They are zero until then."""
+
+    def reads_in_place(self, space: Workspace, dtype: np.dtype) -> bool:
+        """Whether, as the first layer, it prefers `PickedRows` of this dtype to a buffer."""
+        return False
 
     @abstractmethod
     def wire(self, inputs: Signal, space: Workspace) -> Wiring:

@@ -119,6 +119,14 @@ class Dense(Layer):
         """Whether lanes along the units would be mostly padding. Such weights are stored packed."""
         return 2 * self.units < lanes_of(dtype)
 
+    def _has_few_rows(self, space: Workspace) -> bool:
+        return space.capacity <= FEW_ROWS and not self._is_narrow(space.dtype)
+
+    def reads_in_place(self, space: Workspace, dtype: np.dtype) -> bool:
+        """Yes, where transposing the outputs costs less than transposing the inputs."""
+        narrows = self.inputs >= 2 * self.units >= 4 * lanes_of(dtype)
+        return self._has_few_rows(space) or (narrows and dtype == space.dtype)
+
     def wire(self, inputs: Signal, space: Workspace) -> Wiring:
         value, chain, slope = ACTIVATIONS[
             "identity" if self.activation == "softmax" else self.activation
@@ -132,10 +140,12 @@ class Dense(Layer):
         )
         bias = self.values("bias") if self.has_bias else np.zeros((1, self.units), space.dtype)
         finish = bias, value, outputs.values, slope, outputs.kept
-        few_rows = space.capacity <= FEW_ROWS and not self._is_narrow(space.dtype)
-        if few_rows or isinstance(inputs.values, sparse.SparseRows):
+        few_rows = self._has_few_rows(space)
+        if few_rows or not isinstance(inputs.values, np.ndarray):
             sums = space.row_major_buffer(self.units)
-            product = _forward_few_rows if isinstance(inputs.values, np.ndarray) else sparse.forward
+            product = (
+                sparse.forward if isinstance(inputs.values, sparse.SparseRows) else _forward_by_row
+            )
             forward = [
                 product(self.weights, inputs.values, sums),
                 to_unit_major(sums, outputs.values),
@@ -237,12 +247,12 @@ def _store_total(sums: Lanes, i: int, j: int, to: Matrix, accumulate: int) -> No
     add_item(to, i, j, total(sums), accumulate)
 
 
-# For a few rows or sparse ones, the products come out as `[row, unit]`. They are transposed, and
-# then finished in place.
+# For rows that are few, sparse or read in place, the products come out as `[row, unit]`. They are
+# transposed, and then finished.
 
 
 @kernel
-def _forward_few_rows(work: Work, weights: Matrix, x: Matrix, sums: Matrix) -> None:
+def _forward_by_row(work: Work, weights: Matrix, x: Matrix, sums: Matrix) -> None:
     units = share(work, weights.width, weights.lanes)
     multiply(x.T, weights, (0, work.rows), units, x.height, _store_sums, (sums, 0))
 

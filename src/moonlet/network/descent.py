@@ -14,8 +14,8 @@ from moonlet.network.timetable import Entries, Stretch, Timetable
 from moonlet.network.trainer import MAX_EPOCHS, Blueprint, Trainer, layouts_of
 from moonlet.optimizers import Clock, Optimizer, Schedule
 
-_STRETCH_SECONDS = 0.04
-_FIRST_STRETCH_CYCLES = 100_000_000
+_STRETCH_SECONDS = 0.1
+_FIRST_STRETCH_CYCLES = 200_000_000
 _MAX_RECORDS = 4096
 _MAX_ORDER = 1 << 20  # Rows shuffled in advance.
 

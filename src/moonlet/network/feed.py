@@ -4,12 +4,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from moonlet.engine import Matrix, Port, Step, Work, allocate, kernel, lanes_of, my_blocks, where
-from moonlet.engine.transfer import copy_columns, gather_rows
-from moonlet.layers.base import Workspace
+from moonlet.engine import (
+    Matrix,
+    PickedRows,
+    Port,
+    Step,
+    Work,
+    allocate,
+    kernel,
+    lanes_of,
+    my_blocks,
+    round_up,
+    where,
+)
+from moonlet.engine.transfer import copy_columns, gather_rows, pick_rows
+from moonlet.layers.base import Layer, Workspace
 from moonlet.layers.sparse import SparseRows
 from moonlet.network.data import is_sparse
-from moonlet.network.plan import MAX_TASKS
 
 
 class Layout(NamedTuple):
@@ -51,16 +62,31 @@ class Feed:
         for port in self.ports:
             port.clear()
 
-    def wire(self, space: Workspace) -> tuple[Any, list[Step]]:
-        """Where the first layer finds the rows, and the steps that put them there."""
+    def wire(
+        self, space: Workspace, picks: np.ndarray, reader: Layer | None
+    ) -> tuple[Any, list[Step]]:
+        """Where `reader` finds the rows, and the steps that put them there."""
         if self.layout.form == "sparse":
             starts, columns, cells = self.ports
-            return SparseRows(starts, columns, cells, self.order), []
+            return SparseRows(starts, columns, cells, picks), []
+        source, by_rows = self.ports[0], self.layout.form == "rows"
+        if by_rows and reader and reader.reads_in_place(space, self.layout.dtype):
+            return PickedRows(source, picks), []
         buffer = space.buffer(self.layout.width)
-        if self.layout.form == "columns":
-            return buffer, [copy_columns(self.ports[0], buffer)]
-        staging = allocate(MAX_TASKS * lanes_of(space.dtype), self.layout.width, space.dtype)
-        return buffer, [gather_rows(self.ports[0], self.order, staging, buffer)]
+        if not by_rows:
+            return buffer, [copy_columns(source, buffer)]
+        return buffer, [gather_rows(PickedRows(source, picks), buffer)]
+
+
+def wire_feeds(feeds: list[Feed], first: Layer, space: Workspace) -> tuple[list[Any], list[Step]]:
+    """Wire feeds that share an order. The first is read by the layer `first`."""
+    lanes = lanes_of(space.dtype)
+    picks = allocate(1, round_up(space.capacity, lanes), np.dtype(np.int64))
+    wired = [feed.wire(space, picks, first if feed is feeds[0] else None) for feed in feeds]
+    steps = [step for _, gather in wired for step in gather]
+    if any(feed.layout.form != "columns" for feed in feeds):
+        steps.insert(0, pick_rows(feeds[0].order, picks, lanes))
+    return [rows for rows, _ in wired], steps
 
 
 @kernel

@@ -12,7 +12,8 @@ from moonlet.engine.tape import Phase
 from moonlet.network.stack import Stack
 
 MAX_TASKS = 16
-_TASK_CYCLES = 20_000  # Less work than this does not repay the traffic between cores.
+# A task must repay waiting for the others, and sending its gradient to another core.
+_TASK_CYCLES, _CYCLES_PER_LINE = 4000, 30
 _PIECE_CYCLES = 30_000_000  # About 10 ms. Larger batches go in pieces, so that Ctrl-C is heard.
 _BUFFER_BYTES = 40_000  # What a pass may touch and still stay near the first-level cache.
 
@@ -48,12 +49,11 @@ def forward_cycles(stack: Stack, rows: int) -> int:
 def plan_training(stack: Stack, batch: int, sparse: bool) -> Plan:
     lanes = lanes_of(stack.dtype)
     cycles = 3 * forward_cycles(stack, batch)
-    if stack.flat.nbytes > 300_000 and (sparse or batch <= 512):
+    if stack.flat.nbytes > max(300_000, 0 if sparse else 4000 * batch):
         capacity = min(batch, _piece(stack, 3, least=4 * lanes))
         return Plan(1, _power_of_two(min(8, stack.flat.nbytes // 200_000 + 1)), capacity, capacity)
-    chunks = _power_of_two(
-        min(MAX_TASKS, cycles // _TASK_CYCLES, max(2, batch // 128), -(-batch // lanes))
-    )
+    repaid = cycles // (_TASK_CYCLES + _CYCLES_PER_LINE * len(stack.flat) // lanes)
+    chunks = _power_of_two(min(MAX_TASKS, repaid, max(2, batch // 128), -(-batch // lanes)))
     rows = min(batch, round_up(-(-batch // chunks), lanes))
     capacity = _capacity(stack, rows, buffers=2)
     return Plan(chunks, 1, capacity, _piece(stack, 3, least=chunks * capacity))

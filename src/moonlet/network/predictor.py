@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from moonlet.engine import Port, Step, lanes_of
+from moonlet.engine import PickedRows, Port, Step, lanes_of
 from moonlet.engine.compiling import WORK
 from moonlet.engine.tape import Tape
 from moonlet.engine.threads import allowed_threads
-from moonlet.engine.transfer import flag_non_finite, scatter_rows
+from moonlet.engine.transfer import flag_non_finite, flag_non_finite_picked, scatter_rows
 from moonlet.layers.base import Signal, Workspace
 from moonlet.layers.dense import FEW_ROWS
 from moonlet.network.circuit import wire_layers
 from moonlet.network.data import check_inputs, convert, is_sparse, non_finite_error
-from moonlet.network.feed import Feed, Layout, layout_of
+from moonlet.network.feed import Feed, Layout, layout_of, wire_feeds
 from moonlet.network.plan import MAX_TASKS, forward_cycles, plan_forward
 from moonlet.network.stack import Stack
 
@@ -41,11 +41,15 @@ class _Predictor:
 
         def chunk() -> list[Step]:
             space = Workspace(stack.dtype, self.plan.capacity, backward=False)
-            inputs, steps = self.feed.wire(space)
-            if layout.form != "sparse":
-                steps.append(flag_non_finite(inputs, non_finite))
+            (inputs,), steps = wire_feeds([self.feed], layers[0], space)
             circuit = wire_layers(layers, Signal(inputs), space)
-            return [*steps, *circuit.forward, scatter_rows(circuit.signals[-1].values, self.result)]
+            outputs = circuit.signals[-1].values
+            steps += [*circuit.forward, scatter_rows(outputs, self.result)]
+            if isinstance(inputs, PickedRows):  # Last, when the rows are in cache.
+                steps.append(flag_non_finite_picked(inputs, outputs, non_finite))
+            elif layout.form != "sparse":
+                steps.append(flag_non_finite(inputs, non_finite))
+            return steps
 
         self.tape = Tape(self.plan.phases([chunk() for _ in range(threads)], lanes_of(stack.dtype)))
         self.batch = np.zeros(1, WORK)

@@ -14,7 +14,7 @@ from moonlet.losses import Loss
 from moonlet.losses.metrics import metric_step
 from moonlet.network.circuit import wire_layers
 from moonlet.network.data import Data
-from moonlet.network.feed import Feed, Layout, layout_of, one_hot
+from moonlet.network.feed import Feed, Layout, layout_of, one_hot, wire_feeds
 from moonlet.network.plan import Plan, plan_forward, plan_training
 from moonlet.network.stack import Stack
 from moonlet.optimizers.base import update
@@ -96,10 +96,8 @@ class Trainer:
 
     def _chunk(self, space: Workspace, feeds: list[Feed], totals: np.ndarray) -> list[Step]:
         stack, loss = self.stack, self.blueprint.loss
-        wired = [feed.wire(space) for feed in feeds]
-        steps = [step for _, gather in wired for step in gather]
-        inputs, targets = wired[0][0], wired[1][0]
-        weights = wired[2][0] if len(wired) > 2 else space.ones()
+        (inputs, targets, *given_weights), steps = wire_feeds(feeds, stack.layers[0], space)
+        weights = given_weights[0] if given_weights else space.ones()
         if len(targets) < stack.outputs:
             classes, targets = targets, space.buffer(stack.outputs)
             steps.append(one_hot(classes, targets))

@@ -14,12 +14,12 @@ from numba.core import compiler, types
 from numba.core.codegen import CodeLibrary
 from numba.core.registry import cpu_target
 
-from moonlet.engine.llvm.matrix import MatrixType, from_ndarray
+from moonlet.engine.llvm.matrix import MatrixType, from_ndarray, picked_rows
 from moonlet.engine.llvm.primitives import I64
 
 Kind = Any
-"""What a kernel is compiled for, per argument: `int`, `float`, ("array" | "port", dtype),
-("tuple", *kinds), or a compile-time constant: None or an `inline` function."""
+"""What a kernel is compiled for, per argument: `int`, `float`, ("array" | "port" | "picked",
+dtype), ("tuple", *kinds), or a compile-time constant: None or an `inline` function."""
 
 
 def compile_entry(
@@ -57,6 +57,8 @@ def _numba_type(kind: Kind) -> types.Type:
     match kind:
         case ("array" | "port", dtype):
             return MatrixType(from_dtype(dtype))
+        case ("picked", dtype):
+            return MatrixType(from_dtype(dtype), picked=1)
         case ("tuple", *members):
             return types.Tuple([_numba_type(member) for member in members])
     example = kind() if kind is int or kind is float else kind
@@ -64,12 +66,16 @@ def _numba_type(kind: Kind) -> types.Type:
 
 
 def _unpack(context: Any, builder: ir.IRBuilder, kind: Kind, words: Iterator[ir.Value]) -> ir.Value:
+    def connected() -> ir.Value:
+        return builder.load(builder.inttoptr(next(words), I64.as_pointer()))
+
     match kind:
         case ("array", _):
             return from_ndarray(context, builder, _numba_type(kind), next(words))
         case ("port", _):
-            array = builder.load(builder.inttoptr(next(words), I64.as_pointer()))
-            return from_ndarray(context, builder, _numba_type(kind), array)
+            return from_ndarray(context, builder, _numba_type(kind), connected())
+        case ("picked", _):
+            return picked_rows(context, builder, _numba_type(kind), connected(), next(words))
         case ("tuple", *members):
             values = [_unpack(context, builder, member, words) for member in members]
             return context.make_tuple(builder, _numba_type(kind), values)

@@ -1,7 +1,8 @@
 """`Matrix`: how a kernel sees a NumPy array. Nothing here checks bounds.
 
 `m[i, j]` is the `Lanes` that starts at row i and column j, and `item(m, i, j)` the single number
-there. `m.height`, `m.width` and `m.lanes` give sizes. `m.T` may be read by `item` only.
+there. `m.height`, `m.width` and `m.lanes` give sizes. `Lanes` need contiguous rows, so
+of `m` and `m.T` one may be read by `item` only.
 """
 
 import operator
@@ -12,38 +13,53 @@ from numba.core import cgutils, types
 from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numba.extending import lower_getattr_generic, models, register_model
 
-from moonlet.engine.llvm.lanes import LanesType, lanes_below, shuffle
-from moonlet.engine.llvm.primitives import I32, I64, Code, call_llvm, primitive, teach
+from moonlet.engine.llvm.lanes import LanesType
+from moonlet.engine.llvm.primitives import I64, Code, primitive, teach
 
 Matrix: TypeAlias = Any  # Exists only in compiled code, as `MatrixType`.
 
 
 class MatrixType(types.Type):
-    def __init__(self, dtype: types.Number) -> None:
+    def __init__(self, dtype: types.Number, picked: int | None = None) -> None:
         self.dtype = dtype
-        super().__init__(f"Matrix({dtype})")
+        self.picked = picked
+        """The axis, if any, whose indices are first looked up in a list of picks."""
+        super().__init__(f"Matrix({dtype}, {picked})")
+
+    @property
+    def transposed(self) -> "MatrixType":
+        return MatrixType(self.dtype, None if self.picked is None else 1 - self.picked)
 
 
 @register_model(MatrixType)
 class _MatrixModel(models.StructModel):
     def __init__(self, manager: Any, kind: MatrixType) -> None:
         sizes = [(name, types.int64) for name in ("height", "width", "down", "across")]
-        super().__init__(manager, kind, [("data", types.CPointer(kind.dtype)), *sizes])
+        pointers = [("data", types.CPointer(kind.dtype)), ("picks", types.CPointer(types.int64))]
+        super().__init__(manager, kind, [*pointers, *sizes])
 
 
 class View:
     """A matrix while code is being emitted."""
 
     def __init__(self, code: Code, position: int, value: ir.Value) -> None:
-        self.builder = code.builder
-        self.dtype = code.signature.args[position].dtype
-        self.fields = code.context.make_helper(code.builder, code.signature.args[position], value)
+        self.context, self.builder, kind = code.context, code.builder, code.signature.args[position]
+        self.dtype, self.picked = kind.dtype, kind.picked
+        self.fields = code.context.make_helper(code.builder, kind, value)
 
     def address(self, i: ir.Value, j: ir.Value, kind: ir.Type | None = None) -> ir.Value:
         builder, fields = self.builder, self.fields
+        i, j = (
+            builder.load(builder.gep(fields.picks, [index])) if axis == self.picked else index
+            for axis, index in enumerate((i, j))
+        )
         offset = builder.add(builder.mul(i, fields.down), builder.mul(j, fields.across))
         pointer = builder.gep(fields.data, [offset])
         return builder.bitcast(pointer, kind.as_pointer()) if kind else pointer
+
+    def item(self, i: ir.Value, j: ir.Value, dtype: types.Number) -> ir.Value:
+        number = self.builder.load(self.address(i, j), align=1)
+        return self.context.cast(self.builder, number, self.dtype, dtype)
 
     def load(self, i: ir.Value, j: ir.Value) -> ir.Value:
         # A user's array may start anywhere, so promise no alignment.
@@ -75,14 +91,26 @@ def from_ndarray(
     return matrix._getvalue()
 
 
+def picked_rows(
+    context: Any, builder: ir.IRBuilder, kind: MatrixType, array: ir.Value, picks: ir.Value
+) -> ir.Value:
+    """The matrix whose column j is the row `picks[0, j]` of `array`. Both are `id()`s."""
+    matrix = context.make_helper(builder, kind, from_ndarray(context, builder, kind, array))
+    indices = MatrixType(types.int64)
+    listed = context.make_helper(builder, indices, from_ndarray(context, builder, indices, picks))
+    matrix.picks, matrix.height, matrix.width = listed.data, matrix.width, listed.width
+    matrix.down, matrix.across = matrix.across, matrix.down
+    return matrix._getvalue()
+
+
 @infer_getattr
 class _Attributes(AttributeTemplate):
     key = MatrixType
 
     def generic_resolve(self, kind: MatrixType, name: str) -> types.Type | None:
-        return {"T": kind, "height": types.int64, "width": types.int64, "lanes": types.int64}.get(
-            name
-        )
+        if name in ("height", "width", "lanes"):
+            return types.int64
+        return kind.transposed if name == "T" else None
 
 
 @lower_getattr_generic(MatrixType)
@@ -123,11 +151,7 @@ teach(
 @primitive(lambda matrix, i, j: matrix.dtype if matrix.dtype in types.real_domain else types.int64)
 def item(code: Code, matrix: ir.Value, i: ir.Value, j: ir.Value) -> ir.Value:
     """The number at `[i, j]`. Integers are widened, since every index is an int64."""
-    context, builder, signature = code
-    view = View(code, 0, matrix)
-    return context.cast(
-        builder, builder.load(view.address(i, j), align=1), view.dtype, signature.return_type
-    )
+    return View(code, 0, matrix).item(i, j, code.signature.return_type)
 
 
 @primitive(types.none)
@@ -141,60 +165,3 @@ def set_item(code: Code, matrix: ir.Value, i: ir.Value, j: ir.Value, number: ir.
 def zero(code: Code, matrix: ir.Value) -> ir.Value:
     """`Lanes` of zeros, at the matrix's precision."""
     return code.signature.return_type.vector(None)
-
-
-@primitive(_lanes_of)
-def load_part(
-    code: Code, like: ir.Value, source: ir.Value, i: ir.Value, j: ir.Value, count: ir.Value
-) -> ir.Value:
-    """`source[i, j]` at the precision of `like`, reading at most `count` numbers; the rest are 0.
-
-    For users' arrays, which have no padding to run over into.
-    """
-    builder, kind, view = code.builder, code.signature.return_type, View(code, 1, source)
-    stored = ir.VectorType(LanesType(view.dtype).vector.element, kind.count)
-    pointer, slot = view.address(i, j, stored), cgutils.alloca_once(builder, stored)
-    with builder.if_else(builder.icmp_signed(">=", count, I64(kind.count))) as (whole, part):
-        with whole:
-            builder.store(builder.load(pointer, align=1), slot)
-        with part:
-            name = f"llvm.masked.load.v{kind.count}f{view.dtype.bitwidth}.p0"
-            mask = lanes_below(builder, kind, count)
-            builder.store(
-                call_llvm(builder, name, stored, pointer, I32(1), mask, stored(None)), slot
-            )
-    convert = builder.fpext if view.dtype.bitwidth < kind.dtype.bitwidth else builder.fptrunc
-    return convert(builder.load(slot), kind.vector)
-
-
-@primitive(types.none)
-def prefetch(code: Code, matrix: ir.Value, i: ir.Value, j: ir.Value) -> None:
-    """Ask for the cache line at `[i, j]`, which will soon be read."""
-    pointer = View(code, 0, matrix).address(i, j, ir.IntType(8))
-    call_llvm(code.builder, "llvm.prefetch.p0", ir.VoidType(), pointer, I32(0), I32(2), I32(1))
-
-
-@primitive(types.none)
-def transpose_tile(
-    code: Code,
-    to: ir.Value,
-    to_i: ir.Value,
-    to_j: ir.Value,
-    source: ir.Value,
-    i: ir.Value,
-    j: ir.Value,
-) -> None:
-    """Write the square of `Lanes` at `source[i, j]`, transposed, at `to[to_i, to_j]`."""
-    builder, target, origin = code.builder, View(code, 0, to), View(code, 3, source)
-    count = LanesType(origin.dtype).count
-    rows = [origin.load(builder.add(i, I64(row)), j) for row in range(count)]
-    # Each round swaps the off-diagonal corners of every square of side 2 * step.
-    for step in (1 << bit for bit in range(count.bit_length() - 1)):
-        upper = [count + lane - step if lane & step else lane for lane in range(count)]
-        lower = [count + lane if lane & step else lane + step for lane in range(count)]
-        rows = [
-            shuffle(builder, rows[row & ~step], rows[row | step], lower if row & step else upper)
-            for row in range(count)
-        ]
-    for row in range(count):
-        target.store(builder.add(to_i, I64(row)), to_j, rows[row])

@@ -12,8 +12,8 @@ from numba.core import cgutils, types
 
 from moonlet.engine.llvm.lanes import LanesType, splat
 from moonlet.engine.llvm.matrix import View
-from moonlet.engine.llvm.primitives import I64, Code, call_llvm, primitive
-from moonlet.engine.machine import DOT_TILES, TILES
+from moonlet.engine.llvm.primitives import I32, I64, Code, call_llvm, primitive
+from moonlet.engine.machine import DOT_TILES, PANEL_BYTES, TILES
 
 Operand = Callable[[ir.Value, ir.Value], ir.Value]  # (i or j, k) -> lanes
 
@@ -29,7 +29,7 @@ def multiply(code: Code, a: ir.Value, b: ir.Value, *rest: ir.Value) -> None:
     lanes = LanesType(vectors.dtype).count
 
     def left(i: ir.Value, k: ir.Value) -> ir.Value:
-        return splat(code.builder, code.builder.load(scalars.address(i, k)), lanes)
+        return splat(code.builder, scalars.item(i, k, vectors.dtype), lanes)
 
     _emit_product(code, left, lambda j, k: vectors.load(k, j), TILES, lanes, 1, rest)
 
@@ -58,7 +58,7 @@ def _emit_product(
     context, builder, signature = code
     i_range, j_range, depth, _, packed = arguments
     finish_context = cgutils.unpack_tuple(builder, packed, len(signature.args[6]))
-    kind = LanesType(signature.args[0].dtype)
+    kind = LanesType(signature.args[1].dtype)
     finish_type, finish_args = (
         signature.args[5],
         (kind, types.int64, types.int64, *signature.args[6]),
@@ -83,13 +83,40 @@ def _emit_product(
 
     first_i, last_i = cgutils.unpack_tuple(builder, i_range)
     first_j, last_j = cgutils.unpack_tuple(builder, j_range)
-    next_i = cgutils.alloca_once_value(builder, first_i)
-    for height, widths in tiles.items():
-        with _loop(builder, next_i, last_i, height, 1) as rows:
-            next_j = cgutils.alloca_once_value(builder, first_j)
-            for width in widths:
-                with _loop(builder, next_j, last_j, width, j_step) as columns:
-                    emit_tile(rows, columns)
+    ends = _ends_of_tiles(builder, list(tiles), first_i, last_i)
+    panel = _panel_width(builder, depth, kind, j_step)
+    with cgutils.for_range_slice(builder, first_j, last_j, panel) as (start, _):
+        end = call_llvm(builder, "llvm.smin.i64", I64, builder.add(start, panel), last_j)
+        next_i = cgutils.alloca_once_value(builder, first_i)
+        for (height, widths), end_i in zip(tiles.items(), ends, strict=True):
+            with _loop(builder, next_i, end_i, height, 1) as rows:
+                next_j = cgutils.alloca_once_value(builder, start)
+                for width in widths:
+                    with _loop(builder, next_j, end, width, j_step) as columns:
+                        emit_tile(rows, columns)
+
+
+def _ends_of_tiles(
+    builder: ir.IRBuilder, heights: list[int], first: ir.Value, last: ir.Value
+) -> list[ir.Value]:
+    """Where each height's tiles must end. Flat ones are slow, so 8 goes as 4 + 4, not 6 + 1 + 1."""
+    ends = [last] * len(heights)
+    if len(heights) > 2:
+        tall, short = heights[:2]
+        rest = builder.srem(builder.sub(last, first), I64(tall))
+        is_better = builder.icmp_unsigned(
+            "<", builder.sub(rest, I64(2 * short - tall)), I64(tall - short)
+        )
+        ends[0] = builder.select(is_better, builder.sub(last, I64(tall)), last)
+    return ends
+
+
+def _panel_width(builder: ir.IRBuilder, depth: ir.Value, kind: LanesType, j_step: int) -> ir.Value:
+    """How many j to finish for every i before moving on, so that their part of b stays in cache."""
+    grain = 4 * j_step  # The widest tile.
+    most_depth = I32(PANEL_BYTES // (grain * kind.dtype.bitwidth // 8))
+    grains = builder.udiv(most_depth, builder.or_(builder.trunc(depth, I32), I32(1)))
+    return builder.mul(builder.add(builder.zext(grains, I64), I64(1)), I64(grain))
 
 
 @contextmanager
