@@ -1,13 +1,14 @@
 """Code that runs between epochs, to watch training or to stop it."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from moonlet.checks import check_choice, check_count, check_number
+from moonlet.errors import MoonletError
 from moonlet.network.history import History
 
 
@@ -70,6 +71,36 @@ class Every(Callback):
     def __call__(self, progress: Progress) -> bool | None:
         is_due = progress.epoch % self.epochs == 0 or progress.epoch == progress.epochs
         return self.function(progress) if is_due else None
+
+
+class Audience:
+    """A fit's callbacks, which begin and end with a `with` block."""
+
+    def __init__(self, progress: Progress, callbacks: Sequence[Callable[[Progress], Any]]) -> None:
+        if not isinstance(callbacks, Sequence) or not all(map(callable, callbacks)):
+            raise MoonletError(f"callbacks must be a list of functions, not {callbacks!r}")
+        self.progress = progress
+        self._callbacks = [c if isinstance(c, Callback) else Every(1, c) for c in callbacks]
+
+    def __enter__(self) -> "Audience":
+        for callback in self._callbacks:
+            callback.begin(self.progress)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for callback in self._callbacks:
+            callback.end(self.progress)
+
+    def due_in(self) -> int:
+        progress = self.progress
+        waits = [callback.due_in(progress) for callback in self._callbacks]
+        return min([progress.epochs - progress.epoch, *waits])
+
+    def record(self, figures: np.ndarray) -> bool:
+        """Add epochs to the history and call every callback. True if any asks to stop."""
+        self.progress.history.extend(figures)
+        verdicts = [callback(self.progress) for callback in self._callbacks]
+        return any(verdicts)
 
 
 class EarlyStopping(Callback):

@@ -5,13 +5,15 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from moonlet.errors import DivergenceError, MoonletError
-from moonlet.network.callbacks import Callback, Every, Progress
+from moonlet.network.callbacks import Audience, Progress
 from moonlet.network.descent import Descent, blueprint_of
 from moonlet.network.history import History
 from moonlet.network.job import Job
+from moonlet.network.objective import Objective
 from moonlet.network.stack import Memory, Stack
 from moonlet.network.trainer import Trainer
 from moonlet.optimizers import Optimizer
+from moonlet.optimizers.solver import Solver
 
 
 class Fitter:
@@ -25,37 +27,47 @@ class Fitter:
         self,
         network: Any,
         job: Job,
-        optimizer: Optimizer,
+        optimizer: Optimizer | Solver,
         callbacks: Sequence[Callable[[Progress], Any]],
     ) -> History:
-        if not isinstance(optimizer, Optimizer):
+        def audience_for(figures: Sequence[str]) -> Audience:
+            return Audience(Progress(network, History(figures), optimizer, job.epochs), callbacks)
+
+        if isinstance(optimizer, Optimizer):
+            with (
+                self._descent(job, optimizer) as descent,
+                audience_for(descent.figures) as audience,
+            ):
+                try:
+                    reason = _run_epochs(descent, audience, job.deadline)
+                except DivergenceError:
+                    self.forget_optimizer()  # Its moments and buffers hold NaN.
+                    raise
+                audience.progress.history.stopped_by = reason
+        elif isinstance(optimizer, Solver):
+            objective = Objective(self.stack, job, optimizer)
+            self._remember_for(optimizer)
+            with audience_for(objective.figures) as audience:
+                audience.progress.history.stopped_by = objective.solve(audience.record)
+        else:
             raise MoonletError(
                 f"optimizer must be an object such as Adam() or SGD(0.1), not {optimizer!r}"
             )
-        watchers = [c if isinstance(c, Callback) else Every(1, c) for c in callbacks]
-        with self._descent(job, optimizer) as descent:
-            progress = Progress(network, History(descent.figures), optimizer, job.epochs)
-            for watcher in watchers:
-                watcher.begin(progress)
-            try:
-                progress.history.stopped_by = _run_epochs(descent, progress, watchers, job.deadline)
-            except DivergenceError:
-                self.forget_optimizer()  # Its moments and buffers hold NaN.
-                raise
-            finally:
-                for watcher in watchers:
-                    watcher.end(progress)
-        return progress.history
+        return audience.progress.history
 
     def forget_optimizer(self) -> None:
         self.stack.memory = Memory("", self.stack.mirror(0), epochs=self.stack.memory.epochs)
         self._trainer = None
 
+    def _remember_for(self, optimizer: Optimizer | Solver) -> None:
+        """Start fresh moments, unless the present ones belong to this kind of optimiser."""
+        stack, name, moments = self.stack, type(optimizer).__name__, optimizer.moments
+        if (stack.memory.optimizer, len(stack.memory.moments)) != (name, moments):
+            stack.memory = Memory(name, stack.mirror(moments), epochs=stack.memory.epochs)
+
     def _descent(self, job: Job, optimizer: Optimizer) -> Descent:
-        stack, name, blueprint = self.stack, type(optimizer).__name__, blueprint_of(job, optimizer)
-        if (stack.memory.optimizer, len(stack.memory.moments)) != (name, optimizer.moments):
-            stack.memory = Memory(name, stack.mirror(optimizer.moments), epochs=stack.memory.epochs)
-        trainer = self._trainer
+        self._remember_for(optimizer)
+        stack, trainer, blueprint = self.stack, self._trainer, blueprint_of(job, optimizer)
         if (
             trainer is None
             or trainer.blueprint != blueprint
@@ -65,15 +77,12 @@ class Fitter:
         return Descent(trainer, job, stack.memory)
 
 
-def _run_epochs(
-    descent: Descent, progress: Progress, watchers: list[Callback], deadline: float
-) -> str:
+def _run_epochs(descent: Descent, audience: Audience, deadline: float) -> str:
     """Returns why training stopped."""
+    progress = audience.progress
     while progress.epoch < progress.epochs:
-        due = min([progress.epochs - progress.epoch, *(w.due_in(progress) for w in watchers)])
-        figures = descent.advance(progress.optimizer, due)
-        progress.history.extend(figures)
-        if figures.size and any([watcher(progress) for watcher in watchers]):  # noqa: C419  # All must run.
+        figures = descent.advance(progress.optimizer, audience.due_in())
+        if figures.size and audience.record(figures):
             return "callback"
         if time.perf_counter() > deadline and progress.epoch < progress.epochs:
             return "time_limit"

@@ -10,14 +10,16 @@ class History(Mapping[str, np.ndarray]):
 
     "loss" and each metric are means over the epoch's batches, taken *before* each update.
     "val_loss" and the other "val_" figures are taken *after* the epoch. "penalty" is the L2
-    penalty, which "loss" leaves out.
+    penalty, which "loss" leaves out. With `LBFGS` and `LevenbergMarquardt` an epoch is an
+    iteration, and every figure is taken after it.
 
     Attributes
     ----------
     epochs : int
         The number of epochs completed.
     stopped_by : str
-        Why training ended: "epochs", "callback" or "time_limit".
+        Why training ended: "epochs", "callback" or "time_limit". Those two solvers may also have
+        "converged", and `LBFGS` may have "stalled" in a line search or reached "max_evaluations".
     """
 
     def __init__(self, names: Sequence[str]) -> None:

@@ -79,8 +79,8 @@ def check_job(
     names = [metrics] if isinstance(metrics, str) else metrics
     return Job(
         loss,
-        sets[0] if per_batch else _with_mean_weight_of_one(sets[0]),
-        None if validation is None else _with_mean_weight_of_one(sets[1]),
+        sets[0] if per_batch else with_mean_weight_of_one(sets[0]),
+        None if validation is None else with_mean_weight_of_one(sets[1]),
         tuple(dict.fromkeys(check_choice("metric", name, METRICS) for name in names)),
         epochs,
         int(min(batch, sets[0].rows)),
@@ -113,7 +113,7 @@ def _checked_loss(stack: Stack, loss: str | Loss | None) -> Loss:
     return loss
 
 
-def _with_mean_weight_of_one(data: Data) -> Data:
+def with_mean_weight_of_one(data: Data) -> Data:
     if data.weights is None:
         return data
     if not data.weights.any():

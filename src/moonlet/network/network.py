@@ -20,8 +20,10 @@ from moonlet.network.gradient import Gradient
 from moonlet.network.history import History
 from moonlet.network.job import Shuffle, check_job
 from moonlet.network.predictor import Predictors
+from moonlet.network.slopes import input_gradient
 from moonlet.network.stack import Stack
 from moonlet.optimizers import Adam, Optimizer, Schedule
+from moonlet.optimizers.solver import Solver
 
 
 class Network:
@@ -94,7 +96,7 @@ class Network:
         y: Any,
         *,
         loss: str | Loss | None = None,
-        optimizer: Optimizer | None = None,
+        optimizer: Optimizer | Solver | None = None,
         epochs: int = 100,
         batch_size: int | None = None,
         validation: Sequence[Any] | None = None,
@@ -126,7 +128,8 @@ class Network:
             softmax and exp output; otherwise it is the first. Each is summed over the outputs
             and averaged over the rows.
         optimizer : optional
-            `Adam()` by default.
+            `Adam()` by default, or `SGD`. `LBFGS` and `LevenbergMarquardt` take all rows at once,
+            count each iteration as an epoch, and stop when they have converged.
         epochs : int
         batch_size : int, optional
             None takes all rows at once.
@@ -206,6 +209,19 @@ class Network:
     def activations(self, X: Any) -> list[np.ndarray]:
         """Every layer's output, from first to last. The last equals `predict(X)`."""
         return [self.output_of(layer, X) for layer in range(len(self.layers))]
+
+    def input_gradient(self, X: Any) -> np.ndarray:
+        """The slope of each output with respect to each input, of shape (rows, outputs, inputs).
+
+        Examples
+        --------
+        >>> from moonlet import Dense, Network
+        >>> net = Network(2, [Dense(1)])
+        >>> net.layers[0].weights = [[3], [-2]]
+        >>> net.input_gradient([[5, 5]]).tolist()
+        [[[3.0, -2.0]]]
+        """
+        return input_gradient(self.stack, X)
 
     def gradients(
         self,

@@ -67,6 +67,12 @@ def rebuild(description: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) ->
     return stack
 
 
+def positions_of(stack: Stack) -> np.ndarray:
+    """Where in `flat` the parameters are, in order. `flat[positions]` holds no padding."""
+    everywhere = np.arange(len(stack.flat))
+    return np.concatenate([p.view(everywhere).ravel() for _, _, p in stack.parameters()])
+
+
 def _views(stack: Stack, memory: Memory) -> dict[str, np.ndarray]:
     flats = {"": stack.flat} | {
         f".moment{number}": flat for number, flat in enumerate(memory.moments)

@@ -1,0 +1,72 @@
+"""J'J, where J has the slope of every output of every row with respect to every parameter.
+
+J exists for one block of rows at a time, so memory does not grow with the rows.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.linalg import blas
+
+from moonlet.errors import MoonletError
+from moonlet.layers import Dense, Dropout
+from moonlet.losses import SquaredError
+from moonlet.network.job import Job
+from moonlet.network.slopes import Slopes
+from moonlet.network.stack import Stack
+
+MAX_PARAMETERS = 5000  # Two matrices of 200 MB, and about a second to solve.
+_BLOCK_CELLS = 100_000  # Of J. Such a block is still in the second-level cache when it is read.
+_LEAST_BLOCK_ROWS = 256
+
+
+class Curvature:
+    """Gauss and Newton's estimate of the Hessian of a job's squared error and penalty."""
+
+    def __init__(self, stack: Stack, job: Job) -> None:
+        _check(stack, job)
+        self.stack, data = stack, job.training
+        most = max(_BLOCK_CELLS // stack.count, _LEAST_BLOCK_ROWS)
+        self._X, self._slopes = data.X, Slopes(stack, data.rows, most, to_inputs=False)
+        self._root_weights = None if data.weights is None else np.sqrt(data.weights[:, 0])
+        self._jacobian = np.empty((stack.count, self._slopes.capacity))
+        self._matrix = np.empty((stack.count, stack.count), order="F")
+        self._penalty = np.concatenate(
+            [np.full(p.height * p.width, job.l2 * p.decay) for _, _, p in stack.parameters()]
+        )
+
+    def __call__(self, between_blocks: Callable[[], None]) -> np.ndarray:
+        """The upper triangle at the stack's current weights, in a reused array."""
+        matrix, mean = self._matrix, 1 / self._X.shape[0]
+        matrix[:] = 0
+        np.fill_diagonal(matrix, self._penalty)
+        for _ in self._slopes.passes(self._X, self._root_weights):
+            self._fill_jacobian()
+            blas.dsyrk(mean, self._jacobian.T, 1.0, matrix, trans=True, overwrite_c=True)
+            between_blocks()
+        return matrix
+
+    def _fill_jacobian(self) -> None:
+        """For each row, a weight's slope is its input times its unit's delta."""
+        signals, start = self._slopes.signals, 0
+        for layer, name, parameter in self.stack.parameters():
+            deltas, end = signals[layer + 1].deltas, start + parameter.height * parameter.width
+            inputs = signals[layer].values[:, None] if name == "weights" else 1
+            slopes = self._jacobian[start:end].reshape(parameter.height, parameter.width, -1)
+            np.multiply(inputs, deltas, out=slopes)
+            start = end
+
+
+def _check(stack: Stack, job: Job) -> None:
+    if not isinstance(job.loss, SquaredError):
+        raise MoonletError(
+            f"Levenberg-Marquardt minimises squared_error, not {job.loss.name}. Use L-BFGS or Adam"
+        )
+    if not all(isinstance(layer, Dense | Dropout) for layer in stack.layers):
+        raise MoonletError("Levenberg-Marquardt takes Dense layers only. Use L-BFGS or Adam")
+    if stack.count > MAX_PARAMETERS:
+        raise MoonletError(
+            f"Levenberg-Marquardt takes at most {MAX_PARAMETERS:,} parameters, as its memory grows "
+            f"with their square, and this network has {stack.count:,}. Use fewer or narrower "
+            "hidden layers (10 to 30 units are usual), or L-BFGS or Adam"
+        )
