@@ -1,0 +1,1 @@
+"""What `MLPClassifier` and `MLPRegressor` share. `base` is the place to start reading."""

@@ -1,0 +1,171 @@
+"""A fitted estimator as JSON plus named arrays, for model files."""
+
+import math
+from collections.abc import Mapping
+from copy import deepcopy
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+from sklearn.base import is_classifier
+
+from moonlet.checks import check_choice, check_count
+from moonlet.errors import MoonletError
+from moonlet.estimators.mlp.course import Course, random_stream
+from moonlet.layers import Dense, Dropout
+from moonlet.losses import Loss
+from moonlet.network import Network
+
+_NETWORK = "network."  # Before the names of the network's arrays.
+_COUNTS = "n_iter_", "t_"
+_FIGURES = "loss_", "best_loss_", "best_validation_score_"
+_CURVES = "loss_curve_", "validation_loss_curve_", "validation_scores_"
+_COURSE_COUNTS = {"bad_epochs": 2**62, "rate_cuts": 500, "restored_checksum": 2**32}  # Limits.
+_STREAMS = "random", "random_before_split"
+_KEY_WORDS = 624  # The Mersenne Twister's state is this many words, and a position among them.
+
+
+def describe(model: Any, training_state: bool) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    network, arrays = model.network_.describe(training_state)
+    arrays = {_NETWORK + name: array for name, array in arrays.items()}
+    description = {
+        "network": network,
+        "parameters": _describe_parameters(model),
+        "feature_names": getattr(model, "feature_names_in_", None),
+        "classes": _describe_labels(model.classes_) if is_classifier(model) else None,
+        "record": {
+            name: getattr(model, name)
+            for name in (*_COUNTS, *_FIGURES, "stopped_by_")
+            if hasattr(model, name)
+        },
+        "course": None,
+    }
+    if training_state and hasattr(model, "_course"):
+        course = model._course
+        description["course"] = {name: getattr(course, name) for name in _COURSE_COUNTS}
+        extras = {name: getattr(model, name) for name in _CURVES}
+        extras |= {name: _describe_stream(getattr(course, name)) for name in _STREAMS}
+        extras |= {"order": course.order.astype(np.int32), "unfinished": course.unfinished}
+        arrays |= {name: np.asarray(value) for name, value in extras.items() if value is not None}
+    return description, arrays
+
+
+def rebuild(kind: Any, description: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Any:
+    """The inverse of `describe`. Like `Network.rebuild`, it trusts nothing."""
+    model = kind(**_rebuild_parameters(description["parameters"]))
+    own = {n.removeprefix(_NETWORK): a for n, a in arrays.items() if n.startswith(_NETWORK)}
+    network = Network.rebuild(description["network"], own)
+    if not all(isinstance(a, Dropout) or (type(a) is Dense and a.has_bias) for a in network.layers):
+        raise MoonletError("its layers are not those of an MLP estimator")
+    model._adopt(network)
+    if (names := description["feature_names"]) is not None:
+        model.feature_names_in_ = np.array([str(name) for name in names], object)
+        if len(names) != network.inputs:
+            raise MoonletError("its feature names do not match its inputs")
+    if is_classifier(model):
+        model.classes_ = _rebuild_labels(description["classes"])
+        counts = (1, 2) if network.outputs == 1 else (network.outputs,)
+        if len(model.classes_) not in counts:
+            raise MoonletError("its classes do not match its outputs")
+    endings = ("logistic", "softmax") if is_classifier(model) else ("identity", "exp")
+    check_choice("output activation", model.out_activation_, endings)
+    model._start_record(random_stream(model.random_state))
+    _rebuild_record(model, description["record"], arrays)
+    if description["course"] is not None:
+        model._course = _rebuild_course(description["course"], arrays, network.stack.count)
+    return model
+
+
+def _describe_parameters(model: Any) -> dict[str, Any]:
+    """As JSON values. Code cannot be saved, and a generator is saved with the course."""
+    settings = {name: getattr(model, name) for name in model.__dataclass_fields__}
+    settings["callbacks"] = None
+    if not isinstance(model.random_state, int | np.integer):
+        settings["random_state"] = None
+    if callable(model.scoring):
+        settings["scoring"] = None
+    if model.dtype is not None:
+        settings["dtype"] = np.dtype(model.dtype).name
+    if np.iterable(model.hidden_layer_sizes):
+        settings["hidden_layer_sizes"] = list(model.hidden_layer_sizes)
+    if isinstance(model.loss, Loss):
+        settings["loss"] = {"name": model.loss.name, **asdict(model.loss)}
+    if isinstance(settings.get("class_weight"), Mapping):  # JSON would turn the keys into text.
+        settings["class_weight"] = list(model.class_weight.items())
+    return settings
+
+
+def _rebuild_parameters(stored: Mapping[str, Any]) -> dict[str, Any]:
+    settings = {name: tuple(v) if isinstance(v, list) else v for name, v in stored.items()}
+    if isinstance(settings.get("class_weight"), tuple):
+        settings["class_weight"] = dict(settings["class_weight"])
+    if isinstance(settings.get("loss"), dict):
+        fields = dict(settings["loss"])
+        settings["loss"] = Loss.by_name[fields.pop("name")](**fields)
+    return settings
+
+
+def _describe_labels(classes: np.ndarray) -> dict[str, Any]:
+    values = classes.astype(str) if classes.dtype.kind in "SMm" else classes
+    values = classes.astype(np.int64) if classes.dtype.kind in "Mm" else values
+    dtype = classes.dtype.kind if classes.dtype.kind in "SU" else classes.dtype.str
+    return {"dtype": dtype, "values": values}
+
+
+def _rebuild_labels(stored: Mapping[str, Any]) -> np.ndarray:
+    dtype = np.dtype(str(stored["dtype"]))
+    if dtype.kind not in "biufOSUMm" or dtype.itemsize > 16:  # Text is as wide as its values.
+        raise MoonletError(f"its classes are of an unknown type, {dtype}")
+    classes = np.array(stored["values"], dtype)
+    if classes.ndim != 1 or not (classes[1:] > classes[:-1]).all():
+        raise MoonletError("its classes are not in order")
+    return classes
+
+
+def _rebuild_record(model: Any, record: Mapping[str, Any], arrays: Mapping[str, Any]) -> None:
+    model.stopped_by_ = str(record.get("stopped_by_", ""))
+    for name in _COUNTS:
+        setattr(model, name, check_count(name, record.get(name, 0), least=0))
+    for name in _FIGURES:
+        if record.get(name) is not None:
+            setattr(model, name, float(record[name]))
+    for name in _CURVES:
+        if name in arrays:
+            setattr(model, name, arrays[name].astype(float).ravel().tolist())
+    if model.validation_scores_ is not None and model.best_validation_score_ is None:
+        model.best_validation_score_ = -math.inf
+
+
+def _rebuild_course(
+    counts: Mapping[str, Any], arrays: Mapping[str, np.ndarray], parameters: int
+) -> Course:
+    course = Course(_rebuild_stream(arrays["random"]), arrays["order"].astype(np.intp))
+    if "random_before_split" in arrays:
+        course.random_before_split = _rebuild_stream(arrays["random_before_split"])
+    for name, limit in _COURSE_COUNTS.items():
+        setattr(course, name, min(check_count(name, counts[name], least=0), limit))
+    if not np.array_equal(np.sort(course.order), np.arange(course.order.size)):
+        raise MoonletError("its order of rows is not a permutation")
+    course.unfinished = weights = arrays.get("unfinished")
+    if weights is not None and not (weights.shape == (parameters,) and np.isfinite(weights).all()):
+        raise MoonletError("its training state does not match its layers")
+    return course
+
+
+def _describe_stream(random: np.random.RandomState | None) -> np.ndarray | None:
+    if random is None:
+        return None
+    state: Any = random.get_state(legacy=False)
+    if state["bit_generator"] != "MT19937":  # Any other kind goes on as a twister that it seeds.
+        return _describe_stream(np.random.RandomState(deepcopy(random).randint(2**31 - 1)))
+    return np.append(state["state"]["key"], state["state"]["pos"]).astype(np.uint32)
+
+
+def _rebuild_stream(words: np.ndarray) -> np.random.RandomState:
+    # NumPy checks no position, and a key of zeros would give nothing but zeros.
+    is_whole = (words.shape, words.dtype) == ((_KEY_WORDS + 1,), np.uint32)
+    if not (is_whole and words[-1] <= _KEY_WORDS and words[1:-1].any()):
+        raise MoonletError("its random state is malformed")
+    random = np.random.RandomState(0)
+    random.set_state(("MT19937", words[:-1], int(words[-1]), 0, 0.0))
+    return random

@@ -1,0 +1,140 @@
+"""`coefs_`, `intercepts_` and `network_`: two faces of the same weights.
+
+The lists hold views of the network's weights, so an edit in place needs no attention. An array
+that the user has put in a view's stead is copied into the network before its next use.
+"""
+
+import math
+import zlib
+from collections.abc import Sequence
+from itertools import pairwise
+from operator import is_
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import NotFittedError
+
+from moonlet.errors import MoonletError
+from moonlet.estimators.mlp.settings import Settings, sklearn_spelling
+from moonlet.layers import Dense, Layer
+from moonlet.network import Network
+from moonlet.network.data import as_numbers, convert
+from moonlet.network.storage import positions_of
+
+
+class Weights(Settings):
+    """The part of an estimator that keeps its network."""
+
+    coefs_: list[np.ndarray]
+    intercepts_: list[np.ndarray]
+    out_activation_: str
+    _network: Network
+    _views: Sequence[np.ndarray] = ()
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "coefs_")
+
+    @property
+    def network_(self) -> Network:
+        """The fitted `Network`, in step with `coefs_` and `intercepts_`."""
+        try:
+            arrays = [*self.coefs_, *self.intercepts_]
+        except AttributeError:
+            name = type(self).__name__
+            raise NotFittedError(f"This {name} is not fitted yet: call fit first.") from None
+        if len(arrays) != len(self._views) or not all(map(is_, arrays, self._views)):
+            self._take_weights(self.coefs_, self.intercepts_)
+        self._network.n_jobs = self.n_jobs
+        return self._network
+
+    def _adopt(self, network: Network) -> None:
+        layers: list[Any] = [layer for layer in network.layers if isinstance(layer, Dense)]
+        self._network = network
+        self.coefs_ = [layer.weights for layer in layers]
+        self.intercepts_ = [layer.bias for layer in layers]
+        self._views = [*self.coefs_, *self.intercepts_]
+        self.n_features_in_, self.n_outputs_ = network.inputs, network.outputs
+        self.n_layers_ = len(layers) + 1
+        self.out_activation_ = sklearn_spelling(layers[-1].activation)
+
+    def _draw_weights(
+        self, random: np.random.RandomState, inputs: int, outputs: int, dtype: np.dtype
+    ) -> None:
+        """Start a new network, with the very draws that scikit-learn makes."""
+        widths = [inputs, *self._hidden_sizes(), outputs]
+        network = Network(inputs, self._layers(widths[1:], self.out_activation_), dtype, 0)
+        self._adopt(network)
+        # The output layer follows the last hidden one, or the one name given.
+        names: list[Any] = self._activations(len(widths) - 2) or [self.activation]
+        for index, (fan_in, fan_out) in enumerate(pairwise(widths)):
+            is_logistic = names[min(index, len(names) - 1)] in ("sigmoid", "logistic")
+            reach = math.sqrt((2 if is_logistic else 6) / (fan_in + fan_out))
+            for view in self.coefs_[index], self.intercepts_[index]:
+                view[:] = random.uniform(-reach, reach, view.shape)
+        # Dropout needs a seed, and one more draw would shift scikit-learn's stream.
+        network.stack.reseed(zlib.crc32(self.intercepts_[0].tobytes()))
+
+    def _take_weights(self, coefs: Sequence[Any], intercepts: Sequence[Any]) -> None:
+        """Copy these into the network, or into a new one if their shapes are new."""
+        arrays = [as_numbers("coefs_", array) for array in coefs]
+        arrays += [as_numbers("intercepts_", array) for array in intercepts]
+        shapes, depth = [array.shape for array in arrays], len(coefs)
+        fits = shapes == [view.shape for view in self._views]
+        widths = _widths_of(shapes[:depth], shapes[depth:])
+        given = np.float32 if arrays[0].dtype == np.float32 else np.float64
+        dtype = self._network.dtype if fits else np.dtype(given)
+        arrays = [convert(array.copy(), dtype) for array in arrays]  # They may overlap the views.
+        if not all(np.isfinite(array).all() for array in arrays):
+            raise MoonletError("coefs_ and intercepts_ must hold finite numbers")
+        if not fits:
+            layers = self._layers(widths[1:], self.out_activation_)
+            self._adopt(Network(widths[0], layers, dtype, 0))
+        for view, array in zip(self._views, arrays, strict=True):
+            view[:] = array
+        # New lists, since those given may belong to another model.
+        self.coefs_, self.intercepts_ = list(self._views[:depth]), list(self._views[depth:])
+
+    def _follow_settings(self) -> None:
+        """Before training goes on, apply a change of activation, dropout or dtype."""
+        old = self.network_
+        widths = [len(bias) for bias in self.intercepts_]
+        if widths[:-1] != self._hidden_sizes():
+            raise MoonletError(
+                f"hidden_layer_sizes is {self.hidden_layer_sizes!r}, but training would continue "
+                f"from hidden layers of {widths[:-1]}. To start afresh, fit with warm_start=False"
+            )
+        layers = self._layers(widths, self.out_activation_)
+        dtype = old.dtype if self.dtype is None else np.dtype(self.dtype)
+        if dtype != old.dtype or _outline(layers) != _outline(old.layers):
+            new = Network(old.inputs, layers, dtype, 0)
+            new.stack.reseed(old.stack.seed)
+            new.stack.flat[positions_of(new.stack)] = old.stack.flat[positions_of(old.stack)]
+            self._adopt(new)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Pickling would turn the views into copies, so they are made again from the network."""
+        if self.__sklearn_is_fitted__():
+            _ = self.network_
+        state = super().__getstate__()  # BaseEstimator's
+        views = "coefs_", "intercepts_", "_views"
+        return {name: value for name, value in state.items() if name not in views}  # type: ignore[attr-defined]
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)  # type: ignore[misc]
+        if "_network" in state:
+            self._adopt(self._network)
+
+
+def _outline(layers: Sequence[Layer]) -> list[dict[str, Any]]:
+    return [layer.settings() for layer in layers]
+
+
+def _widths_of(matrices: list[tuple[int, ...]], vectors: list[tuple[int, ...]]) -> list[int]:
+    """The widths of the input and of every layer, if these shapes make a network."""
+    if matrices and all(len(shape) == 2 for shape in matrices):
+        widths = [matrices[0][0], *(units for _, units in matrices)]
+        if matrices == list(pairwise(widths)) and vectors == [(units,) for units in widths[1:]]:
+            return widths
+    raise MoonletError(
+        f"coefs_ of shapes {matrices} and intercepts_ of shapes {vectors} do not make a network"
+    )

@@ -1,0 +1,175 @@
+"""`MLPRegressor`: its losses, its score, and the warning for a fit that has learned nothing."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import RegressorMixin
+from sklearn.utils.metaestimators import available_if
+
+from moonlet.checks import check_choice, check_number
+from moonlet.errors import MoonletError
+from moonlet.estimators.mlp.base import BaseMLP
+from moonlet.estimators.mlp.training import Rows
+from moonlet.losses import Huber, Loss, Quantile
+from moonlet.network.data import as_numbers, is_sparse
+
+_LOSSES = "squared_error", "poisson", "absolute_error", "huber", "quantile"
+_FAR_WORSE = 2  # Times the error of the best constant.
+_REVIEWED_ROWS = 10_000
+
+
+@dataclass(repr=False, eq=False)
+class MLPRegressor(RegressorMixin, BaseMLP):
+    """scikit-learn's `MLPRegressor` on Moonlet's engine. The same seed gives the same model.
+
+    It scales nothing, so `X` and `y` should be of about unit size; `TabularRegressor` sees to that
+    itself. `MLPClassifier` describes the attributes, and the parameters not listed here.
+
+    Parameters
+    ----------
+    loss : str or Loss
+        "squared_error"; "poisson", for counts; "absolute_error" or "huber", which outliers sway
+        less; or "quantile". `Huber(0.5)` and `Quantile(0.9)` work too.
+    solver : "adam", "sgd", "lbfgs" or "lm"
+        "lm" is `LevenbergMarquardt`, the most precise for a small network on a smooth function.
+        It stops when no slope exceeds `tol / 100_000`.
+    quantile : float
+        The quantile that the "quantile" loss aims at.
+    huber_delta : float
+        The error beyond which the "huber" loss is linear.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from moonlet import MLPRegressor
+    >>> X = np.linspace(-1, 1, 200)[:, None]
+    >>> model = MLPRegressor(hidden_layer_sizes=10, activation="tanh", solver="lm", random_state=0)
+    >>> model.set_params(max_iter=1000).fit(X, X[:, 0] ** 2).predict([[0.5]]).round(2).tolist()
+    [0.25]
+    >>> model.input_gradient([[0.5]]).round(1).tolist()
+    [[1.0]]
+    """
+
+    loss: str | Loss = "squared_error"
+    hidden_layer_sizes: Any = (100,)
+    activation: str | Sequence[str] = "relu"
+    _: KW_ONLY
+    quantile: float = 0.5
+    huber_delta: float = 1.0
+
+    _kind = "MLPRegressor"
+
+    @available_if(BaseMLP._has_partial_fit)
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Train for one epoch on these rows."""
+        self._train([(X, y, sample_weight)], is_partial=True)
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Predictions of shape (rows,), or (rows, outputs) if there are several."""
+        outputs = self.network_.predict(self._inputs(X))
+        return outputs.ravel() if self.n_outputs_ == 1 else outputs
+
+    def input_gradient(self, X: Any) -> np.ndarray:
+        """The slopes of `predict` with respect to `X`: its shape, and then an axis of features."""
+        slopes = self.network_.input_gradient(self._inputs(X))
+        return slopes[:, 0] if self.n_outputs_ == 1 else slopes
+
+    def _network_loss(self) -> Loss:
+        if isinstance(self.loss, Loss):
+            check_choice("loss", self.loss.name, _LOSSES)
+            return self.loss
+        if check_choice("loss", self.loss, _LOSSES) == "quantile":
+            return Quantile(self.quantile)
+        if self.loss == "huber":
+            return Huber(check_number("huber_delta", self.huber_delta, least=1e-30))
+        return Loss.by_name[self.loss]()
+
+    @property
+    def _loss_divisor(self) -> int:
+        """scikit-learn descends the sum over the outputs, but for Poisson alone reports it."""
+        return 1 if self.out_activation_ == "exp" else self.n_outputs_
+
+    def _learn_targets(self, y: np.ndarray, classes: Any) -> int:
+        self.out_activation_ = self._network_loss().activation or "identity"
+        return y[0].size if y.ndim == 2 else 1
+
+    def _check_continuation(self, y: np.ndarray, classes: Any, is_partial: bool) -> None:
+        if (self._network_loss().activation or "identity") != self.out_activation_:
+            raise MoonletError(
+                "training cannot continue across a change to or from the Poisson loss"
+            )
+
+    def _encode(self, y: np.ndarray) -> np.ndarray:
+        targets = as_numbers("y", y).reshape(len(y), -1)
+        if targets.shape[1] != self.n_outputs_:
+            raise MoonletError(f"y has {targets.shape[1]} column(s), not {self.n_outputs_}")
+        return targets
+
+    def _decode(self, targets: np.ndarray) -> np.ndarray:
+        return targets.ravel() if self.n_outputs_ == 1 else targets
+
+    def _score_outputs(self, outputs: np.ndarray, targets: np.ndarray, weights: Any) -> float:
+        """R², averaged over the outputs. For a constant target it is 1 if exact, and else 0."""
+        error, spread = _squared_errors(outputs, targets, weights)
+        unexplained = np.divide(error, spread, out=(error > 0).astype(float), where=spread > 0)
+        return float(1 - unexplained.mean())
+
+    def _review(self, rows: Rows) -> None:
+        if len(rows.y) > _REVIEWED_ROWS:
+            rows = rows.take(np.random.default_rng(0).integers(len(rows.y), size=_REVIEWED_ROWS))
+        if rows.weights is not None:
+            rows = rows.take(np.flatnonzero(rows.weights))
+        if not (varies := (rows.y != rows.y[:1]).any(axis=0)).any():
+            return
+        y, loss = rows.y[:, varies].astype(float), self._network_loss()
+        outputs = self._network.predict(rows.X)[:, varies]
+        if isinstance(loss, Quantile):  # It is meant to lie away from the mean.
+            error, baseline = _quantile_errors(outputs, y, rows.weights, loss.quantile)
+        else:
+            error, baseline = _squared_errors(outputs, y, rows.weights)
+        if (is_poor := error > _FAR_WORSE * baseline).any():
+            constant = "a constant" if isinstance(loss, Quantile) else "the mean"
+            warnings.warn(
+                f"This fit is far worse than predicting {constant}, even on its training rows. "
+                f"{_likely_reason(rows.X, y[:, is_poor.argmax()])} TabularRegressor scales inputs "
+                "and targets, and picks its own settings.",
+                UserWarning,
+                stacklevel=3,
+            )
+
+
+def _squared_errors(outputs: np.ndarray, y: np.ndarray, weights: Any) -> tuple[Any, Any]:
+    """For each output, the mean squared error of the predictions and that of the mean."""
+    shares = np.full(len(y), 1 / len(y)) if weights is None else weights / weights.sum()
+    with np.errstate(over="ignore"):
+        offsets = np.subtract(y, y[0], dtype=float)  # So that a constant has no spread at all.
+        spread = offsets - np.einsum("r,ro->o", shares, offsets)
+        errors = np.subtract(outputs, y, dtype=float)
+        return tuple(np.einsum("r,ro->o", shares, part * part) for part in (errors, spread))
+
+
+def _quantile_errors(
+    outputs: np.ndarray, y: np.ndarray, weights: Any, quantile: float
+) -> tuple[Any, ...]:
+    """For each output, the quantile loss of the predictions and that of the best constant."""
+    constant = np.quantile(y, quantile, axis=0, weights=weights, method="inverted_cdf")
+    return tuple(
+        np.average(np.maximum(quantile * miss, (quantile - 1) * miss), axis=0, weights=weights)
+        for miss in (y - outputs, y - constant)
+    )
+
+
+def _likely_reason(X: Any, y: np.ndarray) -> str:
+    mean, deviation, largest = y.mean(), y.std(), abs(X.data if is_sparse(X) else X).max(initial=0)
+    causes = []
+    if not 0.2 < deviation < 10 or abs(mean) > 5 * max(deviation, 1):
+        causes.append(f"the target is unscaled (mean {mean:.3g}, deviation {deviation:.3g})")
+    if largest > 20:
+        causes.append(f"the input is unscaled (X reaches {largest:.3g})")
+    if not causes:
+        return "The data look scaled, so try more iterations or another learning rate."
+    return f"Probably {' and '.join(causes)}: standardise to mean 0 and deviation 1."
