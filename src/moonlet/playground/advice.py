@@ -7,7 +7,8 @@ import numpy as np
 from moonlet.playground.run import Run
 from moonlet.playground.settings import Training
 
-_WORSE = 2  # A loss this many times its starting value is no mere wobble.
+_WORSE = 1.5  # A loss this many times its starting value is no mere wobble.
+_RECENT = 8  # Spans of the curve. With just the latest epoch, the message would flicker.
 _OVERSHOOT = (
     "Each update moves the weights downhill by a step that grows with the learning rate. A step "
     "that is too long jumps over the valley and lands higher up on the other side"
@@ -32,8 +33,8 @@ def advise(run: Run, training: Training, hidden: list[np.ndarray]) -> dict[str, 
         return {"title": f"Training diverged in epoch {run.epoch + 1:,}", "text": text} | remedy
     if not run.epoch:
         return None
-    if run.losses[0] > _WORSE * run.first_loss:
-        text = f"{_OVERSHOOT}. The loss is now well above where it began."
+    if run.curves.high[-_RECENT:, 0].max() > _WORSE * run.first_loss:
+        text = f"{_OVERSHOOT}. The loss has climbed well above where it began."
         return {"title": "Training is diverging", "text": text} | remedy
     for number, outputs in enumerate(hidden, 1):
         if np.ptp(outputs, axis=0).max() < 1e-9:

@@ -36,7 +36,7 @@ def script(run: Run, training: Training) -> str:
         ),
         "from sklearn.model_selection import train_test_split",
         "",
-        f"from moonlet import {', '.join(sorted(names) + ['read_table'] * bool(problem.table))}",
+        f"from moonlet import {', '.join(sorted(names))}" + ", read_table" * bool(problem.table),
         "\n",
         maker + "\n",
         *_data(problem),

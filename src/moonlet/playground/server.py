@@ -92,7 +92,8 @@ class Playground:
     async def _call(self, request: Request, method: Callable[..., Any], *arguments: Any) -> Any:
         """Run a method of the request's tab on a thread, so that other tabs need not wait."""
         name = request.path_params["tab"]
-        tab = self.tabs[name] = self.tabs.pop(name, None) or Tab(self.table)
+        tab = self.tabs.setdefault(name, Tab(self.table))
+        self.tabs.move_to_end(name)
         if len(self.tabs) > MAX_TABS:
             self.tabs.popitem(last=False)
 

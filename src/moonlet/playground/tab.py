@@ -82,4 +82,4 @@ class Tab:
 
     def _describe_table(self) -> dict[str, Any] | None:
         shown = "name", "numbers", "targets", "notes"
-        return self.table and {name: getattr(self.table, name) for name in shown}
+        return {name: getattr(self.table, name) for name in shown} if self.table else None

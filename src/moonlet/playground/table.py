@@ -39,7 +39,7 @@ class OwnTable:
 
     def __init__(self, file: Input, options: ReadOptions, name: str | None = None) -> None:
         source = TableFile(file, options, name=name)
-        self.name = Path(source.name).name
+        self.name = Path(source.name).name.encode(errors="replace").decode()
         self.path = name or ("-" if file == "-" else str(Path(str(file)).expanduser().absolute()))
         defaults = asdict(ReadOptions())
         self.options = {k: v for k, v in asdict(options).items() if v != defaults[k]}
@@ -66,8 +66,8 @@ class OwnTable:
 
     def choose(self, settings: Settings) -> Settings:
         """The settings with all three columns named. Those left blank get a likely one."""
-        target = self._find(settings.target, self.targets) or self._likely_target()
         axes = [self._find(name, self.numbers) for name in (settings.x1, settings.x2)]
+        target = self._find(settings.target, self.targets) or self._likely_target(axes)
         spare = [name for name in self.numbers if name not in (target, *axes)]
         spare.sort(key=self.classes.__contains__)  # measurements make better axes than codes
         x1, x2 = (name or (spare.pop(0) if spare else target) for name in axes)
@@ -78,9 +78,11 @@ class OwnTable:
             )
         return replace(settings, target=target, x1=x1, x2=x2)
 
-    def _likely_target(self) -> str:
-        texts = [name for name in self.targets if name not in self.numbers]
-        return texts[0] if texts and self.targets[-1] not in texts else self.targets[-1]
+    def _likely_target(self, taken: list[str]) -> str:
+        """The last column, unless it holds numbers and another names classes in words."""
+        free = [name for name in self.targets if name not in taken]
+        words = [name for name in free if name not in self.numbers]
+        return words[0] if words and free[-1] not in words else free[-1]
 
     def _find(self, wanted: str, usable: list[str]) -> str:
         name = wanted and find_column(wanted, self.frame.columns)

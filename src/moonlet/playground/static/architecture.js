@@ -47,17 +47,22 @@ export class Architecture {
     setText("layer-count", String(hidden.length));
     enable($("fewer-layers"), hidden.length > 0);
     enable($("more-layers"), hidden.length < this.limits.layers);
-    $("diagram").style.minWidth = `${leastWidth(widths.length)}rem`;
+    $("diagram").style.setProperty("--least-width", leastWidth(widths.length));
   }
 
   /** Lay the controls over the drawing. */
   place({ switches, centres }) {
-    const heads = [this.#inputHead, ...this.#hiddenHeads.slice(0, centres.length - 2), this.#outputHead];
+    const heads = [
+      this.#inputHead,
+      ...this.#hiddenHeads.slice(0, centres.length - 2),
+      this.#outputHead,
+    ];
     heads.forEach((head, column) => (head.style.left = `${centres[column]}px`));
     [...this.#switches.values()].forEach((box, i) => {
       const { x, y, width, height } = switches[i];
       const place = { top: y - height / 2, width: x + width / 2, height };
-      for (const [name, pixels] of Object.entries(place)) box.parentElement.style[name] = `${pixels}px`;
+      for (const [name, pixels] of Object.entries(place))
+        box.parentElement.style[name] = `${pixels}px`;
     });
   }
 
@@ -74,7 +79,11 @@ export class Architecture {
     const field = element("input", { type: "number", min: 1, max: this.limits.units });
     field.ariaLabel = `${title} units`;
     field.onchange = () => resize(() => Number(field.value));
-    const buttons = [button("−", `${title}: remove a unit`, -1), field, button("+", `${title}: add a unit`, 1)];
+    const buttons = [
+      button("−", `${title}: remove a unit`, -1),
+      field,
+      button("+", `${title}: add a unit`, 1),
+    ];
     const stepper = element("div", { className: "stepper" }, ...buttons);
     return element("div", { className: "column-head", hidden: true }, title, stepper);
   }

@@ -11,7 +11,9 @@ export function setUpData({ shapes, limits }, settings) {
   for (const shape of shapes) {
     const choice = element("input", { type: "radio", name: "data", value: shape.name });
     const title = element("span", {}, shape.title);
-    $("table-choice").before(element("label", { className: "shape" }, choice, thumbnail(shape), title));
+    $("table-choice").before(
+      element("label", { className: "shape" }, choice, thumbnail(shape), title),
+    );
   }
 
   async function open(file) {
@@ -46,8 +48,14 @@ export function showData({ table, notes, points, split, classes }, { data }, { s
   $("table-settings").hidden = !isTable;
   $("shape-settings").hidden = isTable;
   $("classes").hidden = shapes.find(({ name }) => name === data)?.classes !== null;
-  for (const [name, columns] of [["target", "targets"], ["x1", "numbers"], ["x2", "numbers"]]) {
-    control(name).replaceChildren(...(table?.[columns] ?? []).map((text) => new Option(text, text)));
+  for (const [name, columns] of [
+    ["target", "targets"],
+    ["x1", "numbers"],
+    ["x2", "numbers"],
+  ]) {
+    control(name).replaceChildren(
+      ...(table?.[columns] ?? []).map((text) => new Option(text, text)),
+    );
   }
   const sizes = `${count(split)} training and ${count(points.length - split)} test rows.`;
   setText("notes", isTable ? [`${table.name}:`, sizes, ...notes, ...table.notes].join(" ") : "");

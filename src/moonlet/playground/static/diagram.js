@@ -4,10 +4,22 @@ import { $, figure, setText } from "./dom.js";
 import { arrange, NUMBER_WIDTH } from "./geometry.js";
 import { drawLinks, largest, MOST_LINKS } from "./links.js";
 import {
-  BACKWARD, css, INK, palette, pictureMaker, RULE, shorten, signed, SIGNED_PALETTE, surface, tint,
+  BACKWARD,
+  css,
+  INK,
+  palette,
+  pictureMaker,
+  RULE,
+  shorten,
+  signed,
+  surface,
+  tint,
 } from "./paint.js";
 
-const CLASS_PALETTES = Array.from({ length: 10 }, (_, k) => palette((share) => tint(k, 0.9 * share)));
+const CLASS_PALETTES = Array.from({ length: 10 }, (_, k) =>
+  palette((share) => tint(k, 0.9 * share)),
+);
+const SIGNED_PALETTE = palette((share) => signed(0.9 * (2 * share - 1)));
 const pictures = [];
 
 /**
@@ -26,7 +38,15 @@ export function drawDiagram(scene, frame, inputNames, stage, focus) {
     for (const box of switches.filter((_, i) => isUnused(i))) outline(sheet, box, RULE, 1);
     columns.forEach((boxes, column) => drawNumbers(sheet, boxes, column, frame.trace, stage));
   } else {
-    drawMaps(sheet, 0, switches, scene.inputMaps, scene.mapSide, () => SIGNED_PALETTE, inputOpacity);
+    drawMaps(
+      sheet,
+      0,
+      switches,
+      scene.inputMaps,
+      scene.mapSide,
+      () => SIGNED_PALETTE,
+      inputOpacity,
+    );
     frame.layers.forEach(({ maps }, layer) => {
       const isClasses = layer === frame.layers.length - 1 && scene.classes.length > 2;
       const paletteOf = (unit) => (isClasses ? CLASS_PALETTES[unit] : SIGNED_PALETTE);
@@ -56,9 +76,16 @@ function drawAllLinks(sheet, columns, { layers, trace }, stage, focus) {
   const gradientScale = (stage && largest(trace.gradients)) || 1;
   weights.forEach((own, layer) => {
     const showsGradients = stage && layer + 1 >= stage.deltasFrom;
-    const [values, scale] = showsGradients ? [trace.gradients[layer], gradientScale] : [own, weightScale];
+    const [values, scale] = showsGradients
+      ? [trace.gradients[layer], gradientScale]
+      : [own, weightScale];
     const draw = (options) =>
-      drawLinks(sheet, columns[layer], columns[layer + 1], values, { scale, most, opacity: 1, ...options });
+      drawLinks(sheet, columns[layer], columns[layer + 1], values, {
+        scale,
+        most,
+        opacity: 1,
+        ...options,
+      });
     const isLit = !stage || stage.kind === "update" || stage.column === layer + 1;
     const hasFocus = focus?.column === layer + 1 && (!stage || stage.kind !== "loss");
     draw({ opacity: stage ? (isLit ? 0.55 : 0.14) : focus ? 0.2 : 1 });

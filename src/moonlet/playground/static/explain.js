@@ -82,7 +82,9 @@ export function describeStage(scene, frame, stage, focus) {
       return [
         "The update",
         "Training averages these gradients over a batch of rows, and moves each weight the opposite way." +
-          (settings.optimizer === "sgd" ? "" : " This optimiser also remembers earlier gradients.") +
+          (settings.optimizer === "sgd"
+            ? ""
+            : " This optimiser also remembers earlier gradients.") +
           " This view changes no weight.",
         `Plain descent on this row alone, for the first weight of ${unitName(scene, frame, focus)}:` +
           `\nweight − rate × gradient = ${short(incoming(scene, frame, focus)[0])} − ${settings.rate} × ` +
@@ -94,7 +96,8 @@ export function describeStage(scene, frame, stage, focus) {
 const target = (value) => (Number.isInteger(value) ? value : short(value));
 
 function describeRow({ points, y, split, classes }, { trace: { row }, settings }) {
-  const part = row < split ? `Training row ${count(row + 1)}` : `Test row ${count(row - split + 1)}`;
+  const part =
+    row < split ? `Training row ${count(row + 1)}` : `Test row ${count(row - split + 1)}`;
   const [x1, x2] = points[row].map((value) => figure(value));
   const answer = classes.length ? classes[y[row]] : figure(y[row]);
   const name = settings.target || (classes.length ? "class" : "value");
@@ -110,7 +113,9 @@ const incoming = ({ widths }, { layers }, { column, unit }) =>
   [...layers[column - 1].weights].filter((_, link) => link % widths[column] === unit);
 
 function products(left, right) {
-  const terms = left.slice(0, MOST_TERMS).map((value, i) => `${factor(value)} × ${factor(right[i])}`);
+  const terms = left
+    .slice(0, MOST_TERMS)
+    .map((value, i) => `${factor(value)} × ${factor(right[i])}`);
   return terms.join(" + ") + (left.length > MOST_TERMS ? " + …" : "");
 }
 
@@ -137,7 +142,9 @@ function delta(scene, frame, focus) {
   } else {
     const error = `${short(values[column][unit])} − ${targets[unit] < 0 ? factor(targets[unit]) : target(targets[unit])}`;
     const hasSlope = scene.loss === "squared_error" && activation !== "identity";
-    working = hasSlope ? `${slope} × (output − target) = ${slope} × (${error})` : `output − target = ${error}`;
+    working = hasSlope
+      ? `${slope} × (output − target) = ${slope} × (${error})`
+      : `output − target = ${error}`;
   }
   return `δ = ${working} = ${short(deltas[column - 1][unit])}`;
 }

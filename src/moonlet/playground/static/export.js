@@ -6,7 +6,11 @@ import { $, element, setText, showError } from "./dom.js";
 const FILE_NAME = "playground.moonlet";
 
 export function setUpExport(player) {
-  const paused = (action) => () => player.settle().then(action).catch(({ message }) => showError(message));
+  const paused = (action) => () =>
+    player
+      .settle()
+      .then(action)
+      .catch(({ message }) => showError(message));
 
   $("copy").onclick = paused(async () => {
     const { script } = await exported();
@@ -14,7 +18,8 @@ export function setUpExport(player) {
       () => "Copied to the clipboard",
       () => "Select the script and copy it",
     );
-    const file = player.settings.values.data === "table" ? " It must be able to find your table's file." : "";
+    const file =
+      player.settings.values.data === "table" ? " It must be able to find your table's file." : "";
     show(title, `This script repeats the run, and ends with the same weights.${file}`, script);
   });
 

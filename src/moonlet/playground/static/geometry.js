@@ -8,7 +8,7 @@ const COLUMN = 6.4;
 export const NUMBER_WIDTH = 3.7;
 
 /** The least width, in rem, at which the columns' controls do not overlap. */
-export const leastWidth = (columns) => INPUT_LABEL + OUTPUT_LABEL + 3 + COLUMN * (columns - 1);
+export const leastWidth = (columns) => INPUT_LABEL + OUTPUT_LABEL + 4 + COLUMN * (columns - 1);
 
 /**
  * Boxes {x, y, width, height} around their centres: `switches` for every possible input, and
@@ -22,9 +22,13 @@ export function arrange({ widths, inputs }, inputNames, { width, height, rem }, 
   function column(units, index, top = HEAD * rem) {
     // A crowded layer folds into a few files side by side, as long as that makes its maps larger.
     const pitchOf = (files) =>
-      Math.min((height - top) / Math.ceil(units / files), files > 1 ? (0.6 * gap) / files : Infinity);
+      Math.min(
+        (height - top) / Math.ceil(units / files),
+        files > 1 ? (0.6 * gap) / files : Infinity,
+      );
     let files = 1;
-    while (index && units > 12 && pitchOf(files) < 1.8 * rem && pitchOf(files + 1) > pitchOf(files)) files++;
+    while (index && units > 12 && pitchOf(files) < 1.8 * rem && pitchOf(files + 1) > pitchOf(files))
+      files++;
     const pitch = Math.min(pitchOf(files), LARGEST_PITCH * rem, files > 1 ? Infinity : 0.75 * gap);
     const ranks = Math.ceil(units / files);
     const size = pitch * (numbers || files > 1 ? 0.88 : 0.82);

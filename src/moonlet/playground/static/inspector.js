@@ -47,7 +47,8 @@ export class Inspector {
     let unitMap = null;
     if (stage) {
       // The arithmetic is shown for a unit of the stage's own column.
-      if (focus?.column !== stage.column) focus = stage.column ? { column: stage.column, unit: 0 } : null;
+      if (focus?.column !== stage.column)
+        focus = stage.column ? { column: stage.column, unit: 0 } : null;
       const [title, caption, working] = describeStage(scene, frame, stage, focus);
       setText("stage", `${this.#step + 1} of ${this.#stages.length}: ${title}`);
       setText("caption", caption);

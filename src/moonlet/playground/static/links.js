@@ -20,7 +20,9 @@ export function drawLinks(sheet, from, to, values, { scale, most, opacity, keep,
   const ends = (link) => [Math.floor(link / to.length), link % to.length];
   if (keep) chosen = chosen.filter((link) => keep(...ends(link)));
   if (chosen.length > most) {
-    const least = Float32Array.from(chosen, (link) => Math.abs(values[link])).sort().at(-most);
+    const least = Float32Array.from(chosen, (link) => Math.abs(values[link]))
+      .sort()
+      .at(-most);
     chosen = chosen.filter((link) => Math.abs(Math.fround(values[link])) >= least).slice(0, most);
   }
   const thickest = rem * (chosen.length > 64 ? 0.17 : 0.45);
@@ -41,7 +43,8 @@ export function drawLinks(sheet, from, to, values, { scale, most, opacity, keep,
     labels.push([figure(values[link], 2), x0 + 1.9 * rem, y0]);
   }
   pen.globalAlpha = 1;
-  if (!labelled || labels.length > MOST_LABELS) return;
+  const hasRoom = to[0].x - from[0].x - (to[0].width + from[0].width) / 2 > 3.4 * rem;
+  if (!labelled || !hasRoom || labels.length > MOST_LABELS) return;
   for (const [text, x, y] of labels) {
     pen.fillStyle = "#ffffffe0";
     pen.beginPath();

@@ -7,8 +7,16 @@ export const BACKWARD = "#8a2fb8";
 
 // Orange and blue come first: they stay apart for colour-blind eyes, and double as − and +.
 const CLASSES = [
-  [240, 140, 26], [22, 115, 196], [0, 158, 115], [204, 81, 157], [125, 84, 48],
-  [86, 190, 233], [110, 70, 190], [200, 40, 40], [178, 178, 20], [90, 100, 115],
+  [240, 140, 26],
+  [22, 115, 196],
+  [0, 158, 115],
+  [204, 81, 157],
+  [125, 84, 48],
+  [86, 190, 233],
+  [110, 70, 190],
+  [200, 40, 40],
+  [178, 178, 20],
+  [90, 100, 115],
 ];
 
 export const css = (rgb) => `rgb(${rgb.join(" ")})`;
@@ -31,8 +39,6 @@ export function palette(colourAt) {
   return new Uint32Array(Uint8Array.from(channels).buffer);
 }
 
-export const SIGNED_PALETTE = palette((share) => signed(0.9 * (2 * share - 1)));
-
 /** A canvas of its own, reused for pictures whose pixel i is `pixelAt(i)`. */
 export function pictureMaker() {
   const canvas = document.createElement("canvas");
@@ -40,14 +46,16 @@ export function pictureMaker() {
     const image = new ImageData(width, height);
     const pixels = new Uint32Array(image.data.buffer);
     for (let i = 0; i < pixels.length; i++) pixels[i] = pixelAt(i);
-    if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
+    if (canvas.width !== width || canvas.height !== height)
+      Object.assign(canvas, { width, height });
     canvas.getContext("2d").putImageData(image, 0, 0);
     return canvas;
   };
 }
 
-/** Clear a canvas, sharp at any zoom. Drawing on it is then in CSS pixels. */
-export function surface(canvas, { clientWidth: width, clientHeight: height } = canvas) {
+/** Clear a canvas, sharp at any zoom. Drawing on it is then in CSS pixels; `rem` is its font size. */
+export function surface(canvas, sizedLike = canvas) {
+  const { clientWidth: width, clientHeight: height } = sizedLike;
   const [across, down] = [width, height].map((n) => Math.max(1, Math.round(n * devicePixelRatio)));
   if (canvas.width !== across || canvas.height !== down) {
     Object.assign(canvas, { width: across, height: down });
@@ -55,7 +63,7 @@ export function surface(canvas, { clientWidth: width, clientHeight: height } = c
   const pen = canvas.getContext("2d");
   pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
   pen.clearRect(0, 0, width, height);
-  const { fontSize, fontFamily } = getComputedStyle(document.documentElement);
+  const { fontSize, fontFamily } = getComputedStyle(sizedLike);
   const rem = parseFloat(fontSize);
 
   function write(text, x, y, { size = 0.85, colour = MUTED, align = "center", bold, fit } = {}) {

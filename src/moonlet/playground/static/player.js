@@ -88,8 +88,9 @@ export class Player {
     try {
       const frame = await nextFrame({ ...request, settings, row: this.row });
       const isCurrent = settings === this.settings.values;
-      const isAtStop = request.epochs > 0 && frame.epoch > 0 && frame.epoch === Number(settings.stop);
-      if (!this.#wanted?.reset && isCurrent && (frame.diverged || isAtStop)) this.pause();
+      const isAtStop =
+        request.epochs > 0 && frame.epoch > 0 && frame.epoch === Number(settings.stop);
+      if (!this.#wanted?.reset && (isAtStop || (frame.diverged && isCurrent))) this.pause();
       this.#frame = frame;
       this.show(frame, isCurrent);
     } catch (error) {

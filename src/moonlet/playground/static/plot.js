@@ -2,10 +2,25 @@
 
 import { $, element, figure } from "./dom.js";
 import {
-  css, INK, palette, pictureMaker, pointColour, RULE, shorten, SIGNED_PALETTE, surface, ticks, tint,
+  css,
+  INK,
+  MUTED,
+  palette,
+  pictureMaker,
+  pointColour,
+  RULE,
+  shorten,
+  signed,
+  surface,
+  ticks,
+  tint,
 } from "./paint.js";
 
-const CLASS_PALETTES = Array.from({ length: 10 }, (_, k) => palette((share) => tint(k, 0.42 * share)));
+// Paler than the points, so that those stand out.
+const CLASS_PALETTES = Array.from({ length: 10 }, (_, k) =>
+  palette((share) => tint(k, 0.42 * share)),
+);
+const VALUE_PALETTE = palette((share) => signed(0.65 * (2 * share - 1)));
 const picture = pictureMaker();
 // Points and axes change far less often than predictions, so they are drawn once and kept.
 const overlay = { canvas: document.createElement("canvas"), scene: null, key: "" };
@@ -20,7 +35,7 @@ export function drawPlot(scene, frame, unitMap) {
   const [shades, cells] = unitMap ? [unitMap, scene.mapSide] : [values, scene.plotSide];
   const isSolid = $("hard").checked;
   const pixelAt = shades
-    ? (i) => SIGNED_PALETTE[isSolid ? (shades[i] > 127) * 254 : shades[i]]
+    ? (i) => VALUE_PALETTE[isSolid ? (shades[i] > 127) * 254 : shades[i]]
     : (i) => CLASS_PALETTES[winners[i]][isSolid ? 254 : Math.round(254 * Math.tanh(leads[i] / 2))];
   pen.drawImage(picture(cells, cells, pixelAt), box.left, box.top, side, side);
   if (!shades) drawBoundary(pen, frame.plot, cells, box, rem);
@@ -35,7 +50,10 @@ export function drawPlot(scene, frame, unitMap) {
   if (frame.trace) {
     pen.beginPath();
     pen.arc(...placed[frame.trace.row], 0.7 * rem, 0, 7);
-    for (const [strokeStyle, lineWidth] of [["white", 0.45 * rem], [INK, 0.22 * rem]]) {
+    for (const [strokeStyle, lineWidth] of [
+      ["white", 0.45 * rem],
+      [INK, 0.22 * rem],
+    ]) {
       Object.assign(pen, { strokeStyle, lineWidth }).stroke();
     }
   }
@@ -66,14 +84,23 @@ function drawBoundary(pen, { winners, leads }, cells, { left, top, side }, rem) 
   const tie = (a, b) => {
     const [[ax, ay], [bx, by]] = [place(a), place(b)];
     const share = leads[a] / (leads[a] + leads[b]) || 0;
-    return [left + ((ax + (bx - ax) * share) * side) / cells, top + ((ay + (by - ay) * share) * side) / cells];
+    return [
+      left + ((ax + (bx - ax) * share) * side) / cells,
+      top + ((ay + (by - ay) * share) * side) / cells,
+    ];
   };
   pen.beginPath();
   for (let a = 0; a < cells * (cells - 1); a++) {
     const [b, c, d] = [a + 1, a + cells + 1, a + cells];
-    const isUniform = winners[a] === winners[b] && winners[a] === winners[c] && winners[a] === winners[d];
+    const isUniform =
+      winners[a] === winners[b] && winners[a] === winners[c] && winners[a] === winners[d];
     if (isUniform || b % cells === 0) continue;
-    const edges = [[a, b], [b, c], [c, d], [d, a]].filter(([i, j]) => winners[i] !== winners[j]);
+    const edges = [
+      [a, b],
+      [b, c],
+      [c, d],
+      [d, a],
+    ].filter(([i, j]) => winners[i] !== winners[j]);
     const [first, ...others] = edges.map((edge) => tie(...edge));
     for (const other of others) {
       pen.moveTo(...first);
@@ -87,14 +114,18 @@ function drawBoundary(pen, { winners, leads }, cells, { left, top, side }, rem) 
 function drawAxes({ pen, rem, write }, { bounds: [across, up] }, settings, { left, top, side }) {
   const share = (value, [low, high]) => (value - low) / (high - low);
   const place = ([x1, x2]) => [left + side * share(x1, across), top + side * (1 - share(x2, up))];
-  const label = (value) => (String(value).length > 7 ? figure(value) : String(value).replace("-", "−"));
+  const label = (value) =>
+    String(value).length > 7 ? figure(value) : String(value).replace("-", "−");
   const title = (symbol, column) => (column ? `${symbol}: ${shorten(column, 36)}` : symbol);
   Object.assign(pen, { strokeStyle: RULE, lineWidth: 1 }).strokeRect(left, top, side, side);
   for (const x1 of ticks(...across, 6)) write(label(x1), place([x1, 0])[0], top + side + 0.7 * rem);
   for (const x2 of ticks(...up, 6)) {
     write(label(x2), left - 0.25 * rem, place([0, x2])[1], { align: "right", fit: 2 * rem });
   }
-  write(title("x₁", settings.x1), left + side / 2, top + side + 1.8 * rem, { size: 0.95, colour: INK });
+  write(title("x₁", settings.x1), left + side / 2, top + side + 1.8 * rem, {
+    size: 0.95,
+    colour: INK,
+  });
   pen.save();
   pen.translate(left - 2.75 * rem, top + side / 2);
   if (settings.x2) pen.rotate(-Math.PI / 2);
@@ -108,7 +139,7 @@ function drawPoints({ pen, rem }, { points, y, split, classes, range }, place) {
   const radius = rem * (points.length > 1500 ? 0.15 : 0.23);
   placed.slice(0, $("show-test").checked ? undefined : split).forEach((point, row) => {
     pen.fillStyle = pointColour(y[row], classes.length, range);
-    pen.strokeStyle = row < split ? "white" : INK;
+    pen.strokeStyle = row >= split ? INK : classes.length ? "white" : `${MUTED}66`;
     pen.lineWidth = radius * (row < split ? 0.22 : 0.3);
     pen.beginPath();
     pen.arc(...point, radius, 0, 7);

@@ -16,9 +16,16 @@ export class Settings {
     for (const select of document.querySelectorAll("[data-options]")) {
       select.append(...select.dataset.options.split(" ").map((text) => new Option(text)));
     }
-    document.addEventListener("input", ({ target }) => target.type === "range" && this.#read(target));
-    document.addEventListener("change", ({ target }) => target.type !== "range" && this.#read(target));
+    document.addEventListener(
+      "input",
+      ({ target }) => target.type === "range" && this.#read(target),
+    );
+    document.addEventListener(
+      "change",
+      ({ target }) => target.type !== "range" && this.#read(target),
+    );
     $("speed").max = SPEEDS.length - 1;
+    showAll(defaults);
   }
 
   replace(values) {
@@ -35,13 +42,7 @@ export class Settings {
     // Most frames change nothing, and must not wipe out a number that is being typed.
     if (this.values === this.accepted && !isNewScene) return;
     this.values = this.accepted = values;
-    for (const control of document.querySelectorAll("body [name]")) show(control, values[control.name]);
-    const speed = Number(values.speed);
-    const speedText = speed ? `${count(speed)} epoch${speed > 1 ? "s" : ""}/s` : "full";
-    $("speed").value = SPEEDS.findIndex((step) => !step || (speed && step >= speed));
-    $("speed").ariaValueText = speedText;
-    setText("speed-text", speedText);
-
+    showAll(values);
     const changed = Object.entries(values).filter(([name, text]) => text !== this.defaults[name]);
     const query = String(new URLSearchParams(changed)).replaceAll("%2C", ",");
     history.replaceState(null, "", query ? `#${query}` : location.pathname);
@@ -66,6 +67,16 @@ export class Settings {
 }
 
 export const fromAddress = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+
+function showAll(values) {
+  for (const control of document.querySelectorAll("body [name]"))
+    show(control, values[control.name]);
+  const speed = Number(values.speed);
+  const speedText = speed ? `${count(speed)} epoch${speed > 1 ? "s" : ""}/s` : "full";
+  $("speed").value = SPEEDS.findIndex((step) => !step || (speed && step >= speed));
+  $("speed").ariaValueText = speedText;
+  setText("speed-text", speedText);
+}
 
 function show(control, text) {
   if (control.type === "radio") control.checked = control.value === text;
