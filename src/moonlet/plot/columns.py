@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import PercentFormatter
 
 from moonlet.checks import check_count
 from moonlet.errors import MoonletError
@@ -58,7 +57,7 @@ def importance(
         style.value_ticks(ax.xaxis)
     else:
         ax.set_xlabel("Probability that the right class\nloses when shuffled")
-        ax.xaxis.set_major_formatter(PercentFormatter(1))
+        style.percent_ticks(ax.xaxis)
     return ax
 
 
@@ -95,35 +94,59 @@ def effect(
 
 
 def draw_effect(
-    ax: Axes | None, table: Table, name: str, found: Effect, classes: Sequence[str] | None
+    ax: Axes | None,
+    table: Table,
+    name: str,
+    found: Effect,
+    classes: Sequence[str] | None,
+    limits: tuple[float, float] | None = None,
 ) -> Axes:
+    """`limits` are those of the prediction's axis, for several plots to share."""
     ax, title = style.axes(ax), style.label(title_of(table, name))
-    means = found.means.reshape(len(found.grid), -1)
-    if classes is None:
-        shown, measure = [0], "Average prediction"
-    elif len(classes) == 2:
-        shown, measure = [1], f"Probability of {style.label(classes[1], 18)}"
-    else:
-        shown, measure = sorted(np.argsort(-np.ptp(means, axis=0))[:MOST_LINES]), "Probability"
+    grid, lines = found.grid, effect_lines(found)
     is_category, kind = name in table.levels, table.types[name]
-    for order, index in enumerate(shown):
-        look: dict[str, Any] = {"color": style.color(order), "marker": style.MARKERS[order]}
+    order = np.argsort(-next(iter(lines.values())) if is_category else grid, kind="stable")
+    for count, (index, means) in enumerate(lines.items()):
+        # A class keeps its look from plot to plot, unless two might then share a colour.
+        pen = index if 2 < len(classes or ()) <= len(style.COLORS) else count
+        look: dict[str, Any] = {"color": style.color(pen), "marker": style.MARKERS[pen]}
         look["label"] = style.label(classes[index], 16) if classes else None
         if is_category:
-            ax.plot(means[:, index], range(len(means)), linestyle="", clip_on=False, **look)
+            ax.plot(means[order], range(len(grid)), linestyle="", clip_on=False, **look)
         else:
-            look |= {"linestyle": style.DASHES[order], "markersize": 3.5}
-            ax.plot(style.positions(found.grid, kind), means[:, index], linewidth=1.8, **look)
+            look |= {"linestyle": style.DASHES[pen % len(style.DASHES)], "markersize": 3.5}
+            ax.plot(style.positions(grid, kind), means, linewidth=1.8, **look)
+
+    measure = "Probability" if classes else "Average prediction"
+    if classes and len(lines) == 1:
+        measure += f" of {style.label(classes[-1], 14)}"
+    limits = limits or effect_limits([found])
     if is_category:
-        style.name_ticks(ax.yaxis, [table.levels[name][code] for code in found.grid], 18)
-        ax.set(ylim=(len(means) - 0.5, -0.5), xlabel=measure, ylabel=title)
+        style.name_ticks(ax.yaxis, [table.levels[name][code] for code in grid[order]], 18)
+        ax.set(xlim=limits, ylim=(len(grid) - 0.5, -0.5), xlabel=measure)
+        ax.set_ylabel(style.label(title_of(table, name), 24))
     else:
-        ax.set(xlabel=title, ylabel=measure)
+        ax.set(ylim=limits, xlabel=title, ylabel=measure)
         style.value_ticks(ax.xaxis, kind)
     style.value_ticks(measure_axis := ax.xaxis if is_category else ax.yaxis)
     if classes:
-        measure_axis.set_major_formatter(PercentFormatter(1))
-        ax.set(**{"xlim" if is_category else "ylim": (0, None)})
-    if len(shown) > 1:
+        style.percent_ticks(measure_axis)
+    if len(lines) > 1:
         style.legend_above(ax)
     return ax
+
+
+def effect_lines(found: Effect) -> dict[int, np.ndarray]:
+    """The lines worth drawing, by class: of two the second, and of many those that move most."""
+    means = found.means.reshape(len(found.grid), -1).T
+    moving = np.argsort(-np.ptp(means, axis=1))[:MOST_LINES]
+    return {int(index): means[index] for index in ([1] if len(means) == 2 else sorted(moving))}
+
+
+def effect_limits(effects: Sequence[Effect]) -> tuple[float, float]:
+    """A range that holds all these lines. For probabilities it starts at zero."""
+    means = np.concatenate([line for found in effects for line in effect_lines(found).values()])
+    margin = 0.08 * (np.ptp(means) or abs(means[0]) or 1)
+    if effects[0].means.ndim == 2:
+        return 0, min(1.08 * means.max() or 1, 1.02)
+    return means.min() - margin, means.max() + margin

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import LogFormatter, MaxNLocator, PercentFormatter
+from matplotlib.ticker import LogFormatter, MaxNLocator
 
 from moonlet.errors import MoonletError
 from moonlet.plot import style
@@ -52,7 +52,7 @@ def learning_curves(fit: Any, metric: str = "loss", *, ax: Axes | None = None) -
     ax.xaxis.set_major_formatter("{x:,.0f}")
     figures = np.concatenate([curve for group in curves.values() for curve in group])
     if metric == "accuracy":
-        ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+        style.percent_ticks(ax.yaxis)
     elif len(figures) and 0 < 30 * figures.min() < figures.max():
         ax.set_yscale("log")
         ax.yaxis.set_major_formatter("{x:g}")

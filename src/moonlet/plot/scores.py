@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
-from matplotlib.ticker import PercentFormatter
 from sklearn.metrics import ConfusionMatrixDisplay, PredictionErrorDisplay
 
 from moonlet.errors import MoonletError
@@ -52,6 +51,7 @@ def calibration(
     """How often the model's probabilities come true, with 95% intervals.
 
     For two classes it shows the probability of the second, and for more, of the likeliest.
+    Rows with like probabilities share a dot, which grows with their number.
 
     Parameters
     ----------
@@ -151,11 +151,12 @@ def draw_calibration(
     shares, ends = hits / rows, share_interval(hits, rows)
     ax = style.axes(ax)
     ax.plot([0, 1], [0, 1], "--", color=style.GREY, linewidth=1, label="perfect")
-    look: dict[str, Any] = {"color": style.BLUE, "markersize": 5, "elinewidth": 0.8}
-    ax.errorbar(sums / rows, shares, np.abs(ends - shares), fmt="o-", label="model", **look)
+    ax.vlines(sums / rows, *ends, color=style.BLUE, alpha=0.5, label="95% interval")
+    areas = 10 + 110 * np.sqrt(rows / rows.max())
+    ax.scatter(sums / rows, shares, areas, color=style.BLUE, linewidths=0, zorder=3, clip_on=False)
     ax.set(xlabel=titles[0], ylabel=titles[1], xlim=(-0.03, 1.03), ylim=(-0.03, 1.03))
     for axis in ax.xaxis, ax.yaxis:
-        axis.set_major_formatter(PercentFormatter(1))
+        style.percent_ticks(axis)
     style.legend(ax, loc="upper left")
     return ax
 

@@ -9,7 +9,7 @@ from matplotlib.axis import Axis
 from matplotlib.cm import ScalarMappable
 from matplotlib.colorbar import Colorbar
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
-from matplotlib.ticker import FuncFormatter, MaxNLocator, MultipleLocator
+from matplotlib.ticker import MaxNLocator, MultipleLocator
 
 from moonlet.tables.table import ColumnType
 
@@ -104,11 +104,16 @@ def value_ticks(axis: Axis, kind: ColumnType = "number") -> None:
         span = np.ptp(axis.get_view_interval())
         steps = (60 * minutes for minutes in (1, 5, 15, 60, 180) if span <= 360 * minutes)
         axis.set_major_locator(MultipleLocator(next(steps, DAY // 4)))
-        axis.set_major_formatter(FuncFormatter(_clock))
+        axis.set_major_formatter(_clock)
     else:
         axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
-        if 1e4 <= np.abs(axis.get_view_interval()).max() < 1e7:
-            axis.set_major_formatter("{x:,.10g}")
+        ends = np.abs(axis.get_view_interval())
+        if 3000 <= ends.max() < 1e7:  # Smaller numbers may be years, which take no comma.
+            axis.set_major_formatter("{x:z,.10g}")
+
+
+def percent_ticks(axis: Axis) -> None:
+    axis.set_major_formatter(lambda share, _: f"{100 * share:z.4g}%")
 
 
 def _clock(seconds: float, _: int) -> str:

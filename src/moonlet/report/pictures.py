@@ -4,14 +4,16 @@ import io
 import warnings
 from base64 import b64encode
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import matplotlib.style
+import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from moonlet.plot import columns, learning_curves, scores
+from moonlet.plot import columns, learning_curves, scores, style
 from moonlet.plot.probing import measure_effect, present
-from moonlet.plot.style import MOST_POINTS
 from moonlet.report.trial import Trial
 
 MOST_EFFECTS = 6
@@ -34,24 +36,34 @@ def of_predictions(trial: Trial) -> list[Picture]:
     pair = trial.unseen.y, trial.predicted
     if trial.classes is None:
         caption = "Each dot is a row. The nearer to the line, the better the prediction."
-        if len(trial.predicted) > MOST_POINTS:
-            caption += f" A random {MOST_POINTS:,} are shown."
+        if len(trial.predicted) > style.MOST_POINTS:
+            caption += f" A random {style.MOST_POINTS:,} are shown."
         source = _draw(lambda ax: scores.draw_predicted_vs_actual(ax, *pair, trial.target))
-        pictures = [Picture("Predicted against actual", caption, source)]
+        pictures = [
+            Picture("Predicted against actual", caption, source),
+            Picture(
+                "How far off",
+                "Predictions left of the line were too low, and those right of it too high. The "
+                "end bars include anything beyond them.",
+                _draw(lambda ax: _draw_errors(ax, *pair)),
+            ),
+        ]
     else:
         classes, is_wide = trial.classes, len(trial.classes) > 8
+        is_pooled = len(classes) > scores.MOST_CLASSES
         size = (6.6, 5.8) if is_wide else (4.2, 3.7)
         pictures = [
             Picture(
                 "What is taken for what",
-                "Rows on the diagonal were predicted rightly. The others are mistakes.",
+                "Rows on the diagonal were predicted rightly. The others are mistakes."
+                + " Rare classes are pooled, which hides mistakes among them." * is_pooled,
                 _draw(lambda ax: scores.draw_confusion_matrix(ax, *pair, classes), size),
                 is_wide,
             ),
             Picture(
                 "Can its probabilities be trusted?",
-                "Near the dashed line, what it calls 80% likely happens 80% of the time. A long "
-                "bar means that few rows got such a probability.",
+                "Near the dashed line, what it calls 80% likely happens 80% of the time. "
+                "Larger dots stand for more rows.",
                 _draw(lambda ax: scores.draw_calibration(ax, *pair, classes)),
             ),
         ]
@@ -63,19 +75,31 @@ def of_predictions(trial: Trial) -> list[Picture]:
 
 
 def of_effects(trial: Trial, names: Sequence[str]) -> list[Picture]:
-    table = trial.unseen.table
-
-    def draw(name: str) -> str:
-        found = measure_effect(trial.predict, table, name)
-        return _draw(
-            lambda ax: columns.draw_effect(ax, table, name, found, trial.classes), (4.2, 2.9)
-        )
-
+    """All on one scale, so that a small effect looks small."""
+    table, classes = trial.unseen.table, trial.classes
     names = [name for name in names if len(present(table, name))][:MOST_EFFECTS]
-    return [Picture(name, "", draw(name)) for name in names]
+    effects = {name: measure_effect(trial.predict, table, name) for name in names}
+
+    def draw(name: str, ax: Axes) -> None:
+        limits = columns.effect_limits([*effects.values()])
+        columns.draw_effect(ax, table, name, effects[name], classes, limits)
+
+    return [Picture(name, "", _draw(partial(draw, name), (4.2, 2.9))) for name in names]
 
 
-def _draw(plot: Callable[[Any], Any], size: tuple[float, float] = (4.2, 3.7)) -> str:
+def _draw_errors(ax: Axes, actual: np.ndarray, predicted: np.ndarray) -> None:
+    misses = predicted - actual
+    reach = np.quantile(np.abs(misses), 0.99, method="higher") or 1.0
+    bins = 2 * int(np.clip(len(misses) ** 0.5 / 2, 2, 20)) + 1  # Odd, so that one is around zero.
+    counts = np.clip(misses, -reach, reach), np.linspace(-reach, reach, bins + 1)
+    style.axes(ax).hist(*counts, color=style.BLUE, edgecolor="white", linewidth=0.5)
+    ax.axvline(0, color=style.INK, linestyle="--", linewidth=1)
+    ax.set(xlabel="Predicted minus actual", ylabel="Rows")
+    ax.locator_params("y", integer=True)
+    style.value_ticks(ax.xaxis)
+
+
+def _draw(plot: Callable[[Axes], Any], size: tuple[float, float] = (4.2, 3.7)) -> str:
     """A plot as a data address. Shown by an `img`, an SVG can run no script and fetch nothing."""
     with matplotlib.style.context(["default", _SETTINGS]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")

@@ -41,7 +41,7 @@ def judge(trial: Trial) -> Verdict:
         verdict, compare = _for_numbers(trial, contenders), _compare_numbers
     else:
         verdict, compare = _for_classes(trial, contenders), _compare_classes
-    verdict.sentences[:0] = [compare(trial, model, baseline) for baseline in baselines]
+    verdict.sentences += [compare(trial, model, baseline) for baseline in reversed(baselines)]
     if len(baselines) < 2:
         verdict.sentences.append("There are too few rows to fit a linear model for comparison.")
     if len(trial.unseen.y) < FEW_ROWS:
@@ -100,8 +100,8 @@ def _for_numbers(trial: Trial, contenders: list[Contender]) -> Verdict:
     return Verdict(
         f"Off by {f'{average} {unit}'.strip()} on average",
         [
-            f"Half of its predictions are within {median} of the truth, and nine in ten are "
-            f"within {most}. The actual values run from {low} to {high}."
+            f"On {counted(len(actual), 'unseen row')}, with values from {low} to {high}, half of "
+            f"its predictions were within {median} of the truth, and nine in ten within {most}."
         ],
         contenders,
         scores,
@@ -118,7 +118,7 @@ def _for_classes(trial: Trial, contenders: list[Contender]) -> Verdict:
     }
     if trial.predicted.shape[1] == 2 and np.ptp(actual):
         scores["AUC"] = [f"{roc_auc_score(actual, c.predicted[:, 1]):.3f}" for c in contenders]
-    sentences = [f"It got {hits[0]:,} of {counted(rows, 'row')} right."]
+    sentences = [f"It got {hits[0]:,} of {counted(rows, 'unseen row')} right."]
     if trial.groups is None or len(np.unique(trial.groups)) > 0.8 * rows:  # Nearly independent.
         low, high = share_interval(np.array(hits[0]), np.array(rows)).round(9)
         sentences[0] += f" On more rows like these, expect {percent(low)} to {percent(high)}."
@@ -130,8 +130,8 @@ def _compare_numbers(trial: Trial, model: Contender, baseline: Contender) -> str
     ours, theirs = (errors(trial.unseen.y, c.predicted) for c in (model, baseline))
     lead = _lead(ours, theirs, trial.groups)
     if lead > 0:
-        share = min(1 - ours.mean() / theirs.mean(), 0.9999)
-        return f"It beats {baseline.name}, with {percent(share)} less error."
+        share = percent(1 - ours.mean() / theirs.mean())
+        return f"It beats {baseline.name}, with {share} less error."
     return _no_better(baseline, lead)
 
 
@@ -150,7 +150,7 @@ def _compare_classes(trial: Trial, model: Contender, baseline: Contender) -> str
 def _no_better(baseline: Contender, lead: int) -> str:
     if lead:
         return f"It does worse than {baseline.name}."
-    return f"These rows show no clear difference between it and {baseline.name}."
+    return f"It is not clearly better or worse than {baseline.name}."
 
 
 def _lead(ours: np.ndarray, theirs: np.ndarray, groups: np.ndarray | None) -> int:
