@@ -12,6 +12,7 @@ from moonlet.plot import style
 
 MOST_EPOCHS = 2000
 _SPANS = 200
+_ATTRIBUTES = {"loss": "loss_curve_", "val_loss": "validation_loss_curve_"}
 _LINES = {"": ("training", style.BLUE, "-"), "val_": ("validation", style.ORANGE, "--")}
 
 
@@ -77,8 +78,9 @@ def _histories(fit: Any) -> list[Mapping[str, Any]]:
     histories = fit if isinstance(fit, list | tuple) else getattr(fit, "histories_", None)
     if histories and all(isinstance(history, Mapping) for history in histories):
         return list(histories)
-    if hasattr(fit, "loss_curve_"):
-        return [{"loss": fit.loss_curve_}]
+    if getattr(fit, "loss_curve_", None):
+        curves = {name: getattr(fit, attribute, None) for name, attribute in _ATTRIBUTES.items()}
+        return [{name: curve for name, curve in curves.items() if curve}]
     raise MoonletError(
         f"This {type(fit).__name__} holds no learning curves. Pass an estimator that has just "
         "been fitted, or the History that Network.fit returned."

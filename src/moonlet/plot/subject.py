@@ -34,9 +34,7 @@ class Subject:
         self._outputs = self._method(X)
         self._rows, width = self._outputs.reshape(len(self._outputs), -1).shape
         last = model.layers[-1].activation if self._is_network else None
-        is_multilabel = getattr(model, "out_activation_", None) == "logistic" and (
-            np.ndim(y) == 2 and np.shape(y)[1] > 1 or not np.allclose(self._outputs.sum(1), 1)
-        )
+        is_multilabel = getattr(model, "out_activation_", "") == "logistic" and model.n_outputs_ > 1
         self.target = name_of(y)
         self.classes: list[str] | None = None
         self._output: int | None = None  # None where the outputs are the classes' probabilities.
