@@ -21,7 +21,7 @@ def test_importance_agrees_with_scikit_learn(forest):
     theirs = permutation_importance(
         model, X, y, scoring="neg_mean_absolute_error", n_repeats=20, random_state=0
     )
-    ours = measure_importance(lambda t: model.predict(t.numbers), as_table(X), y)
+    ours = measure_importance(lambda t, _: model.predict(t.numbers), as_table(X), y)
     assert [found.column for found in ours] == ["column 1", "column 2", "column 3"]
     np.testing.assert_allclose([f.harm for f in ours], theirs.importances_mean, 0.06, 0.01)
 
@@ -36,7 +36,7 @@ def test_effect_agrees_with_scikit_learn(forest):
 def test_a_wide_table_costs_few_predictions_and_still_shows_columns_that_only_interact():
     X, sizes = np.random.default_rng(0).normal(size=(500, 3000)), []
 
-    def predict(table):
+    def predict(table, rows=None):
         sizes.append(len(table))
         return table.numbers[:, 1234] * table.numbers[:, 77] + 0.5 * table.numbers[:, 2999]
 
@@ -51,7 +51,7 @@ def test_a_column_that_is_used_but_useless_is_seldom_called_clear():
     for seed in range(100):
         random = np.random.default_rng(seed)
         table, y = as_table(random.normal(size=(60, 1))), random.normal(size=60)
-        (found,) = measure_importance(lambda t: t.numbers[:, 0], table, y)
+        (found,) = measure_importance(lambda t, _: t.numbers[:, 0], table, y)
         clear += found.harm > found.margin
     assert clear <= 6
 

@@ -45,8 +45,8 @@ def importance(
     """
     top, subject = check_count("top", top), Subject(model, X, y, output)
     table = subject.table()
-    found = measure_importance(subject.predict, table, subject.actual())[:top]
-    names, harms, margins = zip(*found, strict=True)
+    found = measure_importance(lambda rows, _: subject.predict(rows), table, subject.actual())
+    names, harms, margins = zip(*found[:top], strict=True)
     ax = style.axes(ax)
     ax.barh(range(len(names)), harms, 0.65, xerr=margins, color=style.BLUE, ecolor=style.INK)
     style.name_ticks(ax.yaxis, [title_of(table, name) for name in names])

@@ -49,8 +49,10 @@ def errors(actual: np.ndarray, predicted: np.ndarray) -> np.ndarray:
     return 1 - predicted[np.arange(len(actual)), actual].astype(np.float64)
 
 
-def measure_importance(predict: Predict, table: Table, actual: np.ndarray) -> list[Importance]:
-    """Permutation importance, largest first.
+def measure_importance(
+    predict: Callable[[Table, np.ndarray], np.ndarray], table: Table, actual: np.ndarray
+) -> list[Importance]:
+    """Permutation importance, largest first. `predict` is also told which rows it is given.
 
     A wide table's columns are shuffled in groups, and only the groups that matter most are split
     and tried again. The result then lists just the columns that reached the last round.
@@ -61,12 +63,13 @@ def measure_importance(predict: Predict, table: Table, actual: np.ndarray) -> li
     repeats = min(size // len(rows), 20)
     rng = np.random.default_rng(1)
     order = np.concatenate([rng.permutation(len(rows)) for _ in range(repeats)])
-    table, actual = table.take(np.tile(rows, repeats)), np.tile(actual[rows], repeats)
-    before = errors(actual, predict(table))
+    rows = np.tile(rows, repeats)
+    table, actual = table.take(rows), actual[rows]
+    before = errors(actual, predict(table, rows))
 
     def harm(group: Sequence[str]) -> np.ndarray:
         shuffled = with_values(table, {name: table.column(name)[order] for name in group})
-        return (errors(actual, predict(shuffled)) - before).reshape(repeats, -1).mean(axis=0)
+        return (errors(actual, predict(shuffled, rows)) - before).reshape(repeats, -1).mean(axis=0)
 
     groups = _split(names, MOST_TRIALS)
     while any(len(group) > 1 for group in groups):

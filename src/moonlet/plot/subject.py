@@ -69,7 +69,7 @@ class Subject:
         if issparse(self._X):
             raise MoonletError("This plot needs dense rows. Try X[:1000].toarray().")
         if self._reads_tables():
-            return as_table(self._X, self._model.model_.types, self._model.model_.conventions)
+            return self._model.model_.table_of(self._X)
         table = as_table(np.asarray(self._X, dtype=np.float64))
         if names := [str(name) for name in getattr(self._X, "columns", ())]:
             return replace(table, types=dict.fromkeys(names, "number"), named=True)

@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.compose import make_column_transformer
@@ -13,18 +13,24 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from moonlet.plot.style import sample
-from moonlet.report.trial import Sample, Trial
+from moonlet.report.trial import Trial
+from moonlet.tables.spelling import match_levels
 from moonlet.tables.table import Table
+from moonlet.tabular.fitting import Labelled
+from moonlet.tabular.targets import Classes
 
 FOLDS = 5
 LEAST_ROWS = 20
 """Fewer cannot be cross-validated to any purpose."""
-_BUDGET = 6_000_000
-"""Cells to fit on, which take about a second. A larger table is sampled."""
+_BUDGET = 12_000_000
+"""Cells to fit on, in all splits together. A larger table is sampled."""
 _CLASS_COST = 12
 """What each class adds to a row, in cells."""
 _MOST_INDICATORS = 1000
 _BLOCK = 4096
+
+Split = tuple[np.ndarray, Any]
+"""The rows of a pool to learn from, and an index of the unseen rows to predict."""
 
 
 class Linear(NamedTuple):
@@ -34,41 +40,62 @@ class Linear(NamedTuple):
 
 
 def constant_guess(trial: Trial) -> np.ndarray:
-    """The mean, or the classes' shares, for every unseen row."""
-    guess = trial.guess
-    if guess is None:
-        y = (trial.training or trial.unseen).y
-        guess = y.mean() if trial.classes is None else _shares(y, len(trial.classes))
-    return np.broadcast_to(guess, trial.predicted.shape)
+    """The training rows' mean, or their classes' shares, for every unseen row."""
+    target = trial.model.target
+    guess = target.shares if isinstance(target, Classes) else target.center
+    return np.broadcast_to(trial.shaped(guess[None]), trial.predicted.shape)
 
 
 def linear_model(trial: Trial) -> Linear | None:
-    """Ridge or logistic regression's predictions for the unseen rows, if there is enough data."""
-    classes, (table, y) = len(trial.classes or ()), trial.unseen
-    if trial.training is not None:
-        table = _with_levels_of(trial.training.table, table)
-        return _fit_and_predict(trial.training, table, classes, _BUDGET)
-    groups = np.arange(len(y)) if trial.groups is None else trial.groups
-    distinct, groups = np.unique(groups, return_inverse=True)
-    if len(y) < LEAST_ROWS or len(distinct) < FOLDS:
+    """Ridge or logistic regression, on the splits that the model had if those are known."""
+    pool, splits = _training_splits(trial) or _cross_validation(trial)
+    if not splits:
         return None
-    folds = sample(len(distinct), len(distinct))[groups] % FOLDS
-    predicted = np.empty(trial.predicted.shape)
-    for is_held in (folds == fold for fold in range(FOLDS)):
-        rest = Sample(table.take(~is_held), y[~is_held])
-        fit = _fit_and_predict(rest, table.take(is_held), classes, _BUDGET // 3)
-        predicted[is_held] = fit.predicted
-    return Linear(predicted, fit.rows)
+    table, classes = _with_levels_of(pool.table, trial.table), len(trial.classes or ())
+    predicted, sizes = np.empty(trial.predicted.shape), []
+    for training, unseen in splits:
+        budget = _BUDGET // len(splits)
+        predicted[unseen], size = _fit_and_predict(
+            pool, training, table.take(unseen), classes, budget
+        )
+        sizes.append(size)
+    return Linear(predicted, round(np.mean(sizes)))
 
 
-def _fit_and_predict(training: Sample, table: Table, classes: int, budget: int) -> Linear:
+def _training_splits(trial: Trial) -> tuple[Labelled, list[Split]] | None:
+    if trial.fit is None:
+        return None
+    table, target, held = trial.source.table, trial.model.target, trial.held
+    truth = target.read(table).reshape(len(table))
+    usable = np.flatnonzero(truth >= 0 if trial.classes else np.isfinite(truth))
+    pool, everything = Labelled(table.select(list(trial.table.types)), truth), slice(None)
+    if trial.test is not None:
+        return pool, [(usable, everything)]
+    folds: list[Any] = [everything]
+    if held.bag is not None:  # Several members may hold out the same fold.
+        folds = list({places.tobytes(): places for places in held.bag.places}.values())
+    splits = [(np.setdiff1d(usable, held.rows[fold]), fold) for fold in folds]
+    return (pool, splits) if all(len(training) > 1 for training, _ in splits) else None
+
+
+def _cross_validation(trial: Trial) -> tuple[Labelled, list[Split]]:
+    pool, count = Labelled(trial.table, trial.actual), trial.units.max() + 1
+    if count < LEAST_ROWS:
+        return pool, []
+    folds = sample(count, count)[trial.units] % FOLDS
+    return pool, [(np.flatnonzero(folds != fold), folds == fold) for fold in range(FOLDS)]
+
+
+def _fit_and_predict(
+    pool: Labelled, rows: np.ndarray, table: Table, classes: int, budget: int
+) -> Linear:
     numbers = table.numbers.shape[1]
     most_levels = int(np.clip(_MOST_INDICATORS // max(1, len(table.levels)), 4, 200))
     width = numbers + sum(min(len(levels), most_levels) for levels in table.levels.values())
-    rows = sample(len(training.y), max(500, budget // (width + _CLASS_COST * classes)))
-    y = training.y[rows]
+    rows = rows[sample(len(rows), max(500, budget // (width + _CLASS_COST * classes)))]
+    y = pool.truth[rows]
     if classes and len(np.unique(y)) == 1:
-        return Linear(np.tile(_shares(y, classes), (len(table), 1)), len(rows))
+        return Linear(np.tile(np.arange(classes) == y[0], (len(table), 1)), len(rows))
 
     fill = SimpleImputer(add_indicator=True, keep_empty_features=True)
     indicate = OneHotEncoder(
@@ -83,7 +110,7 @@ def _fit_and_predict(training: Sample, table: Table, classes: int, budget: int) 
     with warnings.catch_warnings():  # Its last steps barely move the score.
         warnings.simplefilter("ignore", ConvergenceWarning)
         warnings.filterwarnings("ignore", "The number of unique classes")
-        model.fit(_matrix(training.table.take(rows)), y)
+        model.fit(_matrix(pool.table.take(rows)), y)
     method = model.predict_proba if classes else model.predict
     blocks = (table.take(slice(start, start + _BLOCK)) for start in range(0, len(table), _BLOCK))
     predicted = np.concatenate([method(_matrix(block)) for block in blocks])
@@ -104,10 +131,6 @@ def _with_levels_of(other: Table, table: Table) -> Table:
     """`table` with its categories numbered as in `other`, which may come from another file."""
     codes = table.codes.copy()
     for name, column in zip(table.levels, codes.T, strict=True):
-        known = {level: code for code, level in enumerate(other.levels[name])}
-        column[:] = np.array([*(known.get(level, -2) for level in table.levels[name]), -1])[column]
+        if table.levels[name] is not other.levels[name]:
+            column[:] = match_levels(table.levels[name], other.levels[name])[column]
     return replace(table, codes=codes, levels=other.levels)
-
-
-def _shares(y: np.ndarray, classes: int) -> np.ndarray:
-    return np.bincount(y, minlength=classes) / len(y)

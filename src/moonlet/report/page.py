@@ -11,9 +11,11 @@ from moonlet.files import PathLike, write_atomically
 from moonlet.plot.probing import Importance, errors, measure_importance
 from moonlet.plot.style import one_line
 from moonlet.report import pictures
-from moonlet.report.trial import Trial
+from moonlet.report.trial import Source, Trial
 from moonlet.report.verdict import by_class, judge
 from moonlet.report.wording import cell, counted, like, percent
+from moonlet.tables.names import find_column
+from moonlet.tabular.fitting import Fit, HeldOut
 
 MOST_BARS = 12
 MOST_MISTAKES = 10
@@ -21,9 +23,34 @@ MOST_SHOWN_CELLS = 5
 MOST_LISTED = 200
 
 
-def write_report(path: PathLike, trial: Trial) -> None:
-    """Write the page. It needs no other file and no network, and it holds no script."""
-    ranked = measure_importance(trial.predict, *trial.unseen)
+def write_report(
+    path: PathLike,
+    result: Fit | HeldOut,
+    source: Source,
+    *,
+    command: str,
+    test: Source | None = None,
+    group: str | None = None,
+    notes: Sequence[str] = (),
+) -> None:
+    """Write a page that needs no other file and no network, and holds no script.
+
+    Parameters
+    ----------
+    result, source
+        What `tabular.training.train` or `evaluate` returned, and the rows that it was given.
+    command
+        A command line that gives this result again.
+    test, group
+        As given to `train`.
+    notes
+        Anything to point out, beyond the model's and the files' own notes.
+    """
+    trial = Trial(result, source, test, group and find_column(group, source.table.types))
+    sources = [source] if test is None else [source, test]
+    notes = [*(trial.fit.model.notes if trial.fit else ()), *notes]
+    notes += [note for each in sources for note in each.file.notes]
+    ranked = measure_importance(trial.predict_unseen, trial.table, trial.actual)
     matter = [found.column for found in ranked if found.harm > found.margin]
     environment = Environment(
         loader=PackageLoader("moonlet.report", "."),
@@ -42,7 +69,9 @@ def write_report(path: PathLike, trial: Trial) -> None:
         effects=pictures.of_effects(trial, matter),
         mistakes=_mistakes(trial, [found.column for found in ranked[:MOST_SHOWN_CELLS]]),
         columns=_columns(trial),
-        notes=list(dict.fromkeys([*trial.notes, *trial.file.notes])),
+        sources=sources,
+        notes=list(dict.fromkeys(notes)),
+        command=command,
         version=version("moonlet"),
     )
     write_atomically(path, page.encode(errors="backslashreplace"))  # A file name may not be UTF-8.
@@ -64,7 +93,7 @@ def _bars(trial: Trial, ranked: Sequence[Importance]) -> list[dict[str, Any]]:
 
 def _mistakes(trial: Trial, names: Sequence[str]) -> dict[str, Any]:
     """The rows that were missed by most, with their cells in the columns that matter most."""
-    (table, actual), predicted, classes = trial.unseen, trial.predicted, trial.classes
+    table, actual, predicted, classes = trial.table, trial.actual, trial.predicted, trial.classes
     if classes is None:
         misses = errors(actual, predicted)
         candidates, order = np.flatnonzero(misses), -misses
@@ -93,11 +122,11 @@ def _mistakes(trial: Trial, names: Sequence[str]) -> dict[str, Any]:
 
 def _columns(trial: Trial) -> list[tuple[str, str, str]]:
     """The name, type and use of the file's first columns."""
-    used = trial.unseen.table.types
+    types = trial.source.file.types
 
     def use(name: str) -> str:
         if name == trial.target:
             return "target"
-        return "input" if used.get(name, "empty") != "empty" else "left out"
+        return "input" if name in trial.table.types else "left out"
 
-    return [(name, kind, use(name)) for name, kind in [*trial.file.types.items()][:MOST_LISTED]]
+    return [(name, kind, use(name)) for name, kind in list(types.items())[:MOST_LISTED]]

@@ -33,7 +33,7 @@ class Picture(NamedTuple):
 
 
 def of_predictions(trial: Trial) -> list[Picture]:
-    pair = trial.unseen.y, trial.predicted
+    pair = trial.actual, trial.predicted
     if trial.classes is None:
         caption = "Each dot is a row. The nearer to the line, the better the prediction."
         if len(trial.predicted) > style.MOST_POINTS:
@@ -67,16 +67,19 @@ def of_predictions(trial: Trial) -> list[Picture]:
                 _draw(lambda ax: scores.draw_calibration(ax, *pair, classes)),
             ),
         ]
-    if trial.curves:
-        caption = "The error fell as each network learned. Each kept its best epoch."
-        source = _draw(lambda ax: learning_curves(list(trial.curves), ax=ax))
+    if trial.fit is not None and (curves := trial.fit.curves):
+        caption = (
+            "Each network's loss on the rows that it learned from, and on those held out from it. "
+            "A dot marks the moment whose weights were kept."
+        )
+        source = _draw(lambda ax: learning_curves(curves, ax=ax))
         pictures.append(Picture("How training went", caption, source))
     return pictures
 
 
 def of_effects(trial: Trial, names: Sequence[str]) -> list[Picture]:
     """All on one scale, so that a small effect looks small."""
-    table, classes = trial.unseen.table, trial.classes
+    table, classes = trial.table, trial.classes
     names = [name for name in names if len(present(table, name))][:MOST_EFFECTS]
     effects = {name: measure_effect(trial.predict, table, name) for name in names}
 

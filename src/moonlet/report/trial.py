@@ -1,47 +1,94 @@
-"""What a report is made from."""
+"""What a report is made from: a model's predictions for rows that it never saw."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from moonlet.plot.probing import Predict
 from moonlet.tables.reading import TableFile
+from moonlet.tables.spelling import as_text
 from moonlet.tables.table import Table
+from moonlet.tabular.fitting import Fit, HeldOut, Labelled
+from moonlet.tabular.folds import units_of
+from moonlet.tabular.targets import Classes
+
+NEW_CLASS = "(not in training)"
 
 
-class Sample(NamedTuple):
-    table: Table
-    """The columns that the model uses."""
-    y: np.ndarray
-    """Values, or indices into the trial's classes."""
+class Source(NamedTuple):
+    """A file, and the rows that were read from it."""
 
-
-@dataclass(frozen=True, kw_only=True)
-class Trial:
-    """A model's predictions for rows that it never saw, and where those rows came from."""
-
-    target: str
-    classes: Sequence[str] | None
-    """None for regression."""
-    unseen: Sample
-    predicted: np.ndarray
-    """For the unseen rows: values of shape (rows,), or probabilities of shape (rows, classes)."""
-    predict: Predict
-    """Gives the same for any table."""
-    training: Sample | None = None
-    """Rows for the baselines. Without them, the linear one is cross-validated on `unseen`."""
-    groups: np.ndarray | None = None
-    """Unseen rows with the same number are not independent, and stay together in a split."""
-    guess: Any = None
-    """The trivial prediction, for one row or each: a mean, or the classes' shares."""
-    lines: np.ndarray | None = None
-    """Each unseen row's line in its file."""
-    curves: Sequence[Mapping[str, np.ndarray]] = ()
-    split: str
-    """A sentence on where the unseen rows come from."""
     file: TableFile
-    file_rows: int
-    notes: Sequence[str] = ()
-    command: str
+    table: Table
+    lines: np.ndarray | None = None
+    """Each row's line in the file."""
+    rows: int | None = None
+    """The number of rows in the file, if `table` is only a sample."""
+
+
+class Trial:
+    """The result of training or evaluating, in the form that the plots take.
+
+    Attributes
+    ----------
+    table, actual, predicted
+        The unseen rows' inputs; their values, or indices into `classes`; and the predicted
+        values, of shape (rows,), or probabilities, of shape (rows, classes).
+    classes : list of str, or None for regression
+    units
+        Copies of a row, and rows of one group, share a number: they are not separate evidence.
+    """
+
+    def __init__(
+        self, result: Fit | HeldOut, source: Source, test: Source | None, group: str | None
+    ) -> None:
+        self.fit = result if isinstance(result, Fit) else None
+        self.held = held = result.held_out if isinstance(result, Fit) else result
+        self.source, self.test, self.model = source, test, held.judge
+        target, lines = self.model.target, (test or source).lines
+        self.target, self.lines = target.names[0], None if lines is None else lines[held.rows]
+        self.table = held.table.select(list(self.model.encoder.used))
+        self.classes: list[str] | None = None
+        if isinstance(target, Classes):
+            self.classes = [str(as_text(label)) for label in target.labels]
+            self.classes += [NEW_CLASS] * bool((held.truth < 0).any())
+            self.actual = np.where(held.truth < 0, target.outputs, held.truth)
+        else:
+            self.actual = held.truth[:, 0]
+        self.predicted = self.shaped(held.outputs)
+        groups = None
+        if group is not None and test is None:
+            groups = np.unique(source.table.column(group)[held.rows], return_inverse=True)[1]
+        examples = Labelled(self.table, held.truth).encode(self.model.encoder, target)
+        self.units = np.unique(units_of(examples, groups), return_inverse=True)[1]
+
+    def shaped(self, outputs: np.ndarray) -> np.ndarray:
+        """The model's outputs in the shape of `predicted`. A new class gets no probability."""
+        if self.classes is None:
+            return outputs[:, 0]
+        return np.pad(outputs, [(0, 0), (0, len(self.classes) - outputs.shape[1])])
+
+    def predict(self, table: Table) -> np.ndarray:
+        return self.shaped(self.model.predict(table).outputs)
+
+    def predict_unseen(self, table: Table, rows: np.ndarray) -> np.ndarray:
+        """For altered copies of these `rows`, from the networks that never saw them."""
+        held = self.held
+        if held.bag is not None:
+            places = [np.flatnonzero(np.isin(rows, own)) for own in held.bag.places]
+            held = replace(held, bag=replace(held.bag, places=places))
+        return self.shaped(held.predict(table))
+
+    def explain_split(self) -> str:
+        """Where the unseen rows come from."""
+        if self.fit is None:
+            return "These scores are honest only if the model was not trained on this file's rows."
+        if self.test is not None:
+            return f"The scores come from {self.test.file.name}, which training did not use."
+        if self.held.bag is None:
+            return "The scores come from the latest rows, as predicted from the earlier ones alone."
+        kept = "rows" if self.fit.model.score.method == "held-out rows" else "groups of rows"
+        return (
+            f"Each of the model's networks was trained without some {kept}, and is scored on "
+            "those alone. Together they usually do a little better."
+        )

@@ -8,9 +8,10 @@ from sklearn.metrics import roc_auc_score
 from moonlet.plot.probing import commonest, errors
 from moonlet.plot.scores import share_interval
 from moonlet.plot.style import one_line
-from moonlet.report.baselines import FOLDS, constant_guess, linear_model
+from moonlet.report.baselines import constant_guess, linear_model
 from moonlet.report.trial import Trial
 from moonlet.report.wording import counted, like, number, percent
+from moonlet.tabular.scoring import figures
 
 MOST_CLASSES = 30
 FEW_ROWS = 100
@@ -44,14 +45,15 @@ def judge(trial: Trial) -> Verdict:
     verdict.sentences += [compare(trial, model, baseline) for baseline in reversed(baselines)]
     if len(baselines) < 2:
         verdict.sentences.append("There are too few rows to fit a linear model for comparison.")
-    if len(trial.unseen.y) < FEW_ROWS:
-        verdict.sentences.append("With so few rows, take every figure here as rough.")
+    if trial.units.max() + 1 < FEW_ROWS:
+        few = "rows" if len(trial.actual) < FEW_ROWS else "distinct rows or groups"
+        verdict.sentences.append(f"With so few {few}, take every figure here as rough.")
     return verdict
 
 
 def by_class(trial: Trial) -> list[tuple[str, ...]]:
     """For the commonest classes: name, rows, recall and precision."""
-    classes, actual, chosen = trial.classes or (), trial.unseen.y, trial.predicted.argmax(axis=1)
+    classes, actual, chosen = trial.classes or (), trial.actual, trial.predicted.argmax(axis=1)
     rows, calls, hits = (
         np.bincount(codes, minlength=len(classes))
         for codes in (actual, chosen, actual[actual == chosen])
@@ -73,8 +75,8 @@ def _contenders(trial: Trial) -> list[Contender]:
     if linear is not None:
         method = "ridge regression" if trial.classes is None else "logistic regression"
         detail = f"{method}, fitted on {counted(linear.rows, 'row')}"
-        if trial.training is None:
-            detail += f" of these in each of {FOLDS} folds"
+        if trial.fit is None:
+            detail += " of this file at a time"
         contenders.append(Contender("a linear model", detail, linear.predicted))
     if trial.classes is None:
         trivial = Contender("guessing the average", f"always {number(guess.mean(), 4)}", guess)
@@ -85,18 +87,18 @@ def _contenders(trial: Trial) -> list[Contender]:
 
 
 def _for_numbers(trial: Trial, contenders: list[Contender]) -> Verdict:
-    actual = trial.unseen.y
-    misses = [errors(actual, contender.predicted) for contender in contenders]
-    means, squares = [m.mean() for m in misses], [np.square(m).mean() for m in misses]
-    unit = trial.file.conventions.get("units", {}).get(trial.target, "")
-    average, median, most = map(number, [means[0], *np.quantile(misses[0], [0.5, 0.9])])
+    actual = trial.actual
+    found = [figures(trial.model.target, c.predicted[:, None], actual[:, None]) for c in contenders]
+    means, misses = [each["mae"] for each in found], errors(actual, trial.predicted)
+    unit = trial.model.conventions.get("units", {}).get(trial.target, "")
+    average, median, most = map(number, [means[0], *np.quantile(misses, [0.5, 0.9])])
     low, high = (number(end, 4) for end in (actual.min(), actual.max()))
     scores = {
         "Average error": [number(mean) for mean in means],
-        "RMSE": [number(square**0.5) for square in squares],
+        "RMSE": [number(each["rmse"]) for each in found],
     }
     if np.ptp(actual):
-        scores["R²"] = [like(1 - square / actual.var(), 0.1) for square in squares]
+        scores["R²"] = [like(each["r2"], 0.1) for each in found]
     return Verdict(
         f"Off by {f'{average} {unit}'.strip()} on average",
         [
@@ -110,7 +112,7 @@ def _for_numbers(trial: Trial, contenders: list[Contender]) -> Verdict:
 
 
 def _for_classes(trial: Trial, contenders: list[Contender]) -> Verdict:
-    actual, rows = trial.unseen.y, len(trial.unseen.y)
+    actual, rows = trial.actual, len(trial.actual)
     hits = [rows - int(_wrong(actual, contender).sum()) for contender in contenders]
     scores = {
         "Right": [percent(count / rows) for count in hits],
@@ -119,7 +121,7 @@ def _for_classes(trial: Trial, contenders: list[Contender]) -> Verdict:
     if trial.predicted.shape[1] == 2 and np.ptp(actual):
         scores["AUC"] = [f"{roc_auc_score(actual, c.predicted[:, 1]):.3f}" for c in contenders]
     sentences = [f"It got {hits[0]:,} of {counted(rows, 'unseen row')} right."]
-    if trial.groups is None or len(np.unique(trial.groups)) > 0.8 * rows:  # Nearly independent.
+    if trial.units.max() + 1 > 0.8 * rows:  # Nearly independent.
         low, high = share_interval(np.array(hits[0]), np.array(rows)).round(9)
         sentences[0] += f" On more rows like these, expect {percent(low)} to {percent(high)}."
     headline = f"Right {scores['Right'][0]} of the time"
@@ -127,8 +129,8 @@ def _for_classes(trial: Trial, contenders: list[Contender]) -> Verdict:
 
 
 def _compare_numbers(trial: Trial, model: Contender, baseline: Contender) -> str:
-    ours, theirs = (errors(trial.unseen.y, c.predicted) for c in (model, baseline))
-    lead = _lead(ours, theirs, trial.groups)
+    ours, theirs = (errors(trial.actual, c.predicted) for c in (model, baseline))
+    lead = _lead(ours, theirs, trial.units)
     if lead > 0:
         share = percent(1 - ours.mean() / theirs.mean())
         return f"It beats {baseline.name}, with {share} less error."
@@ -136,13 +138,13 @@ def _compare_numbers(trial: Trial, model: Contender, baseline: Contender) -> str
 
 
 def _compare_classes(trial: Trial, model: Contender, baseline: Contender) -> str:
-    actual = trial.unseen.y
+    actual = trial.actual
     ours, theirs = _wrong(actual, model), _wrong(actual, baseline)
-    lead = _lead(ours, theirs, trial.groups)
+    lead = _lead(ours, theirs, trial.units)
     if lead > 0:
         mistakes = counted(int(ours.sum()), "mistake")
         return f"It beats {baseline.name}, with {mistakes} against {theirs.sum():,.0f}."
-    if not lead and _lead(_surprise(actual, model), _surprise(actual, baseline), trial.groups) > 0:
+    if not lead and _lead(_surprise(actual, model), _surprise(actual, baseline), trial.units) > 0:
         return f"It is right about as often as {baseline.name}, but gives better probabilities."
     return _no_better(baseline, lead)
 
@@ -153,15 +155,14 @@ def _no_better(baseline: Contender, lead: int) -> str:
     return f"It is not clearly better or worse than {baseline.name}."
 
 
-def _lead(ours: np.ndarray, theirs: np.ndarray, groups: np.ndarray | None) -> int:
+def _lead(ours: np.ndarray, theirs: np.ndarray, units: np.ndarray) -> int:
     """1 if our losses are clearly lower, -1 if clearly higher, and 0 if chance could explain it.
 
     Were the two alike, each gain would be as likely a loss, and the sum of the gains would have
     the variance used here. For right and wrong answers, this is McNemar's test.
     """
-    gains = theirs - ours
-    if groups is not None:
-        gains = np.bincount(np.unique(groups, return_inverse=True)[1], gains)
+    gains = np.bincount(units, theirs - ours)
+    gains /= np.abs(gains).max() or 1
     return int(np.sign(gains.sum())) if abs(gains.sum()) > 2 * np.linalg.norm(gains) else 0
 
 
