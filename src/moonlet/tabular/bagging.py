@@ -31,13 +31,12 @@ class Bag:
     """For each member, where its held-out rows are in `rows`."""
     curves: list[Curve]
 
-    def predict_held_out(self, X: np.ndarray) -> np.ndarray:
-        """Outputs for an altered copy of the held-out rows, again from the members they are new to."""
+    def predict_held_out(self, X: np.ndarray, origins: np.ndarray) -> np.ndarray:
+        """Outputs for altered copies of `rows[origins]`, from the members that held each out."""
+        places = [np.flatnonzero(np.isin(origins, own)) for own in self.places]
         networks = self.ensemble.networks
-        outputs = [
-            net.predict(X[places]) for net, places in zip(networks, self.places, strict=True)
-        ]
-        return _pool(outputs, self.places, self.ensemble)
+        outputs = [network.predict(X[own]) for network, own in zip(networks, places, strict=True)]
+        return _pool(outputs, places, self.ensemble)
 
 
 def assemble(trainees: Sequence[Trainee], held_out: Sequence[np.ndarray]) -> Bag:
@@ -53,7 +52,7 @@ def assemble(trainees: Sequence[Trainee], held_out: Sequence[np.ndarray]) -> Bag
 
 
 def _pool(outputs: list[np.ndarray], places: list[np.ndarray], ensemble: Ensemble) -> np.ndarray:
-    rows = max(own.max() for own in places) + 1
+    rows = max(own.max(initial=0) for own in places) + 1
     total, weights = np.zeros((rows, outputs[0].shape[1])), np.zeros((rows, 1))
     for own, at, weight in zip(outputs, places, ensemble.weights, strict=True):
         total[at] += weight * own

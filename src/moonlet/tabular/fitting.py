@@ -75,12 +75,16 @@ class HeldOut:
     judge: TableModel
     bag: Bag | None = None
 
-    def predict(self, table: Table) -> np.ndarray:
-        """`outputs` for an altered copy of `table`, again from networks to which each row is new."""
+    def predict(self, table: Table, origins: np.ndarray | None = None) -> np.ndarray:
+        """`outputs` for altered rows, again from networks to which each is new.
+
+        `origins` says which of these rows each came from. By default, all of them in order.
+        """
         if self.bag is None:
             return self.judge.predict(table).outputs
         X = self.judge.encoder.transform(table)
-        return self.judge.target.decode(self.bag.predict_held_out(X))
+        origins = np.arange(len(X)) if origins is None else origins
+        return self.judge.target.decode(self.bag.predict_held_out(X, origins))
 
 
 @dataclass(frozen=True)
