@@ -40,7 +40,8 @@ def short_form(table: "TableFile", rows: int) -> str:
     """What was read, in one line."""
     from moonlet.tables.spelling import counted
 
-    kinds = ", ".join(f"{count:,} {kind}" for kind, count in Counter(table.types.values()).items())
+    types = ("ignored" if name in table.ignored else kind for name, kind in table.types.items())
+    kinds = ", ".join(f"{count:,} {kind}" for kind, count in Counter(types).items())
     size = f"{counted(rows, 'row')}, {counted(len(table.types), 'column')}"
     return f"{table.name}: {size} ({kinds}); {table.summary}."
 

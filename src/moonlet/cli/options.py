@@ -16,6 +16,10 @@ TableArgument = Annotated[
         help="A CSV, Excel or Parquet file, a folder of them, or - for standard input.",
     ),
 ]
+ModelArgument = Annotated[str, Argument(metavar="MODEL", help="A model file, as train saves it.")]
+ReportOption = Annotated[
+    str | None, Option(metavar="HTML", help="Write a page that shows how good the model is.")
+]
 JsonOption = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 
 # For each field of ReadOptions: its type, the placeholder for its value, and its help.
@@ -27,7 +31,7 @@ _READING: dict[str, tuple[Any, str | None, str]] = {
     "decimal": (DecimalMark, None, "The decimal mark."),
     "date_order": (DateOrder, None, "What comes first in a date such as 01/02/03."),
     "missing": (list[str], "TEXT", "Another spelling of a missing value. Repeatable."),
-    "categorical": (list[str], "COLUMN", "Read this column as categories. Repeatable."),
+    "categorical": (list[str], "COLUMNS", "Read these columns as categories."),
     "bad_rows": (
         BadRows,
         None,
@@ -45,10 +49,13 @@ def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
     >>> @reads_tables
     ... def count(file: TableArgument, reading: ReadOptions) -> None: ...
     """
+    offered = dict(_READING)
+    if "model" in signature(command).parameters:  # which settles the columns' types
+        del offered["categorical"]
 
     @wraps(command)
     def with_options(**arguments: Any) -> None:
-        given = {name: value for name in _READING if (value := arguments.pop(name)) is not None}
+        given = {name: value for name in offered if (value := arguments.pop(name)) is not None}
         command(**arguments, reading=ReadOptions(**given))
 
     own = [p for p in signature(command).parameters.values() if p.name != "reading"]
@@ -59,7 +66,7 @@ def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
             default=None,
             annotation=Annotated[kind | None, Option(metavar=placeholder, help=text)],
         )
-        for name, (kind, placeholder, text) in _READING.items()
+        for name, (kind, placeholder, text) in offered.items()
     ]
     with_options.__signature__ = signature(command).replace(parameters=own + shared)  # type: ignore[attr-defined]
     with_options.__annotations__ = {p.name: p.annotation for p in own + shared}

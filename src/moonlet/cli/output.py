@@ -5,11 +5,12 @@ Users' text is never taken as Rich markup, and its control characters are spelle
 
 import json
 import math
+import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TextIO
 
 _CONTROL = re.compile("[\0-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 
@@ -21,11 +22,11 @@ def printable(text: object) -> str:
 
 def say(line: str = "") -> None:
     """Print one line of a result."""
-    print(printable(line))
+    _print(printable(line), sys.stdout)
 
 
 def complain(line: str) -> None:
-    print(printable(line), file=sys.stderr)
+    _print(printable(line), sys.stderr)
 
 
 def show_notes(notes: Iterable[str]) -> None:
@@ -35,7 +36,7 @@ def show_notes(notes: Iterable[str]) -> None:
 
 def show_json(result: Any) -> None:
     """Print strict JSON: NumPy values become plain ones, and NaN and infinities null."""
-    print(json.dumps(_plain(result), indent=2))
+    _print(json.dumps(_plain(result), indent=2), sys.stdout)
 
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[object]], align: str = "") -> None:
@@ -49,7 +50,7 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[object]], align: s
         for cell, width, side in zip(line, widths, align.ljust(len(widths), "<"), strict=True):
             padding = " " * (width - cell_len(cell))
             cells.append(padding + cell if side == ">" else cell + padding)
-        print("  ".join(cells).rstrip())
+        _print("  ".join(cells).rstrip(), sys.stdout)
 
 
 @contextmanager
@@ -66,6 +67,14 @@ def progress(label: str) -> Iterator[Callable[[float], None]]:
     with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
         task = bar.add_task(printable(label), total=None)
         yield lambda share: bar.update(task, completed=share, total=1)
+
+
+def _print(text: str, stream: TextIO) -> None:
+    """The work goes on when nobody is reading: `moonlet train | head -1` still saves its model."""
+    try:
+        print(text, file=stream, flush=True)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def _plain(value: Any) -> Any:

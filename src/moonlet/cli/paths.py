@@ -30,6 +30,12 @@ def check_outputs(outputs: Iterable[PathLike | None], inputs: Iterable[PathLike 
         check_writable(output)
 
 
+def is_same_file(one: PathLike, other: PathLike) -> bool:
+    with suppress(OSError, ValueError):
+        return one == other or Path(one).samefile(other)
+    return False
+
+
 def unused_path(path: PathLike) -> Path:
     """`path` if nothing is there, and otherwise the first free of name-2.ext, name-3.ext, ..."""
     path = Path(path)
@@ -56,5 +62,5 @@ def _is_part_of(output: Path, source: PathLike) -> bool:
         if source.is_dir():  # a new table in there would be read as data next time
             is_table = output.exists() or output.suffix.lower() == ".csv"
             return is_table and output.resolve().is_relative_to(source.resolve())
-        return output.is_file() and output.samefile(source)
+        return output.is_file() and is_same_file(output, source)
     return False

@@ -36,6 +36,16 @@ def find_column(wanted: str, names: Iterable[str]) -> str:
     raise MoonletError(f"There is no column {quoted(wanted)}.{hint}")
 
 
+def find_columns(wanted: Iterable[str], names: Collection[str]) -> list[str]:
+    """As `find_column` for each. One that is no column's name may be a list with commas."""
+    parts = (
+        part.strip()
+        for text in wanted
+        for part in ([text] if _find_all([text], list(names)) else text.split(","))
+    )
+    return list(dict.fromkeys(find_column(part, names) for part in parts))
+
+
 def match_columns(
     names: Sequence[str], types: Mapping[str, str], named: bool, source: str = "The table"
 ) -> dict[str, str]:

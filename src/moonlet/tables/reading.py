@@ -12,7 +12,7 @@ import polars as pl
 from moonlet.errors import MoonletError
 from moonlet.tables.convert import is_blank, stored_type
 from moonlet.tables.layout import LINE
-from moonlet.tables.names import find_column, listing, match_columns
+from moonlet.tables.names import find_columns, listing, match_columns
 from moonlet.tables.opening import Input, name_of, open_sources
 from moonlet.tables.options import ReadOptions
 from moonlet.tables.rows import Pass, Rows
@@ -92,6 +92,7 @@ class TableFile:
     options : what the user said about the file
     types, conventions : the training table's. The rows then have just these columns, in this order.
     keep : columns to carry along as text, by name or position
+    use, ignore : columns to read even if they are a saved index; others to read as empty
     name : what messages call the file
 
     Attributes
@@ -115,6 +116,8 @@ class TableFile:
         types: Types | None = None,
         conventions: Conventions | None = None,
         keep: Sequence[str] = (),
+        use: Sequence[str] = (),
+        ignore: Sequence[str] = (),
         name: str | None = None,
     ) -> None:
         self.name, self.options = name or name_of(file), options or ReadOptions()
@@ -125,7 +128,8 @@ class TableFile:
         self._notes = [note for source in self._sources for note in source.notes][:10]
         self._plain: set[str] = set()  # columns that Polars can parse as floats straight away
         self._name_columns(types, trained)
-        self._keep = list(dict.fromkeys(find_column(name, self.names) for name in keep))
+        self._keep, self._use = find_columns(keep, self.names), find_columns(use, self.names)
+        self.ignored = [name for name in find_columns(ignore, self.names) if name not in self._use]
         self._decide(types, trained)
 
     @property
@@ -144,6 +148,10 @@ class TableFile:
     def notes(self) -> list[str]:
         """What was assumed or skipped, for people. Complete once the rows have been read."""
         return self._notes + self._pass.notes()
+
+    def at(self, line: int) -> str:
+        """One of `Rows.lines`, for a message."""
+        return f"{self.name}, {self._sources[0].place} {line}"
 
     def batches(self) -> Iterator[Rows]:
         """The rows in order, a few megabytes at a time. Each call starts from the top."""
@@ -201,7 +209,8 @@ class TableFile:
             raise MoonletError(f"{self.name} has no rows of data.")
         fixed: dict[str, ColumnType]
         if types is None:
-            fixed = {find_column(name, self.names): "category" for name in self.options.categorical}
+            fixed = dict.fromkeys(find_columns(self.options.categorical, self.names), "category")
+            fixed |= dict.fromkeys(self.ignored, "empty")
             self._columns = {name: name for name in self._worth_reading(first, fixed)}
         else:
             fixed = dict(types)
@@ -243,7 +252,7 @@ class TableFile:
             if column.dtype.is_nested() or column.dtype == pl.Binary:
                 unwanted[name] = f"its cells are {column.dtype.base_type()}"
             leads = name == self.names[0] and name in source.unnamed != source.names
-            if (leads or _INDEX_NAME.fullmatch(name)) and name not in fixed:
+            if (leads or _INDEX_NAME.fullmatch(name)) and name not in (*fixed, *self._use):
                 counts = column.cast(pl.Int64, strict=False)
                 if not counts.has_nulls() and counts.is_unique().all():
                     unwanted[name] = "it is a saved row index"
@@ -255,6 +264,7 @@ class TableFile:
     def _drop_unnamed_empty_columns(self) -> None:
         source = self._sources[0]
         unnamed = set(source.unnamed if source.unnamed != source.names else ())
+        unnamed -= {*self._use, *self.ignored}
         self.types = {n: t for n, t in self.types.items() if t != "empty" or n not in unnamed}
 
     def _find_plain_numbers(self, first: pl.DataFrame, trained: Conventions | None) -> None:

@@ -26,6 +26,6 @@ def write_csv(batches: Iterable[pl.DataFrame], file: IO[bytes]) -> None:
 def _as_text(cells: pl.Series) -> pl.Series:
     """Put a spreadsheet's own mark for text, an apostrophe, before formulas but not numbers."""
     text = pl.first().cast(pl.String)
-    harmless = pl.any_horizontal(text.str.contains(form) for form in ["^-+$", *NUMBER.values()])
+    harmless = pl.any_horizontal(text.str.contains(form) for form in ["^[-+]+$", *NUMBER.values()])
     marked = pl.when(text.str.contains(_FORMULA) & ~harmless).then("'" + text).otherwise(text)
     return cells.to_frame().select(marked).to_series().alias(cells.name)

@@ -1,0 +1,106 @@
+"""`moonlet predict`: a model's answer for each row of a file."""
+
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from moonlet.cli.options import JsonOption, ModelArgument, TableArgument, reads_tables
+from moonlet.cli.output import progress, say, show_json, show_notes
+from moonlet.cli.paths import check_outputs, open_output
+from moonlet.errors import MoonletError
+from moonlet.tables.options import ReadOptions
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from moonlet.cli.applying import Application
+
+_NOT_CSV = {".xlsx", ".xls", ".ods", ".parquet", ".json", ".gz", ".zip", ".moonlet"}
+
+
+@reads_tables
+def predict(
+    model: ModelArgument,
+    file: TableArgument,
+    reading: ReadOptions,
+    out: Annotated[
+        str | None, Option(metavar="CSV", help="Write here, and not to standard output.")
+    ] = None,
+    keep: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMNS", help="Copy these columns of the file into the result."),
+    ] = None,
+    interval: Annotated[
+        float | None,
+        Option(metavar="SHARE", help="Add a range that holds this share of true values, as 0.9."),
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Predict each row of a file, in order, with a saved model."""
+    out = None if out == "-" else out
+    check_outputs([out], [model, file])
+    if out and Path(out).suffix.lower() in _NOT_CSV:
+        raise MoonletError(f"Predictions are written as CSV, so {out} should end in .csv.")
+    if interval is not None and not 0 < interval < 1:
+        raise MoonletError(f"--interval is a share between 0 and 1, such as 0.9, not {interval:g}.")
+
+    from moonlet.cli.applying import Application
+    from moonlet.cli.models import open_model
+    from moonlet.tables.spelling import counted
+    from moonlet.tables.writing import write_csv
+
+    applied = Application(open_model(model), file, reading, keep=keep or ())
+    frames = _results(applied, interval)
+    # A bar would be drawn over predictions that go to the terminal.
+    with progress(f"Predicting {file}") if out else nullcontext(), open_output(out) as stream:
+        if as_json and not out:
+            _write_json(frames, applied, stream)
+            return
+        write_csv(frames, stream)
+    if as_json:
+        show_json({"out": out, "rows": applied.count, "notes": applied.notes})
+        return
+    show_notes(applied.notes)
+    if out:
+        say(f"Wrote {counted(applied.count, 'prediction')} to {out}.")
+
+
+def _results(applied: "Application", coverage: float | None) -> Iterator["pl.DataFrame"]:
+    import polars as pl
+
+    from moonlet.tables.spelling import as_text
+    from moonlet.tabular.model import Prediction, TableModel
+    from moonlet.tabular.targets import Classes
+
+    model, target = applied.model, applied.model.target
+    suffixes = [f"_{name}" for name in target.names] if len(target.names) > 1 else [""]
+    if coverage and not isinstance(model, TableModel):
+        raise MoonletError(f"--interval needs a table model, and this is a {model.kind}.")
+    for rows, _, table, outputs in applied:
+        if isinstance(target, Classes):
+            texts = [as_text(label) for label in target.labels]
+            labels = pl.Series(target.labels if target.labels.dtype.kind in "iu" else texts)
+            columns = {"prediction": labels.gather(outputs.argmax(axis=1))}
+            parts = {"probability": (outputs, [f"_{text}" for text in texts])}
+        else:
+            columns, parts = {}, {"prediction": (outputs, suffixes)}
+        if coverage and isinstance(model, TableModel):
+            lower, upper = Prediction(model, table, outputs).interval(coverage)
+            parts |= {"lower": (lower, suffixes), "upper": (upper, suffixes)}
+        for prefix, (values, endings) in parts.items():
+            for ending, column in zip(endings, values.reshape(len(rows), -1).T, strict=True):
+                columns[prefix + ending] = pl.Series(column)
+        kept = {f"{c.name} (input)" if c.name in columns else c.name: c for c in rows.kept}
+        yield pl.DataFrame(kept | columns)
+
+
+def _write_json(frames: Iterable["pl.DataFrame"], applied: "Application", out: IO[bytes]) -> None:
+    """One object, written in pieces: the notes are known only at the end."""
+    for number, frame in enumerate(frames):
+        out.write(b",\n" if number else b'{"predictions": [\n')
+        out.write(frame.write_ndjson().rstrip("\n").replace("\n", ",\n").encode())
+    out.write(f'\n], "rows": {applied.count}, "notes": {json.dumps(applied.notes)}}}\n'.encode())

@@ -1,0 +1,152 @@
+"""`moonlet train`: from a file to a saved model and an honest score."""
+
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from typer import Option
+
+from moonlet.cli.inspect import short_form
+from moonlet.cli.options import JsonOption, ReportOption, TableArgument, reads_tables
+from moonlet.cli.output import progress, say, show_json, show_notes
+from moonlet.cli.paths import check_outputs, is_same_file, unused_path
+from moonlet.cli.scores import score_json, show_score
+from moonlet.errors import MoonletError
+from moonlet.tables.options import ReadOptions
+
+if TYPE_CHECKING:
+    from moonlet.tables.reading import TableFile
+
+# What to do about a note of the model's, by a phrase in it.
+_HINTS = {"looks like an ID": " --use keeps it.", "gives the target away": " --ignore does that."}
+
+
+@reads_tables
+def train(
+    file: TableArgument,
+    reading: ReadOptions,
+    target: Annotated[
+        str, Option(metavar="COLUMN", help="The column to predict, by name or position from 1.")
+    ],
+    out: Annotated[
+        str | None, Option(metavar="MODEL", help="Where to save. By default, FILE's name.moonlet.")
+    ] = None,
+    report: ReportOption = None,
+    task: Annotated[
+        Literal["classification", "regression"] | None,
+        Option(help="By default, text or up to 10 distinct whole numbers is classification."),
+    ] = None,
+    preset: Annotated[
+        Literal["fast", "default", "best"], Option(help="Trades time for accuracy.")
+    ] = "default",
+    time_limit: Annotated[
+        float | None, Option(metavar="SECONDS", min=0, help="Train for no longer than this.")
+    ] = None,
+    ignore: Annotated[
+        list[str] | None, Option(metavar="COLUMNS", help="Do not learn from these columns.")
+    ] = None,
+    use: Annotated[
+        list[str] | None, Option(metavar="COLUMNS", help="Keep these although they look like IDs.")
+    ] = None,
+    test: Annotated[
+        str | None, Option(metavar="FILE", help="Score on these rows, and do not learn from them.")
+    ] = None,
+    group: Annotated[
+        str | None,
+        Option(metavar="COLUMN", help="Hold out rows with the same value here together."),
+    ] = None,
+    time_column: Annotated[
+        str | None, Option(metavar="COLUMN", help="Score on the latest fifth of the rows.")
+    ] = None,
+    seed: Annotated[int, Option(metavar="N", help="The same seed gives the same model.")] = 0,
+    jobs: Annotated[
+        int | None, Option(metavar="N", min=1, help="The most cores to use. By default, all.")
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Learn to predict one column from the others, and save the model."""
+    if out == "-":
+        raise MoonletError("A model is saved to a file, so --out needs a path.")
+    if test and is_same_file(test, file):
+        raise MoonletError("--test needs rows that the model does not learn from: another file.")
+    check_outputs([out or _default_out(file), report], [file, test])
+
+    from moonlet.tables.names import find_column, find_columns
+    from moonlet.tables.reading import TableFile
+    from moonlet.tabular import training
+    from moonlet.tabular.fitting import Settings
+    from moonlet.tabular.targets import choose_task
+
+    Settings(preset, time_limit, seed, jobs)  # Refuse bad ones before a long read.
+    with progress(f"Reading {file}"):
+        needed = [name for name in (target, group, time_column, *(use or ())) if name]
+        source = TableFile(file, reading, use=needed, ignore=ignore or ())
+        target = find_column(target, source.names)
+        group, time_column = (n and find_column(n, source.names) for n in (group, time_column))
+        ignore, use = (find_columns(names or (), source.names) for names in (ignore, use))
+        rows = source.read()
+        tests = _open_test(test, source, group if group not in use else None) if test else None
+        test_rows = tests.read() if tests else None
+
+    task_chosen, reason = choose_task(rows.table, target, task)
+    notes = source.notes + (tests.notes if tests else [])
+    if not as_json:
+        say(short_form(source, len(rows)))
+        show_notes(notes)
+        override = "" if task else " --task overrides this."
+        say(f"Predicting {target!r} by {task_chosen}: {reason}.{override}")
+
+    began = time.perf_counter()
+    with progress("Training") as advance:
+        fit = training.train(
+            rows.table,
+            target,
+            Settings(preset, time_limit, seed, jobs, ignore, use),
+            task=task_chosen,
+            test=test_rows.table if test_rows else None,
+            group=group,
+            time_column=time_column,
+            on_progress=advance,
+        )
+    seconds, model = time.perf_counter() - began, fit.model
+    out = out or _default_out(file)  # again, since another run may have taken the name by now
+    model.save(out)
+
+    findings = [_with_hint(note) for note in model.notes]
+    if as_json:
+        result = {"model": out, "target": target, "task": task_chosen, "rows": len(rows)}
+        details = {"columns": list(model.encoder.used), "seconds": seconds, "report": report}
+        show_json(result | {"score": score_json(model.score), "notes": notes + findings} | details)
+    else:
+        show_notes(findings)
+        say(f"Trained in {seconds:.1f} s.")
+        say()
+        show_score(model.score)
+        say()
+        say(f"Saved the model to {out}.")
+    if report:
+        from moonlet.cli.reports import report_training
+
+        with progress("Writing the report"):
+            report_training(report, fit, source, rows, test_rows, group, time_column)
+        if not as_json:
+            say(f"Wrote the report to {report}.")
+
+
+def _default_out(file: str) -> str:
+    """In the current folder, and never the name of a file that is there."""
+    path = Path("model" if file == "-" else file).absolute()
+    if path.suffix.lower() in (".gz", ".bz2", ".xz", ".zip"):
+        path = path.with_suffix("")
+    return str(unused_path(f"{path.stem.lstrip('.') or 'model'}.moonlet"))
+
+
+def _open_test(path: str, source: "TableFile", unneeded: str | None) -> "TableFile":
+    from moonlet.tables.reading import TableFile
+
+    types = {name: "empty" if name == unneeded else kind for name, kind in source.types.items()}
+    return TableFile(path, source.options, types=types, conventions=source.conventions)
+
+
+def _with_hint(note: str) -> str:
+    return note + "".join(hint for phrase, hint in _HINTS.items() if phrase in note)
