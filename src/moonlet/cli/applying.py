@@ -42,12 +42,12 @@ class Application:
         targets: Sequence[str] = (),
     ) -> None:
         self.model, self.count = model, 0
-        self._types = {**model.types, **(model.target.types if targets else {})}
+        self.types = {**model.types, **(model.target.types if targets else {})}
         if model.named:
             self.columns = [*model.types, *targets]
             if inputs := [name for name in targets if name in model.types]:
                 raise MoonletError(f"{listing(inputs)} is an input of the model, not its target.")
-            types = dict(zip(self.columns, self._types.values(), strict=True))
+            types = dict(zip(self.columns, self.types.values(), strict=True))
             trained = model.conventions
             self.file = TableFile(path, options, types=types, conventions=trained, keep=keep)
         else:
@@ -59,8 +59,8 @@ class Application:
     def __iter__(self) -> Iterator[Batch]:
         for rows in self.file.batches():
             frame = pl.DataFrame([rows.frame[name] for name in self.columns])
-            frame.columns = list(self._types)
-            table = as_table(frame, self._types, self.file.conventions)
+            frame.columns = list(self.types)
+            table = as_table(frame, self.types, self.file.conventions)
             self.count += len(rows)
             yield Batch(rows, frame, table, self._predict(table, rows))
         if not self.count:

@@ -1,15 +1,18 @@
 """`moonlet evaluate`: how well a saved model predicts a file whose answers are known."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from moonlet.cli.options import JsonOption, ModelArgument, ReportOption, TableArgument, reads_tables
-from moonlet.cli.output import progress, say, show_json, show_notes
+from moonlet.cli.output import command_line, progress, say, show_json, show_notes
 from moonlet.cli.paths import check_outputs
 from moonlet.cli.scores import score_json, show_score
 from moonlet.errors import MoonletError
 from moonlet.tables.options import ReadOptions
+
+if TYPE_CHECKING:
+    from moonlet.cli.scoring import Scoring
 
 
 @reads_tables
@@ -48,9 +51,22 @@ def evaluate(
         show_notes(scoring.notes)
         show_score(scoring.score)
     if report:
-        from moonlet.cli.reports import report_evaluation
-
         with progress("Writing the report"):
-            report_evaluation(report, scoring)
+            _write_report(report, scoring)
         if not as_json:
             say(f"Wrote the report to {report}.")
+
+
+def _write_report(path: str, scoring: "Scoring") -> None:
+    from moonlet.report import Source, write_report
+    from moonlet.tabular import training
+    from moonlet.tabular.model import TableModel
+
+    applied, (table, lines) = scoring.applied, scoring.sample()
+    assert isinstance(applied.model, TableModel)
+    notes = [note for note in scoring.notes if note not in applied.file.notes]
+    if len(table) < scoring.score.rows:
+        notes.append(f"This page is based on a random sample of {len(table):,} rows.")
+    source = Source(applied.file, table, lines, rows=applied.count)
+    held_out = training.evaluate(applied.model, table)
+    write_report(path, held_out, source, notes=notes, command=command_line())

@@ -7,6 +7,7 @@ import json
 import math
 import os
 import re
+import shlex
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -18,6 +19,11 @@ _CONTROL = re.compile("[\0-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]"
 def printable(text: object) -> str:
     """One line that cannot move the cursor, change colours or reorder what follows."""
     return _CONTROL.sub(lambda match: repr(match[0])[1:-1], str(text))
+
+
+def command_line() -> str:
+    """The running command, as it could be typed again."""
+    return shlex.join(["moonlet", *sys.argv[1:]])
 
 
 def say(line: str = "") -> None:

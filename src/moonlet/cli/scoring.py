@@ -7,6 +7,7 @@ from moonlet.cli.applying import Application, Batch
 from moonlet.cli.models import MatrixModel
 from moonlet.errors import MoonletError
 from moonlet.tables.spelling import UNSEEN, counted, quoted
+from moonlet.tables.table import Table, as_table
 from moonlet.tabular.scoring import Score
 from moonlet.tabular.tally import new_tally
 from moonlet.tabular.targets import Classes, Target
@@ -16,16 +17,10 @@ KEY, LINE = "\0key", "\0line"
 
 
 class Scoring:
-    """One pass over the rows that have a true answer.
-
-    Attributes
-    ----------
-    score, notes
-    sample : if asked for, a frame of those rows, or of a random part of them, with their `LINE`
-    """
+    """One pass over the rows that have a true answer, which gives `score` and `notes`."""
 
     def __init__(self, applied: Application, keeps_sample: bool) -> None:
-        self.applied, self.sample = applied, pl.DataFrame()
+        self.applied, self._sample = applied, pl.DataFrame()
         self._random = np.random.default_rng(0)
         target, rows, new_labels = applied.model.target, 0, 0
         own, trivial, guess = new_tally(target), new_tally(target), None
@@ -58,6 +53,11 @@ class Scoring:
                 f"{counted(new_labels, 'row')} had a class not seen in training: counted as wrong."
             )
 
+    def sample(self) -> tuple[Table, np.ndarray]:
+        """The rows that were scored, or a random part of them if they are many, and their lines."""
+        table = as_table(self._sample, self.applied.types, self.applied.file.conventions)
+        return table, self._sample[LINE].to_numpy()
+
     def _guess(self, target: Target, truth: np.ndarray) -> np.ndarray:
         """The training rows' mean or shares, or the first batch's if the model has none stored."""
         if not isinstance(self.applied.model, MatrixModel):
@@ -70,6 +70,6 @@ class Scoring:
         """The rows with the least random keys are an even sample of all rows so far."""
         keys = pl.Series(KEY, self._random.random(len(known)))
         rows = batch.frame.with_columns(keys, pl.Series(LINE, batch.rows.lines)).filter(known)
-        both = pl.concat([self.sample, rows], how="diagonal")
+        both = pl.concat([self._sample, rows], how="diagonal")
         limit = max(1000, SAMPLE_CELLS // both.width)
-        self.sample = both.filter(pl.col(KEY).rank("ordinal") <= limit)
+        self._sample = both.filter(pl.col(KEY).rank("ordinal") <= limit)

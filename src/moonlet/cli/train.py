@@ -8,7 +8,7 @@ from typer import Option
 
 from moonlet.cli.inspect import short_form
 from moonlet.cli.options import JsonOption, ReportOption, TableArgument, reads_tables
-from moonlet.cli.output import progress, say, show_json, show_notes
+from moonlet.cli.output import command_line, progress, say, show_json, show_notes
 from moonlet.cli.paths import check_outputs, is_same_file, unused_path
 from moonlet.cli.scores import score_json, show_score
 from moonlet.errors import MoonletError
@@ -125,10 +125,12 @@ def train(
         say()
         say(f"Saved the model to {out}.")
     if report:
-        from moonlet.cli.reports import report_training
-
         with progress("Writing the report"):
-            report_training(report, fit, source, rows, test_rows, group, time_column)
+            from moonlet.report import Source, write_report
+
+            learned = Source(source, rows.table, rows.lines)
+            tried = Source(tests, test_rows.table, test_rows.lines) if tests and test_rows else None
+            write_report(report, fit, learned, test=tried, group=group, command=command_line())
         if not as_json:
             say(f"Wrote the report to {report}.")
 
