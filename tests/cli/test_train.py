@@ -1,0 +1,107 @@
+import polars as pl
+import pytest
+
+pytestmark = pytest.mark.usefixtures("folder")
+FAST = "train houses.csv --preset fast"
+
+
+def test_it_says_what_it_read_chose_and_scored(moonlet):
+    code, out, err = moonlet(f"{FAST} --target PRICE")
+    assert code == 0
+    assert "300 rows, 4 columns (3 number, 1 category)" in out
+    assert "'price' by regression: the target is numbers with fractions" in out
+    assert "guess the mean" in out and "no better" not in out
+    assert "Left out 'id'" in err and "--use" in err
+
+
+def test_the_default_name_replaces_nothing_and_a_seed_repeats_the_model(moonlet, folder):
+    names = [moonlet(f"{FAST} --target price --json").json["model"] for _ in range(2)]
+    assert names == ["houses.moonlet", "houses-2.moonlet"]
+    assert (folder / names[0]).read_bytes() == (folder / names[1]).read_bytes()
+    moonlet(f"{FAST} --target price --seed 1 --out {names[1]}")
+    assert (folder / names[0]).read_bytes() != (folder / names[1]).read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("options", "columns", "method"),
+    [
+        ("--use id --ignore city", ["id", "area"], "held-out rows"),
+        ("--ignore id,CITY --time-limit 5", ["area"], "held-out rows"),
+        ("--group id", ["area", "city"], "held-out groups"),
+        ("--time-column id", ["area", "city"], "the latest rows"),
+    ],
+)
+def test_the_part_each_column_plays(moonlet, options, columns, method):
+    result = moonlet(f"{FAST} --target 4 --json {options}").json
+    assert (result["columns"], result["score"]["method"]) == (columns, method)
+
+
+def test_a_test_file_is_scored_as_evaluate_scores_it(moonlet, houses):
+    houses[:200].write_csv("first.csv")
+    houses[200:].write_csv("last.csv", separator=";", decimal_comma=True)
+    score = moonlet("train first.csv --target price --preset fast --test last.csv --json").json
+    again = moonlet("evaluate first.moonlet last.csv --json").json["score"]
+    assert score["score"]["rows"] == again["rows"] == 100
+    assert score["score"]["rmse"] == pytest.approx(again["rmse"]) and again["r2"] > 0.9
+
+
+def test_an_ignored_column_may_be_broken_and_a_saved_index_can_be_used(moonlet, houses, folder):
+    days = pl.Series("day", ["03/04/2024"] * 299 + ["soon"])
+    text = houses.with_columns(days).write_csv().removeprefix("id")
+    (folder / "houses.csv").write_text(text)
+    assert moonlet(f"{FAST} --target price").code == 1
+    result = moonlet(f"{FAST} --target price --ignore day --use 1 --json").json
+    assert result["columns"] == ["column 1", "area", "city"]
+
+
+def test_rows_with_no_target_and_a_giveaway_are_reported(moonlet, houses):
+    gappy = pl.when(pl.col("id") >= 3).then("price")
+    houses.with_columns(gappy, tax=pl.col("price") / 5).write_csv("houses.csv")
+    err = moonlet(f"{FAST} --target price").err
+    assert "Left out 3 rows with no 'price'" in err
+    assert "'tax' alone all but gives the target away" in err and "--ignore" in err
+
+
+def test_no_header_and_whole_numbers_as_classes(moonlet, houses):
+    coded = houses.select((pl.col("city") == "Oslo").cast(int), "area", "price")
+    coded.write_csv("houses.csv", include_header=False)
+    coded.drop("city").write_csv("new.csv", include_header=False)
+    assert moonlet(f"{FAST} --target 1 --task regression --json").json["task"] == "regression"
+    assert moonlet(f"{FAST} --target 1 --out m --json").json["task"] == "classification"
+    rows = moonlet("predict m new.csv").rows
+    assert rows == moonlet("predict m houses.csv").rows
+    assert (pl.Series([int(row["prediction"]) for row in rows]) == coded["city"]).mean() > 0.95
+
+
+def test_reports(moonlet, folder):
+    assert moonlet(f"{FAST} --target price --report a.html").code == 0
+    assert moonlet("evaluate city houses.csv --report b.html").code == 0
+    assert "area" in (folder / "a.html").read_text() and "Oslo" in (folder / "b.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        (f"{FAST} --target prize", "Did you mean 'price'?"),
+        (f"{FAST} --target city --task regression", "holds text"),
+        (f"{FAST} --target price --ignore price", "is the target"),
+        (f"{FAST} --target price --out absent/m", "no folder"),
+        (f"{FAST} --target price --out ./houses.csv", "is an input"),
+        (f"{FAST} --target price --out m --report m", "two outputs"),
+        (f"{FAST} --target price --test ./houses.csv", "another file"),
+        (f"{FAST} --target price --seed -1", "seed"),
+        ("train absent.csv --target a", "No such file"),
+        ("train price --target a", "is a Moonlet model"),
+        ("predict houses.csv price", "not a Moonlet model"),
+        ("predict price houses.csv --out price", "is an input"),
+        ("predict price houses.csv --out p.xlsx", "written as CSV"),
+        ("predict price houses.csv --interval 90", "such as 0.9"),
+        ("predict city houses.csv --interval 0.9", "for regression"),
+        ("predict price houses.csv --keep aera", "Did you mean 'area'?"),
+        ("evaluate price houses.csv --target area", "an input of the model"),
+    ],
+)
+def test_a_mistake_gives_one_line_and_changes_nothing(moonlet, folder, trained, line, message):
+    code, out, err = moonlet(line)
+    assert code == 1 and message in err and err.count("\n") == 1 and "Saved" not in out
+    assert {path.name: path.read_bytes() for path in folder.iterdir()} == trained
