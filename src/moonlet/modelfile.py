@@ -46,12 +46,17 @@ def write(
     write_atomically(path, safetensors.numpy.save(plain, {_KEY: json.dumps(header)}))
 
 
+def is_model(start: bytes) -> bool:
+    """Whether a file's first 64 bytes are those of a model file."""
+    return f'{{"__metadata__":{{"{_KEY}":'.encode() in start
+
+
 def read(path: PathLike) -> ModelFile:
     """Open a model file, or raise `ModelFileError` if it is foreign, damaged or too new."""
     damaged = ModelFileError(f"{path} is damaged: it is not as it was when the model was saved.")
     try:
         with Path(path).open("rb") as file:
-            if f'{{"__metadata__":{{"{_KEY}":'.encode() not in file.read(64):
+            if not is_model(file.read(64)):
                 raise ModelFileError(f"{path} is not a Moonlet model file.")
         with safetensors.safe_open(path, framework="numpy") as file:
             header = json.loads(file.metadata()[_KEY])

@@ -71,7 +71,9 @@ def test_streamed_scores_equal_those_of_scikit_learn(moonlet, houses, small_batc
     houses.drop("city").with_columns(y).write_csv("renamed.csv")
     score = moonlet("evaluate city renamed.csv --target truth --json").json["score"]
     model = load("city")
-    assert score["log_loss"] == pytest.approx(metrics.log_loss(y, model.predict_proba(houses)), 1e-4)
+    assert score["log_loss"] == pytest.approx(
+        metrics.log_loss(y, model.predict_proba(houses)), 1e-4
+    )
     balanced = metrics.balanced_accuracy_score(y, model.predict(houses))
     assert score["balanced_accuracy"] == pytest.approx(balanced)
 
@@ -80,7 +82,9 @@ def test_missing_and_new_labels_are_reported(moonlet, folder):
     (folder / "new.csv").write_text("area,price,city\n100,500,Oslo\n100,200,\n100,200,Lima\n")
     result = moonlet("evaluate city new.csv --json").json
     assert (result["score"]["rows"], result["score"]["accuracy"]) == (2, 0.5)
-    assert "1 row with no 'city'" in result["notes"][0] and "1 row had a class" in result["notes"][1]
+    assert (
+        "1 row with no 'city'" in result["notes"][0] and "1 row had a class" in result["notes"][1]
+    )
 
 
 def test_a_network_takes_columns_by_position(moonlet, folder):
@@ -96,7 +100,7 @@ def test_a_network_takes_columns_by_position(moonlet, folder):
     assert "line 3, column 'b': a Network cannot" in moonlet("predict net new.csv").err
 
 
-@pytest.mark.filterwarnings("ignore:.*converge")
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_an_mlp_estimator_takes_columns_by_name(moonlet, houses):
     X = houses.select("price", "area")
     model = MLPClassifier(5, max_iter=20, random_state=0).fit(X, houses["city"])

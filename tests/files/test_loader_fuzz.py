@@ -18,7 +18,25 @@ import pytest
 import moonlet
 from moonlet import modelfile
 
-ODD_VALUES = [None, True, -1, 0, 1, 2, 7, 10**6, 10**30, 0.5, np.nan, np.inf, "", "x", [], {}, [[1]]]
+ODD_VALUES = [
+    None,
+    True,
+    -1,
+    0,
+    1,
+    2,
+    7,
+    10**6,
+    10**30,
+    0.5,
+    np.nan,
+    np.inf,
+    "",
+    "x",
+    [],
+    {},
+    [[1]],
+]
 NUMBERS = np.random.default_rng(0).normal(size=(60, 3))
 TABLE = {
     "n": [None, *NUMBERS[1:, 0]],

@@ -198,6 +198,10 @@ def test_a_short_file_takes_the_training_conventions_and_says_so():
     assert ["as in the training data" in note for note in file.notes] == [True, True]
 
 
+def test_a_table_of_numbers_keeps_its_conventions():
+    assert opened("a;b\n1,5;2\n").read().table.conventions["decimal"] == "comma"
+
+
 def test_sheets():
     book = workbook(first=[["a", "b"], [1, True]], second=[["c", "d"], [date(2024, 1, 2), 1.5]])
     assert rows_of(book) == [(1, "true")]

@@ -170,8 +170,6 @@ class TextFile(Grid):
 
     def _check_is_table(self, head: bytes) -> None:
         start = head[:2000].lstrip()
-        if b'{"__metadata__":{"moonlet"' in start[:40]:
-            raise MoonletError(f"{self.name} is a Moonlet model, where a table was expected.")
         controls = len(re.findall(rb"[\x02-\x08\x0e-\x19]", start))
         if controls > 2 + len(start) / 100 or re.match(
             rb'(?i)%PDF|<[!?h][dxt]|\[?\s*\{\s*"', start

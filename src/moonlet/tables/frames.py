@@ -45,7 +45,7 @@ def from_columns(
     if in_place and needs_no_conversion(fixed, trained) and _all_numbers(data):
         table = as_table(data if isinstance(data, np.ndarray) else data.to_numpy(), types)
         types = types or dict(zip(names, table.types.values(), strict=True))
-        return replace(table, types=types, named=named)
+        return replace(table, types=types, named=named, conventions=trained or Conventions())
 
     position = {name: at for at, name in enumerate(names)}
     columns = {name: _column(data, position[source]) for name, source in matched.items()}

@@ -12,6 +12,7 @@ from urllib.parse import unquote
 
 from moonlet.errors import MoonletError
 from moonlet.files import PathLike
+from moonlet.modelfile import is_model
 from moonlet.tables.delimited import TextFile
 from moonlet.tables.options import ReadOptions
 from moonlet.tables.sources import ParquetFile, Source
@@ -34,7 +35,9 @@ def open_sources(
 
     def open_one(path: Path, name: str, partitions: dict[str, str]) -> Source:
         with path.open("rb") as stream:
-            start = stream.read(8)
+            start = stream.read(64)
+        if is_model(start):
+            raise MoonletError(f"{name} is a Moonlet model, where a table was expected.")
         if start.startswith(b"\xd0\xcf\x11\xe0") or (
             start.startswith(b"PK") and _is_workbook(path)
         ):
@@ -43,7 +46,7 @@ def open_sources(
             return Sheet(path, name, options, expected, decimal)
         if options.sheet is not None:
             raise MoonletError(f"{name} is not a workbook, so it has no sheet to choose.")
-        if start.startswith(b"PAR1") and not start[4:].decode("latin-1").isprintable():
+        if start.startswith(b"PAR1") and not start[4:8].decode("latin-1").isprintable():
             return ParquetFile(path, name, partitions)
         return TextFile(path, name, options, expected)
 

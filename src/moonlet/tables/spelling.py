@@ -36,7 +36,7 @@ def quoted(text: str) -> str:
 
 def counted(count: int, noun: str) -> str:
     """Such as "1 row" or "1,200 rows"."""
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def as_text(value: Any) -> str | None:
