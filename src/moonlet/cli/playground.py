@@ -17,7 +17,7 @@ USUAL_PORT = 8642  # The same from one day to the next, so that bookmarked setti
 def playground(
     reading: ReadOptions,
     file: Annotated[
-        str | None, Argument(metavar="[FILE]", help="A CSV, Excel or Parquet file to start with.")
+        str | None, Argument(metavar="FILE", help="A CSV, Excel or Parquet file to start with.")
     ] = None,
     port: Annotated[
         int | None,

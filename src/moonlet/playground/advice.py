@@ -30,6 +30,7 @@ def advise(run: Run, training: Training, hidden: list[np.ndarray]) -> dict[str, 
                 f"Here that is {training.rate * training.l2:g} times its size, so each pull throws "
                 "the weight further out on the other side, until it overflows. Nothing is broken."
             )
+        text += " The page shows the network as it was before that epoch."
         return {"title": f"Training diverged in epoch {run.epoch + 1:,}", "text": text} | remedy
     if not run.epoch:
         return None

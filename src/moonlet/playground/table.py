@@ -14,6 +14,8 @@ from moonlet.tables.opening import Input
 from moonlet.tables.options import ReadOptions
 from moonlet.tables.reading import TableFile
 from moonlet.tables.spelling import quoted
+from moonlet.tables.table import ColumnType, as_table
+from moonlet.tabular.targets import choose_task
 
 MAX_CELLS = 20_000_000
 
@@ -54,14 +56,18 @@ class OwnTable:
                 continue
             if kind == "number":
                 self.numbers.append(column.name)
-            if distinct <= MAX_CLASSES and (kind == "category" or (values % 1 == 0).all()):
+            if distinct <= MAX_CLASSES and _is_classified(column, kind):
                 self.classes.append(column.name)
         self.targets = [name for name in source.types if name in {*self.numbers, *self.classes}]
-        if len(self.numbers) < 2 or len(self.targets) < 3:
+        if len(self.numbers) < 2:
             raise MoonletError(
-                "The playground needs two columns of numbers that vary, and a third to predict: "
-                f"numbers, or 2 to {MAX_CLASSES} classes. Of such columns, {self.name} has "
-                f"{listing(self.targets) or 'none'}."
+                f"The playground needs two columns of numbers that vary, and {self.name} has "
+                f"{f'only {listing(self.numbers)}' if self.numbers else 'none'}."
+            )
+        if len(self.targets) < 3:
+            raise MoonletError(
+                f"Besides {listing(self.numbers)}, {self.name} needs a column to predict: "
+                f"numbers, or 2 to {MAX_CLASSES} classes."
             )
 
     def choose(self, settings: Settings) -> Settings:
@@ -89,6 +95,12 @@ class OwnTable:
         if name and name not in usable:
             raise MoonletError(f"{quoted(name)} cannot be used there. Try {listing(usable)}.")
         return name
+
+
+def _is_classified(column: pl.Series, kind: ColumnType) -> bool:
+    """By the same rule as `moonlet train`."""
+    table = as_table(column.unique().to_frame(), {column.name: kind})
+    return choose_task(table, column.name)[0] == "classification"
 
 
 def _read_within_limit(source: TableFile) -> pl.DataFrame:

@@ -55,8 +55,8 @@ export function drawDiagram(scene, frame, inputNames, stage, focus) {
   }
   if (focus) outline(sheet, columns[focus.column][focus.unit], INK, 0.22 * sheet.rem);
   columns.at(-1).forEach((box, unit) => {
-    const style = { align: "left", size: 0.95, colour: INK, fit: 4.2 * sheet.rem };
-    const name = shorten(outputName(scene, frame.settings, unit), 11);
+    const style = { align: "left", size: 0.95, colour: INK, fit: 4.6 * sheet.rem };
+    const name = shorten(outputName(scene, frame.settings, unit), 10);
     sheet.write(name, box.x + box.width / 2 + 0.35 * sheet.rem, box.y, style);
   });
   return geometry;

@@ -28,8 +28,8 @@ export function stagesOf(last) {
 export function describeUnit(scene, frame, focus) {
   if (!focus) {
     return (
-      "Each square shows what one unit outputs across the plane, and each link is a weight. " +
-      "Point at a unit, or use the arrow keys on the diagram, to enlarge its map and read its weights."
+      "Each square is one unit's output across the plane, and each link is a weight. " +
+      "Point at a unit, or use the arrow keys, to look closer."
     );
   }
   const { bias } = frame.layers[focus.column - 1];

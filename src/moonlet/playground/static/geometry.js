@@ -2,13 +2,13 @@
 
 const HEAD = 3.6; // All in rem.
 const INPUT_LABEL = 4.2;
-const OUTPUT_LABEL = 4.6;
+const OUTPUT_LABEL = 5.2;
 const LARGEST_PITCH = 5.2;
 const COLUMN = 6.4;
 export const NUMBER_WIDTH = 3.7;
 
 /** The least width, in rem, at which the columns' controls do not overlap. */
-export const leastWidth = (columns) => INPUT_LABEL + OUTPUT_LABEL + 4 + COLUMN * (columns - 1);
+export const leastWidth = (columns) => INPUT_LABEL + OUTPUT_LABEL + 3.6 + COLUMN * (columns - 1);
 
 /**
  * Boxes {x, y, width, height} around their centres: `switches` for every possible input, and
