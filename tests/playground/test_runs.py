@@ -122,7 +122,7 @@ def test_a_long_untidy_table_is_sampled_alike_by_the_script(tmp_path):
 @pytest.mark.parametrize(
     ("rows", "settings", "message"),
     [
-        ([(i, "k", i % 2) for i in range(20)], {}, "needs two columns of numbers"),
+        ([(i, 7, "ab"[i % 2]) for i in range(20)], {}, "needs two columns of numbers"),
         ([(i, -i, f"name{i}") for i in range(20)], {}, "2 to 10 classes"),
         ([(i, -i, i % 2) for i in range(5)], {}, "needs 10 rows"),
         ([(i, -i if i else "", "b" if i else "a") for i in range(20)], {}, "only one class"),
