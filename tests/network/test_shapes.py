@@ -1,5 +1,9 @@
 """Seeded sweeps of widths and batches, through 1 and both sides of every vector and tile edge."""
 
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -59,9 +63,7 @@ def test_every_edge_in_every_position(dtype):
         for *widths, batch in zip(
             *(random.permutation(EDGES).tolist() for _ in range(5)), strict=True
         ):
-            rows = 2 * batch + int(
-                random.integers(batch)
-            )  # Ends in a short batch, after full ones.
+            rows = 2 * batch + int(random.integers(batch))  # A short batch follows full ones.
             assert_trains_like_the_textbook(widths, rows, batch, dtype, bias=bool(rows % 3))
 
 
@@ -82,12 +84,32 @@ def test_sparse_input(form):
         ([70, 300, 300, 5], 230, 100, lambda plan: plan.parts > 1),
         ([70, 300, 300, 5], 7, 3, lambda plan: plan.parts > 1),
         ([70, 300, 300, 5], 3100, 3000, lambda plan: plan.piece < 3000),
+        ([1500, 1100, 2], 150, 140, lambda plan: plan.piece < 140 and plan.parts > 1),
     ],
-    ids=["chunks", "passes", "parts", "parts of few rows", "pieces"],
+    ids=["chunks", "passes", "parts", "parts of few rows", "pieces", "pieces of parts"],
 )
 def test_every_way_of_cutting_a_batch(widths, rows, batch, uses):
     assert uses(plan_training(build(widths, "float64").stack, batch, sparse=False))
     assert_trains_like_the_textbook(widths, rows, batch, "float64")
+
+
+@pytest.mark.parametrize("dtype", TOLERANCE)
+@pytest.mark.parametrize("batch", [1, 5, 16, 70, 300])
+def test_wide_rows_read_in_place_and_products_of_several_panels(dtype, batch):
+    assert_trains_like_the_textbook([131, 33, 2], 2 * batch + 3, batch, dtype)
+    assert_trains_like_the_textbook([1030, 150, 2], batch + 3, batch, dtype)
+
+
+def test_the_sweeps_pass_without_vector_extensions():
+    """The other CPUs' tile table, and no fused multiply-add."""
+    chosen = "every_edge and float32 or never_leak"
+    done = subprocess.run(
+        [sys.executable, "-m", "pytest", __file__, "-k", chosen, "-p", "no:cacheprovider"],
+        env={**os.environ, "NUMBA_CPU_NAME": "generic"},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stdout
 
 
 @pytest.mark.parametrize("rows", [1, 3, 5, 17, 33])

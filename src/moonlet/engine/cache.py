@@ -38,9 +38,8 @@ def symbol_for(function: Callable[..., None], variant: str) -> str:
     """A name that changes whenever this variant's machine code could."""
     identity = f"{function.__module__}.{function.__qualname__}{variant}".encode()
     source = Path(inspect.getfile(function)).read_bytes()
-    return (
-        f"{function.__name__}_{hashlib.sha256(_engine_hash() + identity + source).hexdigest()[:24]}"
-    )
+    digest = hashlib.sha256(_engine_hash() + identity + source).hexdigest()
+    return f"{function.__name__}_{digest[:24]}"
 
 
 def load_or_compile(
@@ -50,9 +49,7 @@ def load_or_compile(
     stand_in = FunctionType(function.__code__, {})
     stand_in.__qualname__ = symbol
     disk = None
-    with suppress(
-        Exception
-    ):  # No writable folder, or a damaged file: unpickling can raise anything.
+    with suppress(Exception):  # No writable folder, or a damaged pickle, which can raise anything.
         disk = _LibraryCache(stand_in)
         # The public `load_overload` first imports all of Numba's compiler, which takes longer
         # than loading every kernel.

@@ -36,7 +36,7 @@ WORK = np.dtype(
         ("accumulate", "i8"),  # Add to the gradient, since earlier rows of the batch are in it.
         ("epoch", "i8"),  # Within this run: picks the order of rows, and the column of the totals.
         ("scale", "f8"),  # A row's weight in the mean over its batch.
-        ("portion", "f8"),  # The batch's weight in the mean over its epoch.
+        ("tally", "f8"),  # A row's weight in its epoch's totals: 1, so that counts are exact.
         ("step", "i8"),  # Updates made so far.
         ("rate", "f8"),
         ("decay", "f8"),

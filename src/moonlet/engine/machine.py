@@ -16,7 +16,7 @@ IS_X86 = platform.machine().lower() in {"x86_64", "amd64"}
 # in registers. The first is the workhorse; the others finish the edges exactly, and flat ones
 # are wide so that enough sums are in flight to hide the latency of a multiply-add.
 _TILES = {
-    "avx512": {6: (4, 3, 2, 1), 4: (4, 3, 1), 1: (4, 3, 1)},  # 32 registers of 64 bytes
+    "avx512": {6: (4, 3, 2, 1), 4: (4, 3, 1), 1: (8, 3, 1)},  # 32 registers of 64 bytes
     "avx": {6: (1,), 4: (1,), 1: (4, 2, 1)},  # 16 of 32
     "neon": {6: (1,), 4: (1,), 1: (4, 2, 1)},  # 32 of 16
     "sse": {2: (1,), 1: (2, 1)},  # 16 of 16

@@ -41,9 +41,7 @@ class _Helpers:
         while self._started < len(jobs):
             self._started += 1
             threading.Thread(target=self._serve, name="moonlet-helper", daemon=True).start()
-        if (
-            self._jobs.empty()
-        ):  # Otherwise the helpers are behind, and more jobs would only pile up.
+        if self._jobs.empty():  # Otherwise the helpers are behind, and more would only pile up.
             for job in jobs:
                 self._jobs.put(job)
 

@@ -143,9 +143,8 @@ class Dense(Layer):
         few_rows = self._has_few_rows(space)
         if few_rows or not isinstance(inputs.values, np.ndarray):
             sums = space.row_major_buffer(self.units)
-            product = (
-                sparse.forward if isinstance(inputs.values, sparse.SparseRows) else _forward_by_row
-            )
+            is_sparse = isinstance(inputs.values, sparse.SparseRows)
+            product = sparse.forward if is_sparse else _forward_by_row
             forward = [
                 product(self.weights, inputs.values, sums),
                 to_unit_major(sums, outputs.values),
@@ -182,9 +181,7 @@ class Dense(Layer):
             steps.append(_backward(self.weights, deltas, inputs.back))
         if space.gradient is not None:
             for name, parameter in self.parameters.items():
-                x = (
-                    inputs.values if name == "weights" else space.ones()
-                )  # A bias weighs a constant 1.
+                x = inputs.values if name == "weights" else space.ones()  # A bias weighs a 1.
                 gradient = parameter.view(space.gradient)
                 if isinstance(x, sparse.SparseRows):
                     steps.append(sparse.gradient(x, flipped, gradient))

@@ -83,12 +83,12 @@ def _row_loss(
 def weighted_total(
     work: Work, of_row: Any, arguments: tuple[Any, ...], weights: Matrix, totals: Matrix
 ) -> None:
-    """Add these rows' share of the epoch's mean of `of_row(row, weight, *arguments)` to `totals`.
+    """Add the weighted sum of `of_row(row, weight in its batch, *arguments)` to `totals`.
 
     Padding gets weight zero. So its deltas are zero, and it reaches no gradient.
     """
     rows, scale, sums = work.rows, work.scale, zero(weights)
     for row in my_blocks(work, weights):
-        weight = where(first_lanes(sums, rows - row), weights[0, row] * scale, 0)
-        sums += weight * of_row(row, weight, *arguments)
-    add_item(totals, work.task, work.epoch, total(sums) * work.portion, True)
+        weight = where(first_lanes(sums, rows - row), weights[0, row], 0)
+        sums += weight * of_row(row, weight * scale, *arguments)
+    add_item(totals, work.task, work.epoch, total(sums) * work.tally, True)

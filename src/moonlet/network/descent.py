@@ -10,7 +10,7 @@ from moonlet.network.data import Data, is_sparse
 from moonlet.network.job import Job
 from moonlet.network.plan import forward_cycles
 from moonlet.network.stack import Memory
-from moonlet.network.timetable import Entries, Stretch, Timetable
+from moonlet.network.timetable import Entries, Stretch
 from moonlet.network.trainer import MAX_EPOCHS, Blueprint, Trainer, layouts_of
 from moonlet.optimizers import Clock, Optimizer, Schedule
 
@@ -26,21 +26,19 @@ def blueprint_of(job: Job, optimizer: Optimizer) -> Blueprint:
 
 
 class Descent:
-    """One job on a trainer, which it borrows for the length of a `with` block."""
+    """One job on a trainer, which lets go of the data at the end of a `with` block."""
 
     def __init__(self, trainer: Trainer, job: Job, memory: Memory) -> None:
         self.trainer, self.job, self.memory = trainer, job, memory
         self.figures = trainer.figures
-        self._timetable = Timetable(
-            trainer, job.training.rows, job.validation.rows if job.validation else 0
-        )
+        trainer.connect(job.training, job.validation)
+        self._timetable = trainer.timetable
         record_cycles = 3 * forward_cycles(trainer.stack, min(job.batch, trainer.plan.piece))
         self._budget = _FIRST_STRETCH_CYCLES / record_cycles  # Records per stretch, until measured.
         self._epoch = self._record = 0
         self._batch_weights: np.ndarray | None = None
 
     def __enter__(self) -> "Descent":
-        self.trainer.connect(self.job.training, self.job.validation)
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -53,7 +51,8 @@ class Descent:
             self._begin_epochs(stretch.epochs)
         entries = self._timetable.entries(stretch)
         records = self._fill_in(entries, optimizer)
-        before, began = trainer.stack.flat.copy(), time.perf_counter()
+        trainer.last_finite[:] = weights = trainer.stack.flat
+        began = time.perf_counter()
         try:
             trainer.tape.run(records, self.job.threads)
         finally:  # Ctrl-C arrives when the tape has ended, and the counts must match the weights.
@@ -63,14 +62,13 @@ class Descent:
             self.memory.steps += entries.updates
             self.memory.epochs += completed
         now = time.perf_counter()
-        self._budget = (
-            len(records) * min(_STRETCH_SECONDS, self.job.deadline - now) / (now - began + 1e-9)
-        )
-        figures = trainer.totals[:, :, : stretch.epochs].sum(axis=1)
-        if not (np.isfinite(figures[:2]).all() and np.isfinite(trainer.stack.flat).all()):
+        seconds = min(_STRETCH_SECONDS, self.job.deadline - now)
+        self._budget = len(records) * seconds / (now - began + 1e-9)
+        figures = trainer.means(stretch.epochs)
+        if not (np.isfinite(figures[:2]).all() and np.isfinite(weights).all()):
             epoch = self._epoch - completed + 1 + int(np.isfinite(figures[1, :-1]).sum())
-            trainer.stack.flat[:] = before
-            reason = _likely_reason(self.job.training, optimizer, before)
+            weights[:] = trainer.last_finite
+            reason = _likely_reason(self.job.training, optimizer, weights)
             raise DivergenceError(f"training diverged in epoch {epoch}: {reason}")
         return figures[:, :completed]
 
@@ -118,17 +116,15 @@ class Descent:
             progress = (self._epoch * per_epoch + batches) / (job.epochs * per_epoch)
             return schedule(Clock(memory.epochs + records["epoch"], progress))
 
-        rate, strength = (
-            optimizer.learning_rate * factors(optimizer.schedule),
-            factors(job.regularization_schedule),
-        )
+        rate = optimizer.learning_rate * factors(optimizer.schedule)
+        strength = factors(job.regularization_schedule)
         records["rate"] = rate * optimizer.correction(steps)
         records["decay"], records["dropout"] = rate * optimizer.weight_decay * strength, strength
         if self._batch_weights is not None:
-            is_training, sums = records["first_phase"] == 0, self._batch_weights[batches]
-            np.divide(
-                sums > 0, np.where(sums > 0, sums, 1), out=records["scale"], where=is_training
-            )
+            records, sums = records.copy(), self._batch_weights[batches]  # Later fits reuse them.
+            records["scale"] = (sums > 0) / np.where(sums > 0, sums, 1)
+            rows = np.minimum(job.batch, job.training.rows - batches % per_epoch * job.batch)
+            records["tally"] = np.where(records["first_phase"] == 0, records["scale"] * rows, 1)
         records["penalty"] = job.l2 * records["scale"] if job.per_batch else job.l2
         return records
 

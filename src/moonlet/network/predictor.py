@@ -35,6 +35,7 @@ class _Predictor:
         if raw:
             layers[-1] = copy(stack.last)
             layers[-1].activation = "identity"  # type: ignore[attr-defined]
+        self.outputs = layers[-1].outputs
         self.plan = plan_forward(stack, FEW_ROWS if few else 1024, threads)
         self.feed, self.result = Feed(layout, Port(np.int32)), Port(stack.dtype)
         non_finite = np.zeros((1, 1), np.int64)
@@ -57,18 +58,23 @@ class _Predictor:
         self.tape.run(self.batch, 1)
         # Memory views, as indexing an array would double the time for one row.
         self.words, self.non_finite = self.batch.view(np.int64).data, non_finite[0].data
+        self.source_cell, self.result_cell = self.feed.ports[0].cell, self.result.cell
 
     def run(self, X: Any, result: np.ndarray) -> bool:
         """Fill `result`, and say whether the input was finite."""
         self.feed.connect(X)
         self.result.connect(result)
         self.words[_ROWS], self.non_finite[0] = len(result), 0
-        if self.tape.width == 1:
-            self.tape.replay_alone()
-        else:
-            self.tape.run(self.batch, self.tape.width)
+        self.tape.run(self.batch, self.tape.width)
         self.feed.clear()
         self.result.clear()
+        return not self.non_finite[0]
+
+    def run_few(self, X: np.ndarray, result: np.ndarray) -> bool:
+        """The same for a few rows, where each line of Python costs as much as a layer."""
+        self.source_cell.value, self.result_cell.value = id(X), id(result)
+        self.words[_ROWS], self.non_finite[0] = len(X), 0
+        self.tape.replay_alone()
         return not self.non_finite[0]
 
 
@@ -78,57 +84,55 @@ class Predictors:
     def __init__(self, stack: Stack) -> None:
         self.stack = stack
         self._idle: defaultdict[tuple[Any, ...], list[_Predictor]] = defaultdict(list)
-        self._row_layouts = {dtype: Layout("rows", dtype, stack.inputs) for dtype in _FLOATS}
-        self._slab = min(
-            8 * plan_forward(stack, 1024, 1).piece, max(1024, _SLAB_CELLS // stack.inputs)
-        )
+        # The lists above again, by all that the checks would ask of a few rows that passed them.
+        self._familiar: dict[tuple[Any, ...], list[_Predictor]] = {}
+        piece = plan_forward(stack, 1024, 1).piece
+        self._slab = min(8 * piece, max(1024, _SLAB_CELLS // stack.inputs))
 
     def run(self, X: Any, depth: int, raw: bool, n_jobs: int | None) -> np.ndarray:
         """The output of the first `depth` layers. `raw` leaves out the last activation."""
-        stack = self.stack
-        is_ready = type(X) is np.ndarray and X.shape[1:] == (stack.inputs,)
-        if is_ready and len(X) <= FEW_ROWS and X.dtype in _FLOATS and X.flags.c_contiguous:
-            result = np.empty((len(X), stack.layers[depth - 1].outputs), stack.dtype)
-            self._run_slab(X, result, 0, (depth, raw, self._row_layouts[X.dtype], True, 1))
-            return result
-        X = check_inputs(stack, X)
-        rows = X.shape[0]
+        if type(X) is not np.ndarray:
+            return self._run_checked(check_inputs(self.stack, X), depth, raw, n_jobs)
+        try:
+            idle = self._familiar[X.shape, X.strides, X.dtype, depth, raw]
+            predictor = idle.pop()
+        except LookupError:
+            return self._run_checked(check_inputs(self.stack, X), depth, raw, n_jobs)
+        result = np.empty((len(X), predictor.outputs), self.stack.dtype)
+        is_finite = predictor.run_few(X, result)
+        idle.append(predictor)
+        if not is_finite:
+            raise non_finite_error("X", X, self.stack.dtype)
+        return result
+
+    def _run_checked(self, X: Any, depth: int, raw: bool, n_jobs: int | None) -> np.ndarray:
+        stack, rows = self.stack, X.shape[0]
         threads = min(forward_cycles(stack, rows) // _THREAD_CYCLES, rows // 32, MAX_TASKS)
         threads = min(threads, allowed_threads(n_jobs)) if threads > 1 else 1
         result = np.empty((rows, stack.layers[depth - 1].outputs), stack.dtype)
         for start in range(0, rows, self._slab):
-            slab = X if rows <= self._slab else X[start : start + self._slab]
-            slab, layout = self._readable(slab)
-            self._run_slab(
-                slab,
-                result[start : start + self._slab],
-                start,
-                (depth, raw, layout, rows <= FEW_ROWS, threads),
-            )
+            place = slice(start, start + self._slab)
+            slab, layout = _readable(X if rows <= self._slab else X[place])
+            settings = depth, raw, layout, rows <= FEW_ROWS, threads
+            idle = self._idle[settings]
+            try:
+                predictor = idle.pop()
+            except IndexError:
+                predictor = _Predictor(stack, *settings)
+            is_finite = predictor.run(slab, result[place])
+            idle.append(predictor)
+            if not is_finite:
+                raise non_finite_error("X", slab, stack.dtype, start)
+            if rows <= FEW_ROWS and slab is X and layout.form == "rows":
+                self._familiar[X.shape, X.strides, X.dtype, depth, raw] = idle
         return result
 
-    def _readable(self, X: Any) -> tuple[Any, Layout]:
-        """The slab as kernels can read it: itself, if it holds floats by rows or by columns."""
-        if is_sparse(X):
-            return X, layout_of(X, True)
-        if (
-            X.dtype in _FLOATS
-            and X.itemsize in X.strides
-            and not any(s % X.itemsize for s in X.strides)
-        ):
-            return X, Layout(
-                "rows" if X.strides[1] == X.itemsize else "columns", X.dtype, X.shape[1]
-            )
-        X = convert(X, _FLOATS[1])
-        return X, self._row_layouts[X.dtype]
 
-    def _run_slab(self, X: Any, result: np.ndarray, start: int, key: tuple[Any, ...]) -> None:
-        idle = self._idle[key]
-        try:
-            predictor = idle.pop()
-        except IndexError:
-            predictor = _Predictor(self.stack, *key)
-        is_finite = predictor.run(X, result)
-        idle.append(predictor)
-        if not is_finite:
-            raise non_finite_error("X", X, self.stack.dtype, start)
+def _readable(X: Any) -> tuple[Any, Layout]:
+    """The slab as kernels can read it: itself, if it holds floats by rows or by columns."""
+    if is_sparse(X):
+        return X, layout_of(X, True)
+    size, (down, across) = X.itemsize, X.strides
+    if X.dtype in _FLOATS and size in (down, across) and down % size == across % size == 0:
+        return X, Layout("rows" if across == size else "columns", X.dtype, X.shape[1])
+    return convert(X, _FLOATS[1]), Layout("rows", _FLOATS[1], X.shape[1])

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from moonlet.engine.compiling import WORK
-from moonlet.network.trainer import Trainer
 
 
 class Stretch(NamedTuple):
@@ -25,15 +24,25 @@ class Entries(NamedTuple):
     updates: int
 
 
+class Routines(NamedTuple):
+    """The tape's three routines, as ranges of its phases, and the most rows they take at once."""
+
+    accumulate: tuple[int, int]
+    learn: tuple[int, int]
+    validate: tuple[int, int]
+    piece: int
+    validation_piece: int
+
+
 class Timetable:
-    def __init__(self, trainer: Trainer, rows: int, validation_rows: int) -> None:
-        self.trainer, self.rows, self.validation_rows = trainer, rows, validation_rows
-        self.batch, self.piece = trainer.blueprint.batch, trainer.plan.piece
+    def __init__(self, routines: Routines, batch: int, rows: int, validation_rows: int) -> None:
+        self.routines, self.batch, self.piece = routines, batch, routines.piece
+        self.rows, self.validation_rows = rows, validation_rows
         self.batches = -(-rows // self.batch)
         self._pieces = -(-self.batch // self.piece)
         whole, rest = divmod(rows, self.batch)
         self._training = whole * self._pieces + -(-rest // self.piece)
-        self.length = self._training + -(-validation_rows // trainer.validation_piece)
+        self.length = self._training + -(-validation_rows // routines.validation_piece)
         """Records in an epoch."""
         self._latest: tuple[Stretch, Entries] | None = None
 
@@ -43,37 +52,29 @@ class Timetable:
         return self._latest[1]
 
     def _entries(self, first: int, last: int, epochs: int) -> Entries:
-        trainer, split = self.trainer, min(max(first, self._training), last)
+        routines, split = self.routines, min(max(first, self._training), last)
         one_epoch = np.zeros(last - first, WORK)
+        one_epoch["tally"] = 1
         training, validation = one_epoch[: split - first], one_epoch[split - first :]
 
         batch, piece = np.divmod(np.arange(first, split), self._pieces)
-        batch_rows, offset = (
-            np.minimum(self.batch, self.rows - batch * self.batch),
-            piece * self.piece,
-        )
+        batch_rows = np.minimum(self.batch, self.rows - batch * self.batch)
+        offset = piece * self.piece
         completes = offset + self.piece >= batch_rows
-        training["last_phase"] = np.where(completes, trainer.learn[1], trainer.accumulate[1])
+        training["last_phase"] = np.where(completes, routines.learn[1], routines.accumulate[1])
         training["start"], training["offset"] = batch * self.batch + offset, offset
-        training["rows"], training["accumulate"] = (
-            np.minimum(self.piece, batch_rows - offset),
-            piece > 0,
-        )
-        training["scale"], training["portion"] = 1 / batch_rows, batch_rows / self.rows
+        training["rows"] = np.minimum(self.piece, batch_rows - offset)
+        training["accumulate"], training["scale"] = piece > 0, 1 / batch_rows
 
         if len(validation):
-            start = (np.arange(split, last) - self._training) * trainer.validation_piece
-            validation["first_phase"], validation["last_phase"] = trainer.validate
+            start = (np.arange(split, last) - self._training) * routines.validation_piece
+            validation["first_phase"], validation["last_phase"] = routines.validate
             validation["start"] = start
-            validation["rows"] = np.minimum(trainer.validation_piece, self.validation_rows - start)
-            validation["scale"], validation["portion"] = 1 / self.validation_rows, 1
+            validation["rows"] = np.minimum(routines.validation_piece, self.validation_rows - start)
 
-        records = np.tile(one_epoch.view(np.int64), (epochs, 1)).view(
-            WORK
-        )  # Plain words copy faster.
+        words = one_epoch.view(np.int64)  # Plain words are copied faster than records.
+        records = np.tile(words, (epochs, 1)).view(WORK)
         epoch = records["epoch"] = np.arange(epochs)[:, None]
-        batches = (
-            np.concatenate([batch, np.full(len(validation), self.batches - 1)])
-            + epoch * self.batches
-        )
-        return Entries(records.ravel(), batches.ravel(), epochs * int(np.count_nonzero(completes)))
+        batch = np.concatenate([batch, np.full(len(validation), self.batches - 1)])
+        updates = epochs * int(np.count_nonzero(completes))
+        return Entries(records.ravel(), (batch + epoch * self.batches).ravel(), updates)

@@ -17,6 +17,7 @@ from moonlet.network.data import Data
 from moonlet.network.feed import Feed, Layout, layout_of, one_hot, wire_feeds
 from moonlet.network.plan import Plan, plan_forward, plan_training
 from moonlet.network.stack import Stack
+from moonlet.network.timetable import Routines, Timetable
 from moonlet.optimizers.base import update
 
 MAX_EPOCHS = 4096
@@ -61,20 +62,32 @@ class Trainer:
         learn = self._phases(self.plan, self._training, list(gradients), self.totals[1:])
         validate: list[Phase] = []
         # About as costly as a training record, so that a count of records measures time.
-        self.validation_piece = max(128, 3 * min(blueprint.batch, self.plan.piece))
+        validation_piece = max(128, 3 * min(blueprint.batch, self.plan.piece))
         if blueprint.validation:
-            plan = plan_forward(stack, self.validation_piece, self.plan.tasks)
+            plan = plan_forward(stack, validation_piece, self.plan.tasks)
             validate = self._phases(
                 plan, self._validation, [None] * plan.chunks, self.totals[-len(figures) :]
             )
         self.tape = Tape([*learn, Phase([self._updates(gradients)] * self.plan.tasks), *validate])
-        self.accumulate, self.learn = (0, len(learn)), (0, len(learn) + 1)
-        self.validate = len(learn) + 1, len(learn) + 1 + len(validate)
+        updated = len(learn) + 1
+        phases = (0, len(learn)), (0, updated), (updated, updated + len(validate))
+        self._routines = Routines(*phases, self.plan.piece, validation_piece)
+        self.timetable = Timetable(self._routines, blueprint.batch, 0, 0)
+        self.last_finite = np.empty_like(stack.flat)
+        """The weights to go back to, should training diverge."""
 
     def connect(self, training: Data, validation: Data | None) -> None:
+        rows = training.rows, validation.rows if validation else 0
+        if rows != (self.timetable.rows, self.timetable.validation_rows):
+            self.timetable = Timetable(self._routines, self.blueprint.batch, *rows)
+            self._divisors = np.array([[rows[name.startswith("val_")]] for name in self.figures])
         for feeds, data in (self._training, training), (self._validation, validation or ()):
             for feed, array in zip(feeds, data, strict=False):
                 feed.connect(array)
+
+    def means(self, epochs: int) -> np.ndarray:
+        """The figures of this run's first epochs: a row for each name, a column for each epoch."""
+        return self.totals[:, :, :epochs].sum(axis=1) / self._divisors
 
     def disconnect(self) -> None:
         """Let go of the user's data."""

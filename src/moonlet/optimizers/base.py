@@ -64,10 +64,8 @@ def update(
         for chunk in range(1, gradients.height):
             gradient += gradients[chunk, i]
         squares += value * value
-        values[0, i] = shrink * value + rule(
-            gradient + penalty * value, rate, moments, i, *settings
-        )
+        change = rule(gradient + penalty * value, rate, moments, i, *settings)
+        values[0, i] = shrink * value + change
     if penalty:
-        add_item(
-            penalties, work.task, work.epoch, 0.5 * penalty * total(squares) * work.portion, True
-        )
+        rows = work.offset + work.rows  # Like the loss, it counts once for each row of the batch.
+        add_item(penalties, work.task, work.epoch, 0.5 * penalty * total(squares) * rows, True)

@@ -113,7 +113,7 @@ def _ends_of_tiles(
 
 def _panel_width(builder: ir.IRBuilder, depth: ir.Value, kind: LanesType, j_step: int) -> ir.Value:
     """How many j to finish for every i before moving on, so that their part of b stays in cache."""
-    grain = 4 * j_step  # The widest tile.
+    grain = 4 * j_step  # The widest of the tall tiles.
     most_depth = I32(PANEL_BYTES // (grain * kind.dtype.bitwidth // 8))
     grains = builder.udiv(most_depth, builder.or_(builder.trunc(depth, I32), I32(1)))
     return builder.mul(builder.add(builder.zext(grains, I64), I64(1)), I64(grain))
