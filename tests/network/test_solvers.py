@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.linear_model import PoissonRegressor, Ridge
 from textbook import finite_differences, flatten, parameters_of
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from moonlet import (
     LBFGS,
@@ -173,3 +174,17 @@ def test_levenberg_marquardt_refuses_other_losses_and_large_networks():
         network().fit(X, Y, optimizer=LevenbergMarquardt(), loss="huber")
     with pytest.raises(MoonletError, match=r"has 10,002\. Use fewer or narrower"):
         Network(2, [Dense(2000), Dense(2)]).fit(X, Y, optimizer=LevenbergMarquardt())
+
+
+def test_overlapping_solvers_hand_back_the_blas_threads():
+    def counts():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    def inner_fit(_):
+        network().fit(X, Y, optimizer=LBFGS(), epochs=1)
+        during.update(counts())
+
+    during = set()
+    with threadpool_limits(2, "blas"):
+        network().fit(X, Y, optimizer=LevenbergMarquardt(), epochs=1, callbacks=[inner_fit])
+        assert (min(during), counts()) == (1, {2})

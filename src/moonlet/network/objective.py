@@ -3,17 +3,21 @@
 import math
 import time
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
 
 from moonlet.errors import DivergenceError, MoonletError
 from moonlet.layers import Dropout
+from moonlet.network.blas import one_blas_thread
 from moonlet.network.gradient import Gradient
 from moonlet.network.job import Job, with_mean_weight_of_one
 from moonlet.network.stack import Stack
 from moonlet.network.storage import positions_of
 from moonlet.optimizers.solver import Solver
+
+_THREADED_PARAMETERS = 1000  # From here, J'J and its factors are worth the threads of BLAS.
 
 
 class _Stop(Exception):
@@ -46,7 +50,9 @@ class Objective:
         if not self.job.epochs:
             return "epochs"
         try:
-            reason = self.solver.minimize(self)
+            is_large = self.solver.uses_curvature and self.stack.count >= _THREADED_PARAMETERS
+            with nullcontext() if is_large and self.job.threads > 1 else one_blas_thread:
+                reason = self.solver.minimize(self)
             if not self._iterations:  # The history should still say what the loss is.
                 self.evaluate(self.point)
                 record(self._latest[:, None])

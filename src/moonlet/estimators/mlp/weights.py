@@ -52,6 +52,7 @@ class Weights(Settings):
         self._network = network
         self.coefs_ = [layer.weights for layer in layers]
         self.intercepts_ = [layer.bias for layer in layers]
+        self._lists = self.coefs_, self.intercepts_
         self._views = [*self.coefs_, *self.intercepts_]
         self.n_features_in_, self.n_outputs_ = network.inputs, network.outputs
         self.n_layers_ = len(layers) + 1
@@ -91,8 +92,9 @@ class Weights(Settings):
             self._adopt(Network(widths[0], layers, dtype, 0))
         for view, array in zip(self._views, arrays, strict=True):
             view[:] = array
-        # New lists, since those given may belong to another model.
-        self.coefs_, self.intercepts_ = list(self._views[:depth]), list(self._views[depth:])
+        # The user may still hold our own lists. Any others may belong to another model.
+        self.coefs_, self.intercepts_ = self._lists
+        self.coefs_[:], self.intercepts_[:] = self._views[:depth], self._views[depth:]
 
     def _follow_settings(self) -> None:
         """Before training goes on, apply a change of activation, dropout or dtype."""
@@ -116,7 +118,7 @@ class Weights(Settings):
         if self.__sklearn_is_fitted__():
             _ = self.network_
         state = super().__getstate__()  # BaseEstimator's
-        views = "coefs_", "intercepts_", "_views"
+        views = "coefs_", "intercepts_", "_lists", "_views"
         return {name: value for name, value in state.items() if name not in views}  # type: ignore[attr-defined]
 
     def __setstate__(self, state: dict[str, Any]) -> None:
