@@ -44,6 +44,7 @@ class _Tabular(BaseEstimator):
         X_val: Any = None,
         y_val: Any = None,
         groups: Any = None,
+        checkpoint: PathLike | None = None,
     ) -> Self:
         """Train on a table as it is.
 
@@ -58,6 +59,8 @@ class _Tabular(BaseEstimator):
             Rows to stop and calibrate on, in place of folds. No member learns from them.
         groups : array of shape (rows,), optional
             Rows with the same label, such as one patient's, stay together when some are held out.
+        checkpoint : path, optional
+            A file to save progress in, and to resume from if it exists. See docs/scale.md.
         """
         if y is None:
             raise MoonletError("fit requires y to be passed, but the target y is None")
@@ -71,6 +74,7 @@ class _Tabular(BaseEstimator):
             self.n_jobs,
             _names(self.ignore),
             _names(self.use),
+            checkpoint,
         )
         names, y = _target_names(y, table), self._checked_y(y, len(table))
         if len(table) == 1:

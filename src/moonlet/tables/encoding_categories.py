@@ -37,7 +37,12 @@ class Category:
 
     @classmethod
     def fit(cls, name: str, codes: np.ndarray, levels: Sequence[str]) -> Self:
-        counts = np.roll(np.bincount(codes + 1, minlength=len(levels) + 1), -1)  # Missing is last.
+        counts = np.roll(np.bincount(codes + 1, minlength=len(levels) + 1), -1)
+        return cls.from_counts(name, counts, levels)
+
+    @classmethod
+    def from_counts(cls, name: str, counts: np.ndarray, levels: Sequence[str]) -> Self:
+        """`counts` has the rows of each level, and lastly those with none."""
         is_kept = counts >= (1 if np.count_nonzero(counts) <= FEW_LEVELS else LEAST_ROWS)
         is_kept[np.argsort(-counts, kind="stable")[MOST_LEVELS:]] = False
         kept = int(is_kept.sum())

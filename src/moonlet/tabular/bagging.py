@@ -1,19 +1,22 @@
 """Members trained on folds of rows in memory, and what becomes of trained members from anywhere."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from moonlet.tables.encoding import Encoder
 from moonlet.tabular.calibration import Checks, Curve
+from moonlet.tabular.checkpoint import Checkpoint
 from moonlet.tabular.crew import Allowance, Crew, OnProgress
 from moonlet.tabular.ensemble import Ensemble
 from moonlet.tabular.examples import Examples
 from moonlet.tabular.folds import make_folds, units_of
 from moonlet.tabular.member import build
 from moonlet.tabular.recipe import Lineup, Recipe
+from moonlet.tabular.spreading import crew_for
 from moonlet.tabular.targets import Target
 from moonlet.tabular.trainee import CHECKS, Trainee
 
@@ -78,6 +81,7 @@ class Bagging:
         n_jobs: int | None = None,
         deadline: float = math.inf,
         on_progress: OnProgress | None = None,
+        checkpoint: Checkpoint | None = None,
     ) -> Bag:
         """Each member holds out its fold or, if there is a `validation`, just that."""
         members = self.lineup.members
@@ -95,10 +99,12 @@ class Bagging:
             # Past its budget a member takes a stretch of the rows, and the next takes the next.
             if len(own) > (most := max(recipe.steps * recipe.batch, 2 * len(own) // len(members))):
                 own = np.sort(own[np.argsort((own - at) % len(members), kind="stable")[:most]])
-            trainee = self._train(recipe, rows.take(own), checks, int(seeds[at]), allowance)
+            resume = partial(checkpoint.attach, at) if checkpoint else None
+            trainee = self._train(recipe, rows.take(own), checks, int(seeds[at]), allowance, resume)
             return trainee, np.flatnonzero(is_held)
 
-        results = Crew(len(members), n_jobs, deadline).run(train, on_progress)
+        crew = Crew if checkpoint else crew_for  # Only members in this process can be saved.
+        results = crew(len(members), n_jobs, deadline).run(train, on_progress)
         return assemble([trainee for trainee, _ in results], [held for _, held in results])
 
     def warm_up(self, rows: Examples) -> None:
@@ -111,11 +117,20 @@ class Bagging:
             self._train(replace(recipe, steps=1), few, checks, 0, allowance)
 
     def _train(
-        self, recipe: Recipe, rows: Examples, checks: Checks, seed: int, allowance: Allowance
+        self,
+        recipe: Recipe,
+        rows: Examples,
+        checks: Checks,
+        seed: int,
+        allowance: Allowance,
+        resume: Callable[[Trainee], None] | None = None,
     ) -> Trainee:
         trainee = Trainee(recipe, build(recipe, self.encoder, self.target, rows, seed), checks)
         epochs = max(1, round(recipe.steps / -(-len(rows.X) // recipe.batch)))
-        trainee.learn(rows, epochs, check_every=-(-epochs // CHECKS), **allowance._asdict())
+        if resume:
+            resume(trainee)
+        done, every = trainee.passes, -(-epochs // CHECKS)
+        trainee.learn(rows, epochs, done=done, check_every=every, **allowance._asdict())
         trainee.network.reset_optimizer()  # Frees its buffers while the others train.
         return trainee
 

@@ -4,11 +4,13 @@ The rows come in two halves. The saved model takes the choice of both. For the r
 half is predicted with the choice of the *other*, so no row is scored on a choice that it made.
 """
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from moonlet.network import Network
+from moonlet.tabular.ensemble import arrays_under, prefixed
 from moonlet.tabular.examples import Examples
 
 SHARPNESSES = 2.0 ** np.linspace(-3, 1.5, 19)
@@ -42,17 +44,30 @@ class Checks:
         self.is_classifier = rows.y.ndim == 1
         weights = np.ones(len(halves)) if rows.weights is None else rows.weights
         self._by_half = np.array([weights * (halves == half) for half in (0, 1)]) / weights.sum()
-        self._outputs: list[np.ndarray] = []
+        self._outputs: dict[int, np.ndarray] = {}  # By check, for those that a half would choose.
         self._losses: list[np.ndarray] = []  # By check, sharpness and half.
         self._points: list[tuple[float, float]] = []
 
     def add(self, network: Network, progress: float, training_loss: float) -> None:
         outputs = network.logits(self.rows.X)
-        self._outputs.append(outputs)
+        self._outputs[len(self._losses)] = outputs
         self._losses.append(np.einsum("sr,hr->sh", self._row_losses(outputs), self._by_half))
         self._points.append((progress, training_loss))
         if self._choose(BOTH)[0] == len(self._losses) - 1:
-            self._best_weights = network.stack.flat.copy()
+            self._best_weights = network.describe(training_state=False)[1]
+        chosen = (self._choose(slice(half, half + 1))[0] for half in (0, 1))
+        self._outputs = {check: self._outputs[check] for check in chosen}
+
+    def describe(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        """All that `add` has gathered, for a checkpoint."""
+        outputs = {str(check): values for check, values in self._outputs.items()}
+        arrays = prefixed({"best": self._best_weights, "outputs": outputs})
+        return {"points": list(self._points)}, arrays | {"losses": np.array(self._losses)}
+
+    def restore(self, description: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> None:
+        self._points, self._losses = list(description["points"]), list(arrays["losses"])
+        self._best_weights = arrays_under("best.", arrays)
+        self._outputs = {int(check): a for check, a in arrays_under("outputs.", arrays).items()}
 
     def _row_losses(self, outputs: np.ndarray) -> np.ndarray:
         y = self.rows.y
@@ -73,7 +88,7 @@ class Checks:
 
     def honest_outputs(self) -> np.ndarray:
         """Probabilities or standardised values for the rows, each by the other half's choice."""
-        outputs = np.empty(self._outputs[0].shape)
+        outputs = np.empty(next(iter(self._outputs.values())).shape)
         for half in 0, 1:
             check, sharpness = self._choose(slice(1 - half, 2 - half))
             outputs[self.halves == half] = sharpness * self._outputs[check][self.halves == half]
@@ -81,8 +96,7 @@ class Checks:
 
     def finish(self, network: Network) -> Network:
         """A copy of the network for prediction, with the chosen weights and temperature."""
-        network = Network.rebuild(*network.describe(training_state=False))
-        network.stack.flat[:] = self._best_weights
+        network = Network.rebuild(network.describe(training_state=False)[0], self._best_weights)
         for name in "weights", "bias":
             network.stack.last.values(name)[:] *= self._choose(BOTH)[1]
         return network

@@ -31,7 +31,7 @@ class Ensemble:
     def describe(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         parts = [network.describe(training_state=False) for network in self.networks]
         description = {"networks": [part[0] for part in parts], "weights": self.weights}
-        arrays = {f"{at}.{name}": a for at, part in enumerate(parts) for name, a in part[1].items()}
+        arrays = prefixed({at: part[1] for at, part in enumerate(parts)})
         return description | {"floor": self.floor}, arrays
 
     @classmethod
@@ -45,6 +45,11 @@ class Ensemble:
         if not networks or len(weights) != len(networks):
             raise MoonletError("its members do not match their weights")
         return cls(networks, weights, check_number("floor", description["floor"], below=1))
+
+
+def prefixed(parts: Mapping[Any, Mapping[str, np.ndarray]]) -> dict[str, np.ndarray]:
+    """The arrays of several parts under one roof. `arrays_under` gets a part's back."""
+    return {f"{part}.{name}": a for part, arrays in parts.items() for name, a in arrays.items()}
 
 
 def arrays_under(prefix: str, arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:

@@ -11,12 +11,14 @@ import numpy as np
 from moonlet.checks import check_choice, check_count, check_number
 from moonlet.engine.threads import allowed_threads
 from moonlet.errors import MoonletError
+from moonlet.files import PathLike
 from moonlet.tables.encoding import Encoder
 from moonlet.tables.names import find_column, listing
 from moonlet.tables.spelling import quoted
 from moonlet.tables.table import Table
 from moonlet.tabular.bagging import Bag, Bagging
 from moonlet.tabular.calibration import Curve
+from moonlet.tabular.checkpoint import Checkpoint, digest
 from moonlet.tabular.columns import giveaway_notes, id_columns
 from moonlet.tabular.crew import OnProgress
 from moonlet.tabular.examples import Examples, take
@@ -38,6 +40,7 @@ class Settings:
     n_jobs: int | None = None
     ignore: Collection[str] = ()
     use: Collection[str] = ()
+    checkpoint: PathLike | None = None
 
     def __post_init__(self) -> None:
         check_choice("preset", self.preset, PRESETS)
@@ -126,25 +129,33 @@ def fit(
     deadline = time.perf_counter() + (
         math.inf if settings.time_limit is None else settings.time_limit
     )
+    checkpoint = Checkpoint(settings)
     encoder, notes = fit_encoder(rows.table, settings)
     examples = rows.encode(encoder, target)
     units = units_of(examples, groups)
     notes += giveaway_notes(examples, units, encoder.origins)
     shape = Shape(len(examples.X), encoder.width, target.is_classifier)
     bagging = Bagging(lineup(settings.preset, shape), encoder, target)
+    checkpoint.match(
+        lambda: digest(*rows, groups) + (digest(*validation) if validation else ""),
+        target,
+        bagging.lineup,
+    )
     if deadline < math.inf:
         began = time.perf_counter()
         bagging.warm_up(examples)
         deadline += time.perf_counter() - began
-    bag = bagging.run(
-        examples,
-        np.random.RandomState(settings.seed),
-        units=units,
-        validation=validation.encode(encoder, target) if validation else None,
-        n_jobs=settings.n_jobs,
-        deadline=deadline,
-        on_progress=on_progress,
-    )
+    with checkpoint.saving():
+        bag = bagging.run(
+            examples,
+            np.random.RandomState(checkpoint.seed),
+            units=units,
+            validation=validation.encode(encoder, target) if validation else None,
+            n_jobs=settings.n_jobs,
+            deadline=deadline,
+            on_progress=on_progress,
+            checkpoint=checkpoint if checkpoint.path else None,
+        )
     method = "held-out rows" if groups is None else "held-out groups"
     method = "the validation rows" if validation else method
     return conclude(bag, validation or rows, encoder, target, settings, notes, method)

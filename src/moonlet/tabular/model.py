@@ -12,7 +12,7 @@ from moonlet.errors import MoonletError
 from moonlet.files import PathLike
 from moonlet.tables.encoding import Encoder
 from moonlet.tables.table import Conventions, Table, Types, as_table
-from moonlet.tabular.ensemble import Ensemble, arrays_under
+from moonlet.tabular.ensemble import Ensemble, arrays_under, prefixed
 from moonlet.tabular.intervals import Intervals
 from moonlet.tabular.scoring import Score
 from moonlet.tabular.targets import Classes, Quantities, Target, rebuild_target
@@ -114,7 +114,7 @@ class TableModel:
         }
         intervals = vars(self.intervals) if self.intervals else {}
         parts = {"encoder": encoding, "members": members, "intervals": intervals}
-        return description, {f"{p}.{name}": a for p in parts for name, a in parts[p].items()}
+        return description, prefixed(parts)
 
     @classmethod
     def rebuild(cls, description: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Self:

@@ -1,7 +1,8 @@
 """A member in training. It is handed rows piece by piece, and does not care where they are from."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +10,9 @@ from moonlet.network import Every, Network
 from moonlet.optimizers import Adam
 from moonlet.optimizers.schedules import Clock
 from moonlet.tabular.calibration import Checks
+from moonlet.tabular.ensemble import arrays_under, prefixed
 from moonlet.tabular.examples import Examples
+from moonlet.tabular.member import set_rates
 from moonlet.tabular.recipe import Recipe
 
 CHECKS = 16
@@ -37,6 +40,12 @@ class Trainee:
     network: Network
     checks: Checks
     progress: float = 0.0
+    on_check: Callable[[], object] | None = None
+
+    @property
+    def passes(self) -> int:
+        """Over the rows of any call of `learn`, so far."""
+        return self.network.stack.memory.epochs
 
     def learn(
         self,
@@ -44,15 +53,23 @@ class Trainee:
         epochs: int = 1,
         span: tuple[float, float] = (0.0, 1.0),
         *,
+        done: int = 0,
         check_every: int | None = None,
         pace: Pace | None = None,
         time_limit: float | None = None,
         n_jobs: int | None = 1,
     ) -> None:
-        """Pass over the rows `epochs` times, as the stretch `span` of the whole schedule."""
+        """Pass over the rows `epochs` times, as the stretch `span` of the whole schedule.
+
+        The first `done` of these passes were made before a checkpoint.
+        """
+        batch = even_batch(len(rows.X), self.recipe.batch)
+        batches = -(-len(rows.X) // batch)
 
         def progress_at(clock: Clock) -> np.ndarray:
-            progress = span[0] + (span[1] - span[0]) * clock.progress
+            # From whole updates, so that a resumed fit gets the same rates to the last bit.
+            updates = done * batches + np.rint(clock.progress * (epochs - done) * batches)
+            progress = span[0] + (span[1] - span[0]) * (updates / (epochs * batches))
             progress = pace(progress) if pace else progress
             self.progress = float(progress.max())
             return progress
@@ -70,8 +87,8 @@ class Trainee:
             rows.y,
             sample_weight=rows.weights,
             optimizer=optimizer,
-            epochs=epochs,
-            batch_size=even_batch(len(rows.X), recipe.batch),
+            epochs=epochs - done,
+            batch_size=batch,
             regularization_schedule=lambda clock: regularization_at(progress_at(clock)),
             callbacks=[check] if check_every else [],
             time_limit=time_limit,
@@ -83,6 +100,20 @@ class Trainee:
     def check(self, training_loss: float = np.nan) -> None:
         """Score the present weights on the held-out rows, and keep them if they are the best."""
         self.checks.add(self.network, self.progress, training_loss)
+        if self.on_check:
+            self.on_check()
+
+    def describe(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        """All that training has changed, for a checkpoint."""
+        (network, weights), (checks, record) = self.network.describe(), self.checks.describe()
+        description = {"network": network, "checks": checks, "progress": self.progress}
+        return description, prefixed({"network": weights, "checks": record})
+
+    def restore(self, description: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> None:
+        self.network = Network.rebuild(description["network"], arrays_under("network.", arrays))
+        self.network.n_jobs, self.progress = 1, description["progress"]
+        set_rates(self.network)
+        self.checks.restore(description["checks"], arrays_under("checks.", arrays))
 
 
 def even_batch(rows: int, batch: int) -> int:

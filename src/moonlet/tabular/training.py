@@ -108,7 +108,8 @@ def _fit_in_time(
     halved = replace(settings, time_limit=settings.time_limit and settings.time_limit / 2)
     past, late = rows.take(~is_late), rows.take(is_late)
     known = target.refit(past.truth)
-    judge = fit(past, known, halved, groups=groups[~is_late], on_progress=half(0)).model
+    first = replace(halved, checkpoint=settings.checkpoint and f"{settings.checkpoint}.past")
+    judge = fit(past, known, first, groups=groups[~is_late], on_progress=half(0)).model
     outputs = judge.predict(late.table, settings.n_jobs).outputs
     held_out = HeldOut(late.table, late.truth, outputs, np.flatnonzero(is_late), judge)
 
