@@ -169,6 +169,13 @@ def test_faults_and_evidence_far_down_a_file(small_blocks):
         rows_of("a;b\n" + "1;2\n" * 200 + "1,500;2\n")
 
 
+def test_blank_lines_keep_their_numbers_and_hide_no_short_row(small_blocks):
+    text = "a,b,c\n" + "1,2,3\n\n\n" * 100
+    assert opened(text).read().lines.tolist() == list(range(2, 302, 3))
+    with pytest.raises(MoonletError, match="line 302 has 1 cell"):
+        rows_of(text + "1\n")
+
+
 def test_nothing_is_skipped_or_assumed_in_silence():
     file = opened("Title\n\na\tb\n1.500\tAa\n\n2\taa\n3\n4\tAa\n", bad_rows="skip")
     assert file.read().lines.tolist() == [4, 6, 8]
@@ -231,6 +238,11 @@ def test_limits():
         rows_of(",".join("a" * (limits.MAX_COLUMNS + 1)))
     with pytest.raises(MoonletError, match=r"line 3.*longer than the limit"):
         rows_of("a,b\n1,x\n2," + "x" * (limits.MAX_CELL_BYTES + 1))
+    book, far = openpyxl.Workbook(), io.BytesIO()
+    book.active["A1"] = book.active["XFD1048576"] = 1
+    book.save(far)
+    with pytest.raises(MoonletError, match="too many cells"):
+        rows_of(far.getvalue())
     bomb = io.BytesIO()
     with zipfile.ZipFile(bomb, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/worksheets/sheet1.xml", bytes(limits.ANY_RATIO_BYTES + 1))

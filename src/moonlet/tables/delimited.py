@@ -123,17 +123,17 @@ class TextFile(Grid):
             found = (c.str.count_matches(character, literal=True).fill_null(0) for c in text)
             return sum((counts.to_numpy() for counts in found), np.zeros(len(frame), np.int64))
 
-        # Polars refuses a long row but pads a short one, whose last cell is then null.
-        if frame[:, -1].has_nulls():
-            separators = count(block, mark) - inside_cells(mark).sum()
-            if separators != len(frame) * (frame.width - 1):
-                return None
         lines = np.arange(line, line + len(frame))
-        if quoted and (spare := count(block, "\n") + (block[-1:] != b"\n") - len(frame)):
+        if spare := count(block, "\n") + (block[-1:] != b"\n") - len(frame):
             breaks = inside_cells("\n")
             if breaks.sum() != spare:
                 return None
             lines += breaks.cumsum() - breaks
+        # Polars refuses a long row but pads a short or blank one, whose last cell is then null.
+        if frame[:, -1].has_nulls():
+            lacking = len(frame) * (frame.width - 1) - count(block, mark) + inside_cells(mark).sum()
+            if lacking and (spare or lacking != _blank_lines(block) * (frame.width - 1)):
+                return None
         all_whole = pl.Series(CELLS, dtype=pl.Int64).clear(len(frame))
         return frame.hstack([pl.Series(LINE, lines), all_whole])
 
@@ -175,6 +175,11 @@ class TextFile(Grid):
             rb'(?i)%PDF|<[!?h][dxt]|\[?\s*\{\s*"', start
         ):
             raise MoonletError(f"{self.name} is not a table in CSV, Excel or Parquet format.")
+
+
+def _blank_lines(block: bytes) -> int:
+    ends = np.flatnonzero(np.frombuffer(block, np.uint8) == ord("\n"))
+    return int(np.count_nonzero(np.diff(ends, prepend=-1) == 1))
 
 
 def _head_of(block: bytes) -> bytes:

@@ -5,7 +5,6 @@ from moonlet.errors import MoonletError
 MAX_COLUMNS = 100_000
 MAX_CELL_BYTES = 131_072  # also the limit of Python's csv module
 MAX_LINE_BYTES = 16 << 20
-MAX_SHEET_CELLS = 100_000_000
 MAX_WORKBOOK_BYTES = 2 << 30  # unpacked
 MAX_PACKING_RATIO = 250  # tables shrink 3 to 30 times; a decompression bomb, 1,000 times
 ANY_RATIO_BYTES = 64 << 20

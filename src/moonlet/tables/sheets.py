@@ -1,6 +1,5 @@
 """Excel and OpenDocument workbooks: choosing a sheet, and turning its cells into text."""
 
-import re
 import zipfile
 from collections.abc import Collection, Iterator
 from datetime import timedelta
@@ -12,7 +11,7 @@ from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, Shee
 
 from moonlet.errors import MoonletError
 from moonlet.tables.layout import CELLS, HEAD_ROWS, LINE, find_layout
-from moonlet.tables.limits import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES, check_unpacked
+from moonlet.tables.limits import MAX_WORKBOOK_BYTES, check_unpacked
 from moonlet.tables.names import fold, listing
 from moonlet.tables.numerals import plain, shown_decimal
 from moonlet.tables.options import ReadOptions
@@ -40,9 +39,10 @@ class Sheet(Grid):
         except (MoonletError, KeyboardInterrupt):
             raise
         except BaseException as error:  # a panic in calamine is not an Exception
-            raise MoonletError(
-                f"{name} is damaged, locked with a password, or not a workbook: {error}"
-            ) from None
+            fault = "is damaged, locked with a password, or not a workbook"
+            if "limit exceeded" in str(error):
+                fault = "spans too many cells. Delete stray cells far from the table"
+            raise MoonletError(f"{name} {fault}: {error}") from None
         self.sheet = sheet.name
         # Numbers stored as numbers are written out in the convention of those typed as text.
         self.decimal = options.decimal or _typed_decimal(rows) or trained_decimal or "point"
@@ -122,7 +122,7 @@ def _typed_decimal(rows: list[list[Any]]) -> str | None:
 
 
 def _check_size(path: Path, name: str) -> None:
-    """Refuse before calamine tries to hold it all: it keeps every cell between the corners."""
+    """Refuse before calamine unpacks it. It has a limit of its own on a sheet's cells."""
     if not zipfile.is_zipfile(path):
         return
     with zipfile.ZipFile(path) as archive:
@@ -133,14 +133,3 @@ def _check_size(path: Path, name: str) -> None:
                 f"{name} unpacks to more than the limit of {MAX_WORKBOOK_BYTES >> 30} GB. "
                 "Save it as CSV."
             )
-        for member in archive.namelist():
-            with archive.open(member) as file:
-                corner = re.search(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', file.read(4096))
-            if corner:
-                width = sum((letter - 64) * 26**at for at, letter in enumerate(corner[1][::-1]))
-                if width * int(corner[2]) > MAX_SHEET_CELLS:
-                    raise MoonletError(
-                        f"{name} has a sheet that reaches cell {(corner[1] + corner[2]).decode()}, "
-                        f"past the limit of {MAX_SHEET_CELLS:,} cells. Delete the unused rows and "
-                        "columns, or save it as CSV."
-                    )

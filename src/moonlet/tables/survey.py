@@ -66,7 +66,9 @@ class Survey:
 
     def add(self, text: pl.DataFrame) -> None:
         """Take in more rows of the open columns, keeping only cells that tell something new."""
-        cells = self._describe(text)
+        known = pl.selectors.by_name(set(text.columns).difference(self.unseen)).as_expr()
+        marked = pl.when(known.str.contains("[.,/]|[0-9]-")).then(known)  # 12 shows no convention
+        cells = self._describe(text.with_columns(marked))
         unseen = _NAME.is_in(self.unseen)
         doubtful = pl.when(pl.col("two_numbers") | pl.col("two_dates")).then(pl.lit("doubt"))
         shows = pl.coalesce("decimal", "date_order", doubtful)
