@@ -1,0 +1,55 @@
+"""`moonlet export`: a saved model as an ONNX file or a C header."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from moonlet.cli.output import say
+from moonlet.cli.paths import check_outputs
+from moonlet.errors import MoonletError
+
+_SHOWN = 8
+
+
+def export(
+    model: Annotated[str, Argument(metavar="MODEL", help="A saved model of any kind.")],
+    out: Annotated[str, Option(metavar="FILE", help="X.onnx, or X.h for a C header.")],
+    name: Annotated[
+        str | None,
+        Option(metavar="WORD", help="The start of a header's names. The default is its file's."),
+    ] = None,
+    float32: Annotated[
+        bool, Option("--float32", help="Export a float64 network in float32, at half the size.")
+    ] = False,
+) -> None:
+    """Write a model, with its preprocessing inside, as ONNX or as C."""
+    suffix = Path(out).suffix.lower()
+    if suffix not in (".onnx", ".h", ".hpp"):
+        raise MoonletError(f"Cannot tell the format of {out}: end its name in .onnx or .h.")
+    if suffix == ".onnx" and name is not None:
+        raise MoonletError("--name is for a C header. An ONNX file has no use for it.")
+    check_outputs([out], [model])
+
+    from moonlet import to_c, to_onnx
+
+    fitted, dtype = _opened(model), "float32" if float32 else None
+    if suffix == ".onnx":
+        inputs, outputs = to_onnx(fitted, out, dtype=dtype)
+        rest = f" and {len(inputs) - _SHOWN:,} more" if len(inputs) > _SHOWN else ""
+        lines = [f"Inputs: {', '.join(inputs[:_SHOWN])}{rest}", f"Outputs: {', '.join(outputs)}"]
+    else:
+        function, flash, stack = to_c(fitted, out, name=name, dtype=dtype)
+        needs = f"It needs at most {flash:,} bytes of flash and {stack:,} bytes of stack."
+        lines = [f"Call: {function}", needs]
+    for line in f"Wrote {out}.", *lines:
+        say(line)
+
+
+def _opened(path: str) -> Any:
+    """A table model is opened without its estimator, which spares importing scikit-learn."""
+    from moonlet import modelfile
+    from moonlet.loading import load, load_table_model
+
+    kind, _, _ = modelfile.read(path)
+    return load_table_model(path) if kind.startswith("Tabular") else load(path)

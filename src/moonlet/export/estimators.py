@@ -1,0 +1,95 @@
+"""`MLPClassifier` and `MLPRegressor` as a `Program`, with the scalers that stand around them."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
+
+from moonlet.errors import MoonletError
+from moonlet.estimators.mlp_classifier import MLPClassifier
+from moonlet.estimators.mlp_regressor import MLPRegressor
+from moonlet.estimators.tabular import TabularClassifier, TabularRegressor
+from moonlet.export.formulas import forward
+from moonlet.export.graph import DOUBLE, INT, Input, Vector, argmax, clip, join, step
+from moonlet.export.program import Column, Program
+
+_ADVICE = (
+    "Exports take a Network, a Moonlet estimator, or an MLPClassifier or MLPRegressor in a "
+    "Pipeline or TransformedTargetRegressor with StandardScaler, RobustScaler, MinMaxScaler or "
+    "MaxAbsScaler."
+)
+
+
+def estimator_program(model: Any, dtype: np.dtype | None) -> Program:
+    mlp, before, after = _unwrap(model)
+    network = _fitted(mlp, "network_")
+    # A network that was told to be float32 may still follow a scaler that centres in float64.
+    raw = DOUBLE if before and mlp.dtype else network.dtype
+    X = Input(network.inputs, raw if dtype is None else dtype, [], "X")
+    x: Vector = X
+    for scaler in before:
+        center, scale, shift = _scaling(scaler)
+        x = (x - center) / scale + shift
+        if getattr(scaler, "clip", False):
+            x = clip(x, *getattr(scaler, "feature_range", (-1, 1)))
+        step(type(scaler).__name__, x)
+    outputs = forward(network, x.astype(network.dtype if dtype is None else dtype))
+    for scaler in after:
+        center, scale, shift = _scaling(scaler)
+        outputs = (outputs - shift) * scale + center
+
+    columns = [Column(name) for name in getattr(model, "feature_names_in_", ())]
+    is_flat = outputs.width == 1
+    program = Program(type(mlp).__name__, {X: columns}, outputs, is_flat=is_flat)
+    return _classifying(program, mlp) if isinstance(mlp, MLPClassifier) else program
+
+
+def _classifying(program: Program, mlp: MLPClassifier) -> Program:
+    p = program.prediction
+    if mlp.out_activation_ == "logistic" and p.width > 1:  # Multi-label.
+        return replace(program, prediction=(p > 0.5).astype(INT), probabilities=p)
+    p = join(1 - p, p) if p.width == 1 else p
+    classes = mlp.classes_.take(range(p.width), mode="clip")  # One class still has two columns.
+    return replace(program, prediction=argmax(p), probabilities=p, classes=classes, is_flat=True)
+
+
+def _unwrap(model: Any) -> tuple[MLPClassifier | MLPRegressor, list[Any], list[Any]]:
+    """The estimator, the scalers of its inputs, and those to undo on its outputs, in order."""
+    if isinstance(model, Pipeline):
+        *scalers, last = (part for _, part in model.steps if part not in (None, "passthrough"))
+        mlp, before, after = _unwrap(last)
+        return mlp, scalers + before, after
+    if isinstance(model, TransformedTargetRegressor):
+        mlp, before, after = _unwrap(_fitted(model, "regressor_"))
+        return mlp, before, [*after, model.transformer_]
+    if isinstance(model, MLPClassifier | MLPRegressor):
+        return model, [], []
+    if isinstance(model, TabularClassifier | TabularRegressor):
+        _fitted(model, "model_")
+        raise MoonletError(f"A {type(model).__name__} scales for itself: fit and export it alone.")
+    library = type(model).__module__.partition(".")[0]
+    raise MoonletError(f"Cannot export a {type(model).__name__} from {library}. {_ADVICE}")
+
+
+def _scaling(scaler: Any) -> tuple[Any, Any, Any]:
+    """The numbers in the scaler's `(x - center) / scale + shift`."""
+    if type(scaler) not in (StandardScaler, RobustScaler, MinMaxScaler, MaxAbsScaler):
+        raise MoonletError(f"Cannot export a {type(scaler).__name__}. {_ADVICE}")
+    scale = _fitted(scaler, "scale_")
+    if isinstance(scaler, MinMaxScaler):
+        return scaler.data_min_, 1 / scale, scaler.feature_range[0]
+    center = getattr(scaler, "center_", None)
+    if isinstance(scaler, StandardScaler) and scaler.with_mean:
+        center = scaler.mean_
+    return 0 if center is None else center, 1 if scale is None else scale, 0
+
+
+def _fitted(estimator: Any, attribute: str) -> Any:
+    try:
+        return getattr(estimator, attribute)
+    except AttributeError:
+        name = type(estimator).__name__
+        raise MoonletError(f"This {name} is not fitted yet: call fit first.") from None

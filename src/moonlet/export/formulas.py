@@ -1,0 +1,155 @@
+"""Each activation, layer and column encoding as a formula. Both exports are made from these."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from moonlet.errors import MoonletError
+from moonlet.export.graph import (
+    DOUBLE,
+    FLOAT,
+    INT,
+    Vector,
+    block_product,
+    clip,
+    each,
+    join,
+    product,
+    repeat,
+    rows,
+    softmax,
+    step,
+)
+from moonlet.layers import (
+    Blend,
+    CategoryLookup,
+    Dense,
+    Dropout,
+    FeatureScale,
+    Layer,
+    NumberEmbedding,
+)
+from moonlet.layers.activations import GELU_CUBIC, GELU_LINEAR, LEAK, SELU_ALPHA, SELU_SCALE
+from moonlet.network import Network
+from moonlet.tables.encoding_numbers import BOUND, CLIP, MISSING, VALUE, WAVE, Numbers
+
+
+def _selu(z: Vector) -> Vector:
+    below = each("exp", each("minimum", z, 0)) - 1
+    return SELU_SCALE * each("maximum", z, 0) + SELU_SCALE * SELU_ALPHA * below
+
+
+ACTIVATIONS: dict[str, Callable[[Vector], Vector]] = {
+    "identity": lambda z: z,
+    "sigmoid": lambda z: each("sigmoid", z),
+    "tanh": lambda z: each("tanh", z),
+    "relu": lambda z: each("maximum", z, 0),
+    "leaky_relu": lambda z: each("maximum", z, LEAK * z),
+    "selu": _selu,
+    "silu": lambda z: z * each("sigmoid", z),
+    "gelu": lambda z: z * each("sigmoid", z * (GELU_LINEAR + GELU_CUBIC * (z * z))),
+    "exp": lambda z: each("exp", each("minimum", z, 709 if z.dtype == DOUBLE else 88)),
+    "softmax": softmax,
+}
+BASES: dict[str, Callable[[Vector], Vector]] = {
+    "wave": lambda turns: each("cos", math.tau * turns),
+    "ramp": lambda t: clip(t, -1, 1),
+}
+
+
+def _dense(layer: Dense, x: Vector) -> Vector:
+    z = step(f"Dense, {layer.inputs} to {layer.units}", product(x, layer.weights, layer.bias))
+    return step(layer.activation, ACTIVATIONS[layer.activation](z))
+
+
+def _blend(layer: Blend, z: Vector) -> Vector:
+    h = z + layer.values("share") * (ACTIVATIONS[layer.activation](z) - z)
+    return step(f"Blend of identity and {layer.activation}", h)
+
+
+def _number_embedding(layer: NumberEmbedding, x: Vector) -> Vector:
+    numbers, others = x[: layer.columns], x[layer.columns :]
+    t = repeat(numbers, layer.size) * layer.values("frequency") + layer.values("phase")
+    mixtures = layer.values("mixture").reshape(layer.columns, -1, layer.size).transpose(0, 2, 1)
+    mixed = step("NumberEmbedding", block_product(BASES[layer.basis](t), mixtures))
+    column_of = np.r_[: layer.columns, np.arange(layer.columns).repeat(mixtures.shape[2])]
+    return join(_by_column([numbers, mixed], column_of), others)
+
+
+def _category_lookup(layer: CategoryLookup, x: Vector) -> Vector:
+    levels, passed = np.array(layer.levels), layer.inputs - len(layer.levels)
+    few, many = np.flatnonzero(levels <= layer.one_hot), np.flatnonzero(levels > layer.one_hot)
+    parts = []
+    if len(few):
+        level_of = np.concatenate([np.arange(count) for count in levels[few]])
+        parts.append(each("equal", x[passed + few.repeat(levels[few])], level_of).astype(x.dtype))
+    if len(many):
+        table = np.vstack([layer.values("table"), np.zeros(layer.width)])  # For unknown codes.
+        codes, starts = x[passed + many], np.cumsum(levels[many]) - levels[many]
+        held = clip(codes, 0, levels[many] - 1)
+        index = each("where", each("equal", held, codes), held.astype(INT) + starts, len(table) - 1)
+        parts.append(rows(table, step("CategoryLookup", index), x.dtype))
+    column_of = np.r_[few.repeat(levels[few]), many.repeat(layer.width)]
+    return join(x[:passed], _by_column(parts, column_of))
+
+
+LAYERS: dict[type[Layer], Callable[[Any, Vector], Vector]] = {
+    Dense: _dense,
+    Dropout: lambda layer, x: x,
+    Blend: _blend,
+    FeatureScale: lambda layer, x: x * layer.values("scale"),
+    NumberEmbedding: _number_embedding,
+    CategoryLookup: _category_lookup,
+}
+
+
+def forward(network: Network, x: Vector) -> Vector:
+    """`network.predict`, in the dtype of `x`."""
+    if not np.isfinite(network.stack.flat).all():
+        raise MoonletError("The network's weights hold NaN or infinity.")
+    for layer in network.layers:
+        if type(layer) not in LAYERS:
+            raise MoonletError(f"Cannot export a {type(layer).__name__} layer: it has no formula.")
+        x = LAYERS[type(layer)](layer, x)
+    return x
+
+
+def _value(u: Vector) -> Vector:
+    u = clip(u, -BOUND, BOUND)
+    return (u / each("sqrt", 1 + u * u / CLIP**2)).astype(FLOAT)
+
+
+def _wave(turns: Vector) -> Vector:
+    """Whole turns are dropped first, since float32 cannot hold the seconds of a date."""
+    turns = clip(turns, -1e12, 1e12)
+    return BASES["wave"]((turns - each("rint", turns)).astype(FLOAT))
+
+
+# For each kind of feature: its purpose, and its formula in the scaled value, if it reads that.
+FEATURES: dict[int, tuple[str, Callable[[Vector], Vector] | None]] = {
+    VALUE: ("Centre, scale and softly clip the numbers", _value),
+    WAVE: ("Cycles of dates and times", _wave),
+    MISSING: ("Flags for missing numbers", None),
+}
+
+
+def number_features(numbers: Numbers, sources: Vector) -> Vector:
+    """`numbers.transform`, from float64 to float32."""
+    parts = []
+    for kind in np.unique(numbers.kind):
+        chosen, (note, formula) = numbers.kind == kind, FEATURES[kind]
+        values = sources[numbers.source[chosen]]
+        if formula is None:
+            feature = each("isnan", values).astype(FLOAT)
+        else:
+            u = (values - numbers.center[chosen]) * numbers.scale[chosen]
+            feature = each("where", each("isnan", values), 0, formula(u))
+        parts.append(step(note, feature))
+    return _by_column(parts, np.argsort(numbers.kind, kind="stable"))
+
+
+def _by_column(parts: list[Vector], column_of: np.ndarray) -> Vector:
+    """The values of the parts, sorted by the column that each belongs to."""
+    return join(*parts)[np.argsort(column_of, kind="stable")]

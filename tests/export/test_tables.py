@@ -1,0 +1,108 @@
+"""Table models: both exports, given raw rows, against `predict`."""
+
+import datetime
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from exported import check_exports, open_onnx, raw_columns, run_c, run_onnx
+
+from moonlet import TabularClassifier, TabularRegressor, read_table, to_onnx
+
+HOSTILE = ["*/ x /*", "a??/", "back\\", 'say "hi"', "nul\0end", "nul", "Größe 😀", "two\nlines", "%s"]
+
+
+def strange(frame):
+    """With new categories, gaps where training had none, and wild numbers."""
+    rows = frame.copy()
+    rows.loc[0:19, "colour"], rows.loc[20:39, "shop"] = "mauve", "shop 999"
+    rows.loc[40:59, "region"], rows.loc[60:79, "region"] = "zz", None
+    rows.loc[80:99, "far"], rows.loc[100:103, "size"] = np.nan, [1e300, -1e30, np.inf, -np.inf]
+    rows.loc[110:114, "colour"] = ["NA", "?", "n/a", "NaN", "#N/A"]
+    rows.loc[120, "when"] = pd.Timestamp("1901-02-03 04:05:06")
+    return rows
+
+
+def test_a_classifier(classifier, frame, tmp_path):
+    rows = strange(frame)
+    assert classifier.unfamiliar(rows)["unseen"] == 60
+    check_exports(classifier, rows, tmp_path, raw_columns(rows))
+
+
+def test_a_regressor_with_several_targets_and_bounds(frame, signal, tmp_path):
+    y = np.column_stack([1e9 + signal, signal * 1e-6, signal])
+    model = TabularRegressor("fast", bounds=([None, None, 0], [None, 3e-6, 2]), random_state=0)
+    rows = strange(frame)
+    check_exports(model.fit(frame, y), rows, tmp_path, raw_columns(rows))
+    for run in run_onnx, run_c:
+        found = run(model, raw_columns(rows), tmp_path)["prediction"]
+        np.testing.assert_allclose(found[:, 0] - 1e9, model.predict(rows)[:, 0] - 1e9, atol=1e-4)
+        assert (found[:, 2].min(), found[:, 2].max()) == (0, 2)
+
+
+@pytest.mark.parametrize("names", [["far"], ["switch"], ["colour"], ["region"]], ids=str)
+def test_a_table_of_one_column(names, frame, signal, tmp_path):
+    model = TabularRegressor("fast", random_state=0).fit(frame[names], signal + 10)
+    check_exports(model, frame[names], tmp_path, raw_columns(frame[names]))
+
+
+def test_times_and_a_code_for_missing(tmp_path):
+    random = np.random.default_rng(0)
+    minutes, depth = random.integers(1440, size=200), random.choice([-999, 1, 2, 3, 5], 200)
+    kind = random.choice(["a", "b", "void"], 200)
+    times = [datetime.time(*divmod(m, 60)) for m in minutes]
+    pd.DataFrame({"at": times, "depth": depth, "kind": kind}).to_csv(tmp_path / "t.csv", index=False)
+    table = read_table(tmp_path / "t.csv", missing=["-999", "void"])
+    model = TabularRegressor("fast", random_state=0).fit(table, minutes + 300 * (depth < 0) + 500)
+    assert dict(model.model_.types) == {"at": "time", "depth": "number", "kind": "category"}
+    rows = {"at": 60.0 * minutes, "depth": depth.astype(float), "kind": kind.astype(object)}
+    check_exports(model, table, tmp_path, rows)
+
+
+def test_none_is_missing(classifier, frame, tmp_path):
+    rows = raw_columns(frame)
+    rows["colour"][rows["colour"] == ""] = None
+    check_exports(classifier, frame, tmp_path, rows)
+
+
+def test_hostile_text_stays_text(tmp_path):
+    random = np.random.default_rng(0)
+    names = [*HOSTILE, "prediction", "prediction_input", "probabilities", "t0", "t1", "é", "è", "漢"]
+    frame = pd.DataFrame({name: random.normal(size=200) for name in names})
+    frame[names[0]] = frame["t1"] = labels = random.choice(np.array(HOSTILE, object), 200)
+    model = TabularClassifier("fast", random_state=0).fit(frame, pd.Series(labels, name="*/ y"))
+    assert set(model.predict(frame)) == set(HOSTILE)
+    check_exports(model, frame, tmp_path, raw_columns(frame))
+    assert (tmp_path / "m.h").read_bytes().isascii()
+    renamed = {"prediction": "prediction_input_input", "probabilities": "probabilities_input"}
+    inputs = [x.name for x in open_onnx(tmp_path / "m.onnx").get_inputs()]
+    assert inputs == [renamed.get(name, name) for name in names]
+
+
+def test_the_onnx_file_says_what_it_takes(classifier, frame, tmp_path):
+    to_onnx(classifier, tmp_path / "m.onnx")
+    session = open_onnx(tmp_path / "m.onnx")
+    used = [name for name in frame if name != "constant"]
+    texts = "colour", "shop", "member", "region"
+    assert [(x.name, x.type, x.shape) for x in session.get_inputs()] == [
+        (name, "tensor(string)" if name in texts else "tensor(double)", ["rows", 1])
+        for name in used
+    ]
+    assert [(y.name, y.shape) for y in session.get_outputs()] == [
+        ("prediction", ["rows"]),
+        ("probabilities", ["rows", 3]),
+    ]
+    metadata = session.get_modelmeta().custom_metadata_map
+    columns = {column["input"]: column for column in json.loads(metadata["columns"])}
+    assert columns["colour"]["levels"] == ["Blå", "green", "red"]
+    assert set(columns["shop"]["levels"]) == set(frame["shop"].dropna())
+    assert columns["when"]["unit"].startswith("seconds since 1970")
+    assert json.loads(metadata["classes"]) == ["high", "low", "mid"]
+
+
+@pytest.mark.parametrize("count", [0, 1])
+def test_onnx_takes_any_number_of_rows(count, classifier, frame, tmp_path):
+    found = run_onnx(classifier, raw_columns(frame[:count]), tmp_path)
+    assert found["prediction"].tolist() == classifier.predict(frame[:1]).tolist()[:count]
+    assert found["probabilities"].shape == (count, 3)
