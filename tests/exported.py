@@ -87,14 +87,17 @@ def run_c(model, rows, folder, level="-O1", **options):
 
 
 def _c_strings(column):
-    texts = [text and text.encode().replace(b"\0", b"\xc0\x80") for text in column]
+    texts = [None if x is None else x.encode().replace(b"\0", b"\xc0\x80") for x in column]
     return (ctypes.c_char_p * len(texts))(*texts)
 
 
 def check_exports(model, X, folder, rows=None, tolerance=1e-4, **options):
     """Both exports of `model`, given `rows`, answer as it does for `X`. Gives their errors."""
     rows, expected = X if rows is None else rows, model.predict(X)
-    from_onnx, from_c = run_onnx(model, rows, folder, **options), run_c(model, rows, folder, **options)
+    from_onnx, from_c = (
+        run_onnx(model, rows, folder, **options),
+        run_c(model, rows, folder, **options),
+    )
     assert from_onnx["prediction"].shape == expected.shape
     if not hasattr(model, "predict_proba"):
         assert "probabilities" not in from_onnx

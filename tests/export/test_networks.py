@@ -80,7 +80,9 @@ def test_a_thousand_layers(tmp_path):
     network = Network(4, [Dense(4, "leaky_relu") for _ in range(1000)], random_state=0)
     for layer in network.layers:
         layer.weights, layer.bias = np.eye(4), np.full(4, 0.01)
-    np.testing.assert_allclose(run_onnx(network, X, tmp_path)["prediction"], network.predict(X), 1e-4)
+    np.testing.assert_allclose(
+        run_onnx(network, X, tmp_path)["prediction"], network.predict(X), 1e-4
+    )
     assert to_c(network, tmp_path / "m.h").stack_bytes < 500
 
 

@@ -8,9 +8,21 @@ import pandas as pd
 import pytest
 from exported import check_exports, open_onnx, raw_columns, run_c, run_onnx
 
-from moonlet import TabularClassifier, TabularRegressor, read_table, to_onnx
+from moonlet import TabularClassifier, TabularRegressor, to_onnx
+from moonlet.tables.options import ReadOptions
+from moonlet.tables.reading import TableFile
 
-HOSTILE = ["*/ x /*", "a??/", "back\\", 'say "hi"', "nul\0end", "nul", "Größe 😀", "two\nlines", "%s"]
+HOSTILE = [
+    "*/ x /*",
+    "a??/",
+    "back\\",
+    'say "hi"',
+    "nul\0end",
+    "nul",
+    "Größe 😀",
+    "two\nlines",
+    "%s",
+]
 
 
 def strange(frame):
@@ -52,8 +64,10 @@ def test_times_and_a_code_for_missing(tmp_path):
     minutes, depth = random.integers(1440, size=200), random.choice([-999, 1, 2, 3, 5], 200)
     kind = random.choice(["a", "b", "void"], 200)
     times = [datetime.time(*divmod(m, 60)) for m in minutes]
-    pd.DataFrame({"at": times, "depth": depth, "kind": kind}).to_csv(tmp_path / "t.csv", index=False)
-    table = read_table(tmp_path / "t.csv", missing=["-999", "void"])
+    pd.DataFrame({"at": times, "depth": depth, "kind": kind}).to_csv(
+        tmp_path / "t.csv", index=False
+    )
+    table = TableFile(tmp_path / "t.csv", ReadOptions(missing=["-999", "void"])).read().table
     model = TabularRegressor("fast", random_state=0).fit(table, minutes + 300 * (depth < 0) + 500)
     assert dict(model.model_.types) == {"at": "time", "depth": "number", "kind": "category"}
     rows = {"at": 60.0 * minutes, "depth": depth.astype(float), "kind": kind.astype(object)}
@@ -68,7 +82,17 @@ def test_none_is_missing(classifier, frame, tmp_path):
 
 def test_hostile_text_stays_text(tmp_path):
     random = np.random.default_rng(0)
-    names = [*HOSTILE, "prediction", "prediction_input", "probabilities", "t0", "t1", "é", "è", "漢"]
+    names = [
+        *HOSTILE,
+        "prediction",
+        "prediction_input",
+        "probabilities",
+        "t0",
+        "t1",
+        "é",
+        "è",
+        "漢",
+    ]
     frame = pd.DataFrame({name: random.normal(size=200) for name in names})
     frame[names[0]] = frame["t1"] = labels = random.choice(np.array(HOSTILE, object), 200)
     model = TabularClassifier("fast", random_state=0).fit(frame, pd.Series(labels, name="*/ y"))

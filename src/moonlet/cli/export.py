@@ -3,8 +3,9 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Option
 
+from moonlet.cli.options import ModelArgument
 from moonlet.cli.output import say
 from moonlet.cli.paths import check_outputs
 from moonlet.errors import MoonletError
@@ -13,7 +14,7 @@ _SHOWN = 8
 
 
 def export(
-    model: Annotated[str, Argument(metavar="MODEL", help="A saved model of any kind.")],
+    model: ModelArgument,
     out: Annotated[str, Option(metavar="FILE", help="X.onnx, or X.h for a C header.")],
     name: Annotated[
         str | None,
