@@ -6,6 +6,7 @@ import zipfile
 from datetime import date, datetime, time
 
 import openpyxl
+import pandas as pd
 import polars as pl
 import pytest
 
@@ -13,6 +14,7 @@ from moonlet import MoonletError, read_table
 from moonlet.tables import blocks, limits
 from moonlet.tables.options import ReadOptions
 from moonlet.tables.reading import ReadingWarning, TableFile
+from moonlet.tables.table import as_table
 from moonlet.tables.writing import write_csv
 
 CLEAN = "size,city,price\n1,Oslo,1200.5\n2,Rome,-3\n3,Oslo,7.25\n"
@@ -207,6 +209,18 @@ def test_a_short_file_takes_the_training_conventions_and_says_so():
 
 def test_a_table_of_numbers_keeps_its_conventions():
     assert opened("a;b\n1,5;2\n").read().table.conventions["decimal"] == "comma"
+
+
+@pytest.mark.parametrize("name", ["*", "^a.*$", "", "name", "column_0"])
+def test_any_column_name(name, tmp_path):
+    cells = {name: ["1.5", "NA", "2"], "b": ["x", "y", "y"], "c": [1, 2, 3]}
+    pd.DataFrame(cells).to_parquet(tmp_path / "a.parquet")
+    pd.DataFrame(cells).to_csv(tmp_path / "a.csv", index=False)
+    files = [TableFile(path).read().table for path in tmp_path.iterdir()]
+    for table in *files, as_table(cells), as_table(pd.DataFrame(cells)):
+        assert list(table.types.values()) == ["number", "category", "number"]
+        assert table.numbers[[0, 2]].tolist() == [[1.5, 1], [2, 3]]
+    assert list(as_table({"": [1, 2], "x": [3, 4]}).types) == ["", "x"]
 
 
 def test_sheets():

@@ -58,8 +58,8 @@ class Application:
 
     def __iter__(self) -> Iterator[Batch]:
         for rows in self.file.batches():
-            frame = pl.DataFrame([rows.frame[name] for name in self.columns])
-            frame.columns = list(self.types)
+            pairs = zip(self.types, self.columns, strict=True)
+            frame = pl.DataFrame({ours: rows.frame[theirs] for ours, theirs in pairs})
             table = as_table(frame, self.types, self.file.conventions)
             self.count += len(rows)
             yield Batch(rows, frame, table, self._predict(table, rows))

@@ -14,7 +14,7 @@ import polars as pl
 from moonlet.errors import MoonletError
 from moonlet.tables.convert import DTYPES, category_keys, convert, is_blank, stored_type
 from moonlet.tables.limits import check_width
-from moonlet.tables.names import find_column, listing, match_columns, positional_names
+from moonlet.tables.names import find_column, listing, literal, match_columns, positional_names
 from moonlet.tables.spelling import MANY_LEVELS, as_text, lookalike_note, quoted
 from moonlet.tables.survey import AmbiguityError, Survey
 from moonlet.tables.table import (
@@ -86,18 +86,18 @@ def _as_frame_or_array(data: Any) -> Any:
         raise MoonletError(f"Expected a table, not a path: use moonlet.read_table({str(data)!r}).")
     if isinstance(data, Table | pl.DataFrame) or (_is_pandas(data) and data.ndim == 2):
         return data
+    if hasattr(data, "toarray"):
+        raise MoonletError("A sparse matrix is not supported as a table: pass X.toarray().")
     if isinstance(data, list | tuple) and data and isinstance(data[0], Mapping):
         names = dict.fromkeys(name for row in data for name in row)
         data = {name: [row.get(name) for row in data] for name in names}
     if isinstance(data, np.ndarray) and data.dtype.names:
         data = {name: data[name] for name in data.dtype.names}
     if isinstance(data, Mapping):
-        columns = {str(name): np.array(cells, object, ndmin=1) for name, cells in data.items()}
+        columns = {literal(str(n)): np.array(cells, object, ndmin=1) for n, cells in data.items()}
         if len({cells.shape for cells in columns.values()}) > 1:
             raise MoonletError("The table's columns differ in length.")
-        return pl.DataFrame([_as_series(name, cells) for name, cells in columns.items()])
-    if hasattr(data, "toarray"):
-        raise MoonletError("A sparse matrix is not supported as a table: pass X.toarray().")
+        return pl.DataFrame({name: _as_series(name, cells) for name, cells in columns.items()})
     if not isinstance(data, np.ndarray | list | tuple):
         import narwhals as nw
 
@@ -126,9 +126,8 @@ def _names(data: Any) -> tuple[list[str], bool]:
     check_width(data.shape[1], "The table")
     if isinstance(data, np.ndarray):
         return positional_names(data.shape[1]), False
-    names = list(
-        map(str, data.columns if isinstance(data, pl.DataFrame) else data.columns.tolist())
-    )
+    given = data.columns if isinstance(data, pl.DataFrame) else data.columns.tolist()
+    names = [literal(str(name)) for name in given]
     _check_unique(names)
     return names, True
 
@@ -143,7 +142,9 @@ def _all_numbers(data: Any) -> bool:
     if isinstance(data, Table):
         return False
     if isinstance(data, pl.DataFrame):
-        return bool(data.width) and all(d.is_float() or d.is_integer() for d in set(data.dtypes))
+        kinds = set(data.dtypes)  # NumPy has no 128-bit integers
+        plain = (d.is_float() or (d.is_integer() and "128" not in str(d)) for d in kinds)
+        return bool(kinds) and all(plain)
     dtypes = {data.dtype} if isinstance(data, np.ndarray) else set(data.dtypes.tolist())
     return bool(dtypes) and all(isinstance(d, np.dtype) and d.kind in "fiu" for d in dtypes)
 
@@ -229,11 +230,11 @@ def _decide(
     series: Mapping[str, pl.Series], fixed: Types, trained: Conventions | None
 ) -> tuple[dict[str, ColumnType], Conventions, list[str]]:
     found: dict[str, ColumnType] = {}
-    text = []
+    text = {}
     for name, cells in series.items():
         kind = stored_type(cells)
         if kind is None or (kind == "category" and name in fixed):
-            text.append(cells.cast(pl.String))
+            text[name] = cells.cast(pl.String)
         elif name not in fixed:
             found[name] = "empty" if is_blank(cells) else kind
     if not text:
@@ -241,7 +242,7 @@ def _decide(
     frame = pl.DataFrame(text)
     survey = Survey(frame, fixed, {}, trained)
     if names := survey.open_columns():
-        survey.add(frame.select(frame[name] for name in names))
+        survey.add(pl.DataFrame({name: text[name] for name in names}))
     try:
         return found | survey.types, survey.conventions(), survey.notes
     except AmbiguityError as error:

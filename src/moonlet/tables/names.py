@@ -12,6 +12,11 @@ def positional_names(width: int) -> list[str]:
     return [f"column {position}" for position in range(1, width + 1)]
 
 
+def literal(name: str) -> str:
+    """A name in brackets if Polars would take it for a pattern, as it does * and ^a$."""
+    return f"[{name}]" if name == "*" or (name[:1], name[-1:]) == ("^", "$") else name
+
+
 def fold(name: str) -> str:
     """A name without the differences that do not count: letter case, spacing, _ for a space."""
     return " ".join(tidy(name).casefold().replace("_", " ").split())

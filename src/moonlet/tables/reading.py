@@ -61,7 +61,7 @@ def read_table(file: Input, **options: Any) -> pl.DataFrame:
     frame = table.read().frame
     for note in table.notes:
         warnings.warn(note, ReadingWarning, stacklevel=2)
-    return pl.DataFrame([_natural(column, column.name in table.declared) for column in frame])
+    return pl.DataFrame({c.name: _natural(c, c.name in table.declared) for c in frame})
 
 
 def _natural(column: pl.Series, declared: bool) -> pl.Series:
@@ -159,7 +159,7 @@ class TableFile:
             frame, cells = self._pass.typed(
                 source, all_cells, self._columns, self.types, self.conventions
             )
-            kept = pl.DataFrame([cells[n].cast(pl.String).str.strip_chars() for n in self._keep])
+            kept = pl.DataFrame({n: cells[n].cast(pl.String).str.strip_chars() for n in self._keep})
             if len(cells):
                 yield Rows(frame, cells[LINE].to_numpy(), kept, self.types, self.conventions)
 
@@ -217,7 +217,7 @@ class TableFile:
             self._columns = match_columns(self.names, types, True, self.name)
 
         def text(cells: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
-            return pl.DataFrame([cells[self._columns[n]].cast(pl.String).alias(n) for n in names])
+            return pl.DataFrame({n: cells[self._columns[n]].cast(pl.String) for n in names})
 
         stored = {name: stored_type(first[theirs]) for name, theirs in self._columns.items()}
         surveyed = [n for n in stored if not stored[n] or is_blank(first[self._columns[n]])]

@@ -92,7 +92,7 @@ class Pass:
         conventions: Conventions,
     ) -> tuple[pl.DataFrame, pl.DataFrame]:
         """The typed columns, each made from `cells[columns[name]]`, and the cells of those rows."""
-        typed, faults = [], {}
+        typed, faults = {}, {}
         by_name = dict(zip(cells.columns, cells.get_columns(), strict=True))
         floats = {name for name, dtype in cells.schema.items() if isinstance(dtype, pl.Float64)}
         for name, kind in types.items():
@@ -108,7 +108,7 @@ class Pass:
                 values, unreadable = convert(column, kind, conventions)
                 if unreadable:
                     faults[name] = unreadable
-            typed.append(values)
+            typed[name] = values
         frame = pl.DataFrame(typed)
         if faults and self.bad_rows == "stop":
             name = min(faults, key=lambda name: faults[name][0])

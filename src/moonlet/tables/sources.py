@@ -10,7 +10,7 @@ from moonlet.errors import MoonletError
 from moonlet.tables.extras import label_extra_rows, label_totals
 from moonlet.tables.layout import CELLS, LINE, Layout
 from moonlet.tables.limits import MAX_CELL_BYTES, check_width
-from moonlet.tables.names import listing, positional_names
+from moonlet.tables.names import listing, literal, positional_names
 
 EXTRA = "\0extra"  # a column that says what a row is, if it is not data
 
@@ -50,7 +50,7 @@ class Grid(Source):
     def adopt(self, layout: Layout) -> None:
         check_width(layout.used, self.name)
         self.layout, self.names = layout, positional_names(layout.used)
-        header = [" ".join(cell.splitlines()) for cell in layout.header or [""] * layout.used]
+        header = [literal(" ".join(c.splitlines())) for c in layout.header or [""] * layout.used]
         self.unnamed = [name for name, cell in zip(self.names, header, strict=True) if not cell]
         self.names = [cell or name for name, cell in zip(self.names, header, strict=True)]
         if repeated := [name for name, count in Counter(self.names).items() if count > 1]:
@@ -117,13 +117,13 @@ class ParquetFile(Source):
         super().__init__(name)
         self.scan = pl.scan_parquet(path.absolute(), glob=False, hive_partitioning=False)
         try:
-            self.names = self.scan.collect_schema().names()
+            self.names = self._own = list(map(literal, self.scan.collect_schema()))
             self.rows = self.scan.select(pl.len()).collect().item()
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
             raise self._damaged(error) from None
         check_width(len(self.names), name)
         self.partitions = {key: text for key, text in partitions.items() if key not in self.names}
-        self.names += self.partitions
+        self.names = [*self.names, *self.partitions]
 
     def describe(self) -> list[str]:
         return ["Parquet"]
@@ -135,6 +135,7 @@ class ParquetFile(Source):
                 frame = self.scan.slice(start, step).collect()
             except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
                 raise self._damaged(error) from None
+            frame.columns = self._own
             yield frame.with_columns(
                 *(pl.lit(text).alias(key) for key, text in self.partitions.items()),
                 pl.int_range(start + 1, start + 1 + len(frame)).alias(LINE),

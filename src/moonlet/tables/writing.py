@@ -17,7 +17,7 @@ def write_csv(batches: Iterable[pl.DataFrame], file: IO[bytes]) -> None:
             header = _as_text(pl.Series(frame.columns)).to_frame().transpose()
             file.write(header.write_csv(include_header=False).encode())
         text = (pl.String, pl.Categorical, pl.Enum)
-        safe = pl.DataFrame([_as_text(cells) if cells.dtype in text else cells for cells in frame])
+        safe = pl.DataFrame({c.name: _as_text(c) if c.dtype in text else c for c in frame})
         # A lone missing cell would be a blank line, which readers skip.
         null = '""' if frame.width == 1 else ""
         file.write(safe.write_csv(include_header=False, null_value=null).encode())
