@@ -3,12 +3,14 @@
 import bz2
 import codecs
 import gzip
+import io
 import lzma
 import zipfile
 import zlib
 from collections.abc import Iterator
+from copy import copy
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple, Self
 
 import charset_normalizer
 import numpy as np
@@ -30,14 +32,48 @@ def count(block: bytes, character: str) -> int:
     return sum(int(np.count_nonzero(piece == ord(character))) for piece in pieces)
 
 
+class Stretch(NamedTuple):
+    """Whole rows of a file that is not packed."""
+
+    start: int
+    size: int
+    line: int
+
+
 class Blocks:
     """Iterates, as often as asked, over (number of the first line, block)."""
 
     def __init__(self, path: Path, name: str, encoding: str | None) -> None:
-        self.path, self.name, self.encoding = path, name, encoding
+        self.path, self.name, self.encoding = path.absolute(), name, encoding
+        self._stretch: Stretch | None = None
+
+    def parts(self, size: int) -> list[Self]:
+        """Stretches of about `size` bytes, to be read apart. Packed files and UTF-16 have one."""
+        parts, start, line = [], 0, 1
+        with self.path.open("rb") as file:
+            is_like_ascii = '\n"'.encode(self.encoding or "ascii").endswith(b'\n"')
+            if not is_like_ascii or self._unpacker(file) is not file:
+                return [self]
+            while text := file.read(size):
+                if not (end := _end_of_last_row(text) if len(text) == size else len(text)):
+                    return [self]  # its lines end in \r alone
+                parts.append(copy(self))
+                parts[-1]._stretch = Stretch(start, end, line)
+                start, line = (
+                    file.seek(start + end),
+                    line + count(text, "\n") - text.count(b"\n", end),
+                )
+        return parts
+
+    def estimate_lines(self) -> int:
+        """From the lines in the first block, and the share of the file that it took."""
+        with self.path.open("rb") as file, self._unpacker(file) as stream:
+            block = stream.read(BLOCK_BYTES)
+            lines = max(count(block, "\n"), count(block, "\r"))
+            return lines * self.path.stat().st_size // max(file.tell(), 1)
 
     def __iter__(self) -> Iterator[tuple[int, bytes]]:
-        self._line, rest = 1, b""
+        self._line, rest = self._stretch.line if self._stretch else 1, b""
         for piece, is_last in self._decoded():
             rest += piece.removesuffix(b"\x1a") if is_last else piece  # DOS ends files so
             if b"\r" in rest:
@@ -100,6 +136,9 @@ class Blocks:
             raise MoonletError(f"{self.name} is damaged or cut short: {error}.") from None
 
     def _unpacker(self, file: IO[bytes]) -> Any:
+        if self._stretch:
+            file.seek(self._stretch.start)
+            return io.BytesIO(file.read(self._stretch.size))
         start = file.read(10)
         file.seek(0)
         if start.startswith(b"\x1f\x8b"):

@@ -6,9 +6,10 @@ import re
 from collections import deque
 from collections.abc import Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from copy import copy
 from itertools import islice, starmap
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
@@ -76,6 +77,16 @@ class TextFile(Grid):
 
     def describe(self) -> list[str]:
         return [self.dialect.name, self.blocks.encoding or "utf-8", self.describe_header()]
+
+    def estimate_rows(self) -> int:
+        return self.blocks.estimate_lines()
+
+    def parts(self, size: int) -> list[Self]:
+        parts = []
+        for blocks in self.blocks.parts(size):
+            parts.append(copy(self))
+            parts[-1].blocks = blocks
+        return parts
 
     def batches(self, plain: Collection[str]) -> Iterator[pl.DataFrame]:
         text: dict[str, pl.DataType] = {str(at): pl.String() for at in range(self.layout.width)}

@@ -3,8 +3,9 @@
 import re
 import warnings
 from collections.abc import Iterator, Sequence
+from copy import copy
 from itertools import chain
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -162,6 +163,20 @@ class TableFile:
             kept = pl.DataFrame({n: cells[n].cast(pl.String).str.strip_chars() for n in self._keep})
             if len(cells):
                 yield Rows(frame, cells[LINE].to_numpy(), kept, self.types, self.conventions)
+
+    def estimate_rows(self) -> int:
+        """Roughly, without reading them all."""
+        return sum(source.estimate_rows() for source in self._sources)
+
+    def parts(self, size: int = 64 << 20) -> list[Self]:
+        """Runs of the rows, each of about `size` bytes, which other processes can read."""
+        parts = []
+        for source in self._sources:
+            for stretch in source.parts(size):
+                parts.append(part := copy(self))
+                part._sources, part._renames = [stretch], {stretch: self._renames.get(source, {})}
+                part._pass = Pass(self.options.bad_rows, self._has_model)
+        return parts
 
     def read(self) -> Rows:
         """All the batches together."""

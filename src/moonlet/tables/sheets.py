@@ -66,6 +66,9 @@ class Sheet(Grid):
     def describe(self) -> list[str]:
         return [f"sheet {quoted(self.sheet)}", self.describe_header()]
 
+    def estimate_rows(self) -> int:
+        return len(self.frame)
+
     def batches(self, plain: Collection[str]) -> Iterator[pl.DataFrame]:
         yield self.frame
 

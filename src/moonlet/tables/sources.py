@@ -2,7 +2,9 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from copy import copy
 from pathlib import Path
+from typing import Self
 
 import polars as pl
 
@@ -35,6 +37,14 @@ class Source:
     def batches(self, plain: Collection[str]) -> Iterator[pl.DataFrame]:
         """Frames of `names`, `LINE`, `CELLS` and `EXTRA`. Columns in `plain` may come as floats."""
         raise NotImplementedError
+
+    def estimate_rows(self) -> int:
+        """Roughly, without reading them all."""
+        raise NotImplementedError
+
+    def parts(self, size: int) -> list[Self]:
+        """Sources for runs of the rows, each of about `size` bytes, if the format allows that."""
+        return [self]
 
     def at(self, *lines: int | str) -> str:
         """A place for a message: "sales.csv, line 3" or "sales.csv, lines 3, 7"."""
@@ -118,7 +128,7 @@ class ParquetFile(Source):
         self.scan = pl.scan_parquet(path.absolute(), glob=False, hive_partitioning=False)
         try:
             self.names = self._own = list(map(literal, self.scan.collect_schema()))
-            self.rows = self.scan.select(pl.len()).collect().item()
+            self.rows = range(self.scan.select(pl.len()).collect().item())
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
             raise self._damaged(error) from None
         check_width(len(self.names), name)
@@ -128,11 +138,21 @@ class ParquetFile(Source):
     def describe(self) -> list[str]:
         return ["Parquet"]
 
+    def estimate_rows(self) -> int:
+        return len(self.rows)
+
+    def parts(self, size: int) -> list[Self]:
+        parts, step = [], max(1, size // (8 * len(self.names)))
+        for start in range(0, len(self.rows), step):
+            parts.append(copy(self))
+            parts[-1].rows = self.rows[start : start + step]
+        return parts
+
     def batches(self, plain: Collection[str]) -> Iterator[pl.DataFrame]:
         step = max(1000, self.BATCH_CELLS // max(len(self.names), 1))
-        for start in range(0, self.rows, step):
+        for start in self.rows[::step]:
             try:
-                frame = self.scan.slice(start, step).collect()
+                frame = self.scan.slice(start, min(step, self.rows.stop - start)).collect()
             except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
                 raise self._damaged(error) from None
             frame.columns = self._own
