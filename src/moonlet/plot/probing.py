@@ -87,9 +87,10 @@ def measure_effect(predict: Predict, table: Table, name: str) -> Effect:
         grid = commonest(values, MOST_LEVELS)
     elif len(grid := np.unique(values)) > _GRID_POINTS:
         # Quantiles follow the rows, and leave out the extremes, where the model knows little.
-        shares = np.linspace(0.02, 0.98, _GRID_POINTS)
-        inner = np.unique(np.quantile(values, shares, method="nearest"))
-        grid = inner if len(inner) > 2 else grid[np.linspace(0, len(grid) - 1, 12).astype(int)]
+        distinct, shares = grid, np.linspace(0.02, 0.98, _GRID_POINTS)
+        grid = np.unique(np.quantile(values, shares, method="nearest"))
+        if len(grid) < _GRID_POINTS // 2:  # Most rows share one value, such as zero.
+            grid = np.union1d(grid, np.quantile(distinct, shares[1::2], method="nearest"))
     rows = sample(len(table), _rows_within(_BUDGET // 10 // _GRID_POINTS, table, 20, 300))
     varied = with_values(table.take(np.tile(rows, len(grid))), {name: grid.repeat(len(rows))})
     predicted = predict(varied)

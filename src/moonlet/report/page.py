@@ -13,7 +13,7 @@ from moonlet.plot.style import one_line
 from moonlet.report import pictures
 from moonlet.report.trial import Source, Trial
 from moonlet.report.verdict import by_class, judge
-from moonlet.report.wording import cell, counted, like, percent
+from moonlet.report.wording import cell, counted, like, percent, without_folder
 from moonlet.tables.names import find_column
 from moonlet.tabular.fitting import Fit, HeldOut
 
@@ -59,11 +59,12 @@ def write_report(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"one_line": one_line, "counted": counted}
+    environment.filters |= {"one_line": one_line, "counted": counted, "without_folder": without_folder}
     page = environment.get_template("page.html").render(
         trial=trial,
         verdict=judge(trial),
         pictures=pictures.of_predictions(trial),
+        training=pictures.of_training(trial),
         classes=by_class(trial) if trial.classes else [],
         importance=_bars(trial, ranked[:MOST_BARS]),
         effects=pictures.of_effects(trial, matter),
@@ -99,7 +100,7 @@ def _mistakes(trial: Trial, names: Sequence[str]) -> dict[str, Any]:
         candidates, order = np.flatnonzero(misses), -misses
     else:
         candidates = np.flatnonzero(predicted.argmax(axis=1) != actual)
-        order = predicted[np.arange(len(actual)), actual]
+        order = -predicted.max(axis=1)
     worst = candidates[np.argsort(order[candidates], kind="stable")[:MOST_MISTAKES]]
 
     def outcome(row: int) -> list[str]:

@@ -39,7 +39,7 @@ def of_predictions(trial: Trial) -> list[Picture]:
         if len(trial.predicted) > style.MOST_POINTS:
             caption += f" A random {style.MOST_POINTS:,} are shown."
         source = _draw(lambda ax: scores.draw_predicted_vs_actual(ax, *pair, trial.target))
-        pictures = [
+        return [
             Picture("Predicted against actual", caption, source),
             Picture(
                 "How far off",
@@ -51,8 +51,8 @@ def of_predictions(trial: Trial) -> list[Picture]:
     else:
         classes, is_wide = trial.classes, len(trial.classes) > 8
         is_pooled = len(classes) > scores.MOST_CLASSES
-        size = (6.6, 5.8) if is_wide else (4.2, 3.7)
-        pictures = [
+        size = (5.4, 4.6) if is_wide else (4.2, 3.7)
+        return [
             Picture(
                 "What is taken for what",
                 "Rows on the diagonal were predicted rightly. The others are mistakes."
@@ -67,14 +67,16 @@ def of_predictions(trial: Trial) -> list[Picture]:
                 _draw(lambda ax: scores.draw_calibration(ax, *pair, classes)),
             ),
         ]
-    if trial.fit is not None and (curves := trial.fit.curves):
-        caption = (
-            "Each network's loss on the rows that it learned from, and on those held out from it. "
-            "A dot marks the moment whose weights were kept."
-        )
-        source = _draw(lambda ax: learning_curves(curves, ax=ax))
-        pictures.append(Picture("How training went", caption, source))
-    return pictures
+
+
+def of_training(trial: Trial) -> list[Picture]:
+    if trial.fit is None or not (curves := trial.fit.curves):
+        return []
+    caption = (
+        "Each network's loss on the rows that it learned from, and on those held out from it. "
+        "A dot marks the moment whose weights were kept."
+    )
+    return [Picture("Learning curves", caption, _draw(lambda ax: learning_curves(curves, ax=ax)))]
 
 
 def of_effects(trial: Trial, names: Sequence[str]) -> list[Picture]:
@@ -106,7 +108,7 @@ def _draw(plot: Callable[[Axes], Any], size: tuple[float, float] = (4.2, 3.7)) -
     """A plot as a data address. Shown by an `img`, an SVG can run no script and fetch nothing."""
     with matplotlib.style.context(["default", _SETTINGS]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        figure, file = Figure(size, layout="constrained"), io.BytesIO()
+        figure, file = Figure(size, layout="compressed"), io.BytesIO()
         plot(figure.subplots())
         figure.savefig(file, format="svg", dpi=160, metadata={"Date": None})
     return "data:image/svg+xml;base64," + b64encode(file.getvalue()).decode()

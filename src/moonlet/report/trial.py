@@ -84,7 +84,7 @@ class Trial:
         if self.fit is None:
             return "These scores are honest only if the model was not trained on this file's rows."
         if self.test is not None:
-            return f"The scores come from {self.test.file.name}, which training did not use."
+            return "The scores come from the test file, which training did not use."
         if self.held.bag is None:
             return "The scores come from the latest rows, as predicted from the earlier ones alone."
         kept = "rows" if self.fit.model.score.method == "held-out rows" else "groups of rows"

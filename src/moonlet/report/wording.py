@@ -1,5 +1,7 @@
 """Numbers and cells as a person would write them."""
 
+from pathlib import PurePath
+
 import numpy as np
 
 from moonlet.plot.style import one_line
@@ -29,6 +31,10 @@ def percent(share: float) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def without_folder(path: str) -> str:
+    return one_line(PurePath(path).name or path, 120)
 
 
 def cell(table: Table, name: str, row: int) -> str:
