@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
+from matplotlib.axis import Axis, XAxis
 from matplotlib.cm import ScalarMappable
 from matplotlib.colorbar import Colorbar
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 from matplotlib.ticker import MaxNLocator, MultipleLocator
+from rich.cells import cell_len
 
 from moonlet.tables.table import ColumnType
 
@@ -52,7 +53,9 @@ def one_line(text: object, most: int) -> str:
 
 def label(text: object, most: int = 36) -> str:
     """Text that Matplotlib will neither typeset as `$math$` nor hide for a leading underscore."""
-    line = one_line(text, most).replace("$", r"\$")
+    line = one_line(text, most)
+    line = one_line(text, max(4, most * len(line) // max(1, cell_len(line))))  # Chinese is wider.
+    line = line.replace("$", r"\$")
     return f" {line}" if line.startswith("_") else line
 
 
@@ -106,8 +109,9 @@ def value_ticks(axis: Axis, kind: ColumnType = "number") -> None:
         axis.set_major_locator(MultipleLocator(next(steps, DAY // 4)))
         axis.set_major_formatter(_clock)
     else:
-        axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
         ends = np.abs(axis.get_view_interval())
+        is_cramped = isinstance(axis, XAxis) and ends.max() >= 1e4
+        axis.set_major_locator(MaxNLocator(3 if is_cramped else 5, steps=[1, 2, 2.5, 5, 10]))
         if 3000 <= ends.max() < 1e7:  # Smaller numbers may be years, which take no comma.
             axis.set_major_formatter("{x:z,.10g}")
 

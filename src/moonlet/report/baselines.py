@@ -1,17 +1,20 @@
 """What a model has to beat: a constant guess, and a linear model."""
 
-import warnings
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, NamedTuple
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
-from sklearn.compose import make_column_transformer
-from sklearn.exceptions import ConvergenceWarning
+from sklearn.compose import ColumnTransformer, make_column_transformer
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LogisticRegression, RidgeCV
+from sklearn.linear_model import Ridge, RidgeCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
+from moonlet.layers import Dense
+from moonlet.network import Network
+from moonlet.optimizers import Adam, CosineDecay
 from moonlet.plot.style import sample
 from moonlet.report.trial import Trial
 from moonlet.tables.spelling import match_levels
@@ -22,21 +25,25 @@ from moonlet.tabular.targets import Classes
 FOLDS = 5
 LEAST_ROWS = 20
 """Fewer cannot be cross-validated to any purpose."""
-_BUDGET = 12_000_000
-"""Cells to fit on, in all splits together. A larger table is sampled."""
-_CLASS_COST = 12
-"""What each class adds to a row, in cells."""
+MOST_CELLS = 12_000_000
+"""Of the encoded training rows. A larger table is sampled."""
 _MOST_INDICATORS = 1000
+_PRODUCTS = 5e9
+"""Weights times rows that one logistic regression may work through."""
+_BATCH = 256
 _BLOCK = 4096
 
-Split = tuple[np.ndarray, Any]
-"""The rows of a pool to learn from, and an index of the unseen rows to predict."""
+Split = tuple[np.ndarray, np.ndarray]
+"""The rows of a pool to learn from, and the unseen rows to predict."""
+Learner = Callable[[np.ndarray, np.ndarray], Callable[[np.ndarray], np.ndarray]]
 
 
 class Linear(NamedTuple):
     predicted: np.ndarray
     rows: int
-    """The number of rows that it learned from."""
+    """The number of rows that it learned from, in an average split."""
+    share: float
+    """Their share of the rows that it might have learned from."""
 
 
 def constant_guess(trial: Trial) -> np.ndarray:
@@ -51,15 +58,21 @@ def linear_model(trial: Trial) -> Linear | None:
     pool, splits = _training_splits(trial) or _cross_validation(trial)
     if not splits:
         return None
-    table, classes = _with_levels_of(pool.table, trial.table), len(trial.classes or ())
+    encoder, width = _encoder(pool.table)
+    rows = np.unique(np.concatenate([training for training, _ in splits]))
+    chosen = rows[sample(len(rows), max(1000, MOST_CELLS // width))]
+    X, y = encoder.fit_transform(_matrix(pool.table.take(chosen))), pool.truth[chosen]
+    learn = partial(_logistic, len(trial.classes)) if trial.classes else _ridge(X, y)
+
+    table = _with_levels_of(pool.table, trial.table)
     predicted, sizes = np.empty(trial.predicted.shape), []
     for training, unseen in splits:
-        budget = _BUDGET // len(splits)
-        predicted[unseen], size = _fit_and_predict(
-            pool, training, table.take(unseen), classes, budget
-        )
-        sizes.append(size)
-    return Linear(predicted, round(np.mean(sizes)))
+        own = np.isin(chosen, training)
+        predict = learn(X[own], y[own])
+        sizes.append(own.sum())
+        for block in np.array_split(unseen, -(-len(unseen) // _BLOCK)):
+            predicted[block] = predict(encoder.transform(_matrix(table.take(block))))
+    return Linear(predicted, round(np.mean(sizes)), len(chosen) / len(rows))
 
 
 def _training_splits(trial: Trial) -> tuple[Labelled, list[Split]] | None:
@@ -68,10 +81,10 @@ def _training_splits(trial: Trial) -> tuple[Labelled, list[Split]] | None:
     table, target, held = trial.source.table, trial.model.target, trial.held
     truth = target.read(table).reshape(len(table))
     usable = np.flatnonzero(truth >= 0 if trial.classes else np.isfinite(truth))
-    pool, everything = Labelled(table.select(list(trial.table.types)), truth), slice(None)
+    pool = Labelled(table.select(list(trial.table.types)), truth)
+    folds = [np.arange(len(held.rows))]
     if trial.test is not None:
-        return pool, [(usable, everything)]
-    folds: list[Any] = [everything]
+        return pool, [(usable, folds[0])]
     if held.bag is not None:  # Several members may hold out the same fold.
         folds = list({places.tobytes(): places for places in held.bag.places}.values())
     splits = [(np.setdiff1d(usable, held.rows[fold]), fold) for fold in folds]
@@ -83,42 +96,35 @@ def _cross_validation(trial: Trial) -> tuple[Labelled, list[Split]]:
     if count < LEAST_ROWS:
         return pool, []
     folds = sample(count, count)[trial.units] % FOLDS
-    return pool, [(np.flatnonzero(folds != fold), folds == fold) for fold in range(FOLDS)]
+    return pool, [(np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in range(FOLDS)]
 
 
-def _fit_and_predict(
-    pool: Labelled, rows: np.ndarray, table: Table, classes: int, budget: int
-) -> Linear:
+def _ridge(X: np.ndarray, y: np.ndarray) -> Learner:
+    """The best penalty hardly depends on the number of rows, so a sample settles it."""
+    alpha = RidgeCV(np.logspace(-2, 4, 7)).fit(X[:800], y[:800]).alpha_
+    return lambda X, y: Ridge(alpha).fit(X, y).predict
+
+
+def _logistic(classes: int, X: np.ndarray, y: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    """The loss and penalty of scikit-learn's `LogisticRegression`, which is too slow for this."""
+    net = Network(X.shape[1], [Dense(classes, "softmax")], random_state=0)
+    net.layers[0].weights[:] = 0
+    steps = np.clip(_PRODUCTS / (_BATCH * X.shape[1] * classes), 500, 2000)
+    epochs = int(np.ceil(steps / np.ceil(len(X) / _BATCH)))
+    optimizer = Adam(0.1, schedule=CosineDecay())
+    net.fit(X, y, optimizer=optimizer, epochs=epochs, batch_size=_BATCH, l2=1 / len(X))
+    return lambda X: net.predict(X.clip(-1e6, 1e6))
+
+
+def _encoder(table: Table) -> tuple[ColumnTransformer, int]:
+    """The usual preparation for a linear model, and about how many columns it makes."""
     numbers = table.numbers.shape[1]
-    most_levels = int(np.clip(_MOST_INDICATORS // max(1, len(table.levels)), 4, 200))
-    width = numbers + sum(min(len(levels), most_levels) for levels in table.levels.values())
-    rows = rows[sample(len(rows), max(500, budget // (width + _CLASS_COST * classes)))]
-    y = pool.truth[rows]
-    if classes and len(np.unique(y)) == 1:
-        return Linear(np.tile(np.arange(classes) == y[0], (len(table), 1)), len(rows))
-
+    most = int(np.clip(_MOST_INDICATORS // max(1, len(table.levels)), 4, 200))
     fill = SimpleImputer(add_indicator=True, keep_empty_features=True)
-    indicate = OneHotEncoder(
-        handle_unknown="ignore", max_categories=most_levels, sparse_output=False
-    )
-    model = make_pipeline(
-        make_column_transformer(
-            (make_pipeline(fill, StandardScaler()), slice(numbers)), remainder=indicate
-        ),
-        LogisticRegression(tol=3e-4) if classes else RidgeCV(np.logspace(-2, 4, 7)),
-    )
-    with warnings.catch_warnings():  # Its last steps barely move the score.
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        warnings.filterwarnings("ignore", "The number of unique classes")
-        model.fit(_matrix(pool.table.take(rows)), y)
-    method = model.predict_proba if classes else model.predict
-    blocks = (table.take(slice(start, start + _BLOCK)) for start in range(0, len(table), _BLOCK))
-    predicted = np.concatenate([method(_matrix(block)) for block in blocks])
-    if not classes:
-        return Linear(predicted, len(rows))
-    probabilities = np.zeros((len(table), classes))  # The sample may lack a rare class.
-    probabilities[:, model.classes_] = predicted
-    return Linear(probabilities, len(rows))
+    indicate = OneHotEncoder(handle_unknown="ignore", max_categories=most, sparse_output=False)
+    scale = make_pipeline(fill, StandardScaler())
+    width = numbers + sum(min(len(levels), most) for levels in table.levels.values())
+    return make_column_transformer((scale, [*range(numbers)]), remainder=indicate), width
 
 
 def _matrix(table: Table) -> np.ndarray:

@@ -19,7 +19,7 @@ from moonlet.tabular.fitting import Fit, HeldOut
 
 MOST_BARS = 12
 MOST_MISTAKES = 10
-MOST_SHOWN_CELLS = 5
+MOST_SHOWN_CELLS = 4
 MOST_LISTED = 200
 
 
@@ -59,7 +59,11 @@ def write_report(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"one_line": one_line, "counted": counted, "without_folder": without_folder}
+    environment.filters |= {
+        "one_line": one_line,
+        "counted": counted,
+        "without_folder": without_folder,
+    }
     page = environment.get_template("page.html").render(
         trial=trial,
         verdict=judge(trial),
@@ -107,7 +111,7 @@ def _mistakes(trial: Trial, names: Sequence[str]) -> dict[str, Any]:
         if classes is None:
             figures = actual[row], predicted[row], misses[row]
             return [like(figure, misses.mean()) for figure in figures]
-        named = [one_line(classes[index], 60) for index in (actual[row], predicted[row].argmax())]
+        named = [one_line(classes[index], 28) for index in (actual[row], predicted[row].argmax())]
         return [*named, percent(min(float(predicted[row].max()), 0.9999))]
 
     rows = [

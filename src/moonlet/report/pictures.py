@@ -17,6 +17,7 @@ from moonlet.plot.probing import measure_effect, present
 from moonlet.report.trial import Trial
 
 MOST_EFFECTS = 6
+_SIZE = 4.2, 3.7
 # Text stays text, so that the browser draws it, in any script. The salt makes pages repeatable.
 _SETTINGS = {
     "svg.fonttype": "none",
@@ -49,22 +50,23 @@ def of_predictions(trial: Trial) -> list[Picture]:
             ),
         ]
     else:
-        classes, is_wide = trial.classes, len(trial.classes) > 8
+        classes = trial.classes
+        is_wide = len(classes) > 8 or sum(min(len(name), 16) for name in classes) > 48
         is_pooled = len(classes) > scores.MOST_CLASSES
-        size = (5.4, 4.6) if is_wide else (4.2, 3.7)
+        sizes = [(5.4, 4.6), (3.6, 3.6)] if is_wide else [_SIZE, _SIZE]
         return [
             Picture(
                 "What is taken for what",
                 "Rows on the diagonal were predicted rightly. The others are mistakes."
                 + " Rare classes are pooled, which hides mistakes among them." * is_pooled,
-                _draw(lambda ax: scores.draw_confusion_matrix(ax, *pair, classes), size),
+                _draw(lambda ax: scores.draw_confusion_matrix(ax, *pair, classes), sizes[0]),
                 is_wide,
             ),
             Picture(
                 "Can its probabilities be trusted?",
                 "Near the dashed line, what it calls 80% likely happens 80% of the time. "
                 "Larger dots stand for more rows.",
-                _draw(lambda ax: scores.draw_calibration(ax, *pair, classes)),
+                _draw(lambda ax: scores.draw_calibration(ax, *pair, classes), sizes[1]),
             ),
         ]
 
@@ -88,8 +90,9 @@ def of_effects(trial: Trial, names: Sequence[str]) -> list[Picture]:
     def draw(name: str, ax: Axes) -> None:
         limits = columns.effect_limits([*effects.values()])
         columns.draw_effect(ax, table, name, effects[name], classes, limits)
+        (ax.yaxis if name in table.levels else ax.xaxis).set_label_text("")  # It is the title.
 
-    return [Picture(name, "", _draw(partial(draw, name), (4.2, 2.9))) for name in names]
+    return [Picture(name, "", _draw(partial(draw, name), (4.2, 2.7))) for name in names]
 
 
 def _draw_errors(ax: Axes, actual: np.ndarray, predicted: np.ndarray) -> None:
@@ -104,7 +107,7 @@ def _draw_errors(ax: Axes, actual: np.ndarray, predicted: np.ndarray) -> None:
     style.value_ticks(ax.xaxis)
 
 
-def _draw(plot: Callable[[Axes], Any], size: tuple[float, float] = (4.2, 3.7)) -> str:
+def _draw(plot: Callable[[Axes], Any], size: tuple[float, float] = _SIZE) -> str:
     """A plot as a data address. Shown by an `img`, an SVG can run no script and fetch nothing."""
     with matplotlib.style.context(["default", _SETTINGS]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")

@@ -1,6 +1,5 @@
 """What a report is made from: a model's predictions for rows that it never saw."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -73,11 +72,7 @@ class Trial:
 
     def predict_unseen(self, table: Table, rows: np.ndarray) -> np.ndarray:
         """For altered copies of these `rows`, from the networks that never saw them."""
-        held = self.held
-        if held.bag is not None:
-            places = [np.flatnonzero(np.isin(rows, own)) for own in held.bag.places]
-            held = replace(held, bag=replace(held.bag, places=places))
-        return self.shaped(held.predict(table))
+        return self.shaped(self.held.predict(table, rows))
 
     def explain_split(self) -> str:
         """Where the unseen rows come from."""

@@ -77,7 +77,11 @@ def _contenders(trial: Trial) -> list[Contender]:
         detail = f"{method}, fitted on {counted(linear.rows, 'row')}"
         if trial.fit is None:
             detail += " of this file at a time"
-        contenders.append(Contender("a linear model", detail, linear.predicted))
+        name = "a linear model"
+        if linear.share < 0.5:
+            name += f" given only {percent(linear.share)} of the rows"
+            detail += ", to save time"
+        contenders.append(Contender(name, detail, linear.predicted))
     if trial.classes is None:
         trivial = Contender("guessing the average", f"always {number(guess.mean(), 4)}", guess)
     else:

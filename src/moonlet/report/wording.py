@@ -40,7 +40,7 @@ def without_folder(path: str) -> str:
 def cell(table: Table, name: str, row: int) -> str:
     value = table.column(name)[row]
     if name in table.levels:
-        return one_line(table.levels[name][value], 60) if value >= 0 else ""
+        return one_line(table.levels[name][value], 28) if value >= 0 else ""
     if np.isnan(value):
         return ""
     if table.types[name] == "number":

@@ -1,0 +1,220 @@
+"""The page that `--report` writes: true figures, fair baselines, and text that stays text."""
+
+import json
+import re
+import shlex
+import shutil
+from base64 import b64decode
+from html.parser import HTMLParser
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+import polars as pl
+import pytest
+from playwright.sync_api import sync_playwright
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from moonlet.cli import main
+from moonlet.report import baselines
+
+pytestmark = pytest.mark.filterwarnings("error")
+PENGUINS = Path(__file__).parents[2] / "examples" / "penguins.csv"
+NAMES = ["<script>alert(1)</script>", "$x$ {{7*7}}", "long " * 60 + "end", "購入日"]
+CLASSES = ['"><img src=x onerror=alert(1)>', r"$\frac{$", "_" + "W" * 90]
+
+
+class Page(HTMLParser):
+    """A page's tags, its text, its tables' rows by class, and the text in its pictures."""
+
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.tables, self.drawn, self._text, self._cell = set(), {}, set(), [], None
+        self.feed(Path(path).read_text(encoding="utf-8"))
+        self.text = " ".join("".join(self._text).split())
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        if tag == "table":
+            self._rows = self.tables[dict(attributes).get("class")] = []
+        elif tag == "tr":
+            self._rows.append([])
+        elif tag in ("td", "th"):
+            self._cell = len(self._text)
+        elif tag == "img":
+            svg = ElementTree.fromstring(b64decode(dict(attributes)["src"].partition(",")[2]))
+            self.drawn |= {text.text for text in svg.iterfind(".//{*}text")}
+
+    def handle_endtag(self, tag):
+        if tag in ("td", "th") and (text := "".join(self._text[self._cell :]).strip()):
+            self._rows[-1].append(text)
+
+    def handle_data(self, data):
+        self._text.append(data)
+
+    def scores(self, measure):
+        """The model's figure, and then each baseline's."""
+        measures, *rows = self.tables["scores"]
+        return [float(re.sub("[,%]", "", row[1 + measures.index(measure)])) for row in rows]
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Runs a command with `--report`, and gives the page and the command's own score."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        arguments = [*map(str, arguments), "--json", "--report", "r.html"]
+        monkeypatch.setattr("sys.argv", ["moonlet", *arguments])
+        with pytest.raises(SystemExit) as stop:
+            main(arguments)
+        printed = capsys.readouterr()
+        assert stop.value.code == 0, printed.err
+        return Page("r.html"), json.loads(printed.out)["score"]
+
+    return run
+
+
+@pytest.fixture
+def train(run):
+    def train(columns, *options):
+        pl.DataFrame(columns).write_csv("t.csv")
+        return run("train", "t.csv", "--target", "y", "--out", "m.moonlet", *options)[0]
+
+    return train
+
+
+def normal(*shape, seed=0):
+    return np.random.default_rng(seed).normal(size=shape)
+
+
+def test_the_page_leads_with_the_score_that_train_prints_and_its_command_repeats_it(run):
+    page, score = run("train", PENGUINS, "--target", "species")
+    assert re.search(rf"Right {100 * score['accuracy']:.1f}% of the time|Right 100%", page.text)
+    for measure, name, scale in ("Right", "accuracy", 100), ("Log loss", "log_loss", 1):
+        expected = scale * np.array([score[name], score["baseline"][name]])
+        np.testing.assert_allclose(page.scores(measure)[::2], expected, atol=0.00051 * scale)
+    assert page.tables["importance"][0][0] == "bill_length_mm"
+    assert "penguins.csv: 344 rows and 8 columns; comma-separated" in page.text
+    command = shlex.split(re.search("moonlet (train .*) Made with", page.text)[1])
+    assert run(*command)[0].tables == page.tables
+
+
+def test_the_worst_mistake_is_a_planted_typing_error_on_its_own_line(train):
+    x, idle = normal(2, 300)
+    y = (1000 + 100 * x**2).round()
+    y[[3, 40]] = np.nan, 2500
+    page = train({"idle": idle, "x": x.round(3), "y": y})
+    header, worst, *_ = page.tables["mistakes"]
+    assert header == ["Line", "Actual", "Predicted", "Off by", "x", "idle"]
+    assert (worst[0], float(worst[1].replace(",", "")), worst[4]) == ("42", 2500, f"{x[40]:.3f}")
+    assert "It beats a linear model" in page.text
+    assert "Left out 1 row with no 'y'" in page.text
+
+
+def test_noise_beats_nothing_even_when_every_row_is_repeated(train):
+    X = np.tile(normal(30, 100), 3)
+    page = train({f"x{i}": column for i, column in enumerate(X[1:])} | {"y": X[0] > 0})
+    assert "It beats" not in page.text
+    assert page.scores("Right")[1] < 65  # With copies on both sides of a split, it gets over 70.
+
+
+def test_a_linear_truth_is_a_loss_to_the_linear_model(train):
+    a, b = normal(2, 200)
+    page = train({"a": a, "b": b, "y": 3 * a - b})
+    assert "It does worse than a linear model" in page.text
+    assert page.scores("R²")[1] == 1
+
+
+def test_the_logistic_baseline_is_as_good_as_scikit_learns(train):
+    X, y = normal(6, 900), np.digitize(normal(6, 900)[:3].sum(0) + normal(900, seed=1), [-1, 1])
+    frame = pl.DataFrame({f"x{i}": 10.0**i * x for i, x in enumerate(X)} | {"y": y})
+    frame[600:].write_csv("test.csv")
+    page = train(frame[:600], "--test", "test.csv")
+    peer = make_pipeline(StandardScaler(), LogisticRegression()).fit(X.T[:600], y[:600])
+    expected = log_loss(y[600:], peer.predict_proba(X.T[600:]))
+    assert page.scores("Log loss")[1] == pytest.approx(expected, abs=0.003)
+
+
+def test_a_test_file_may_have_other_categories(train):
+    pl.DataFrame({"k": list("cd") * 20, "y": [3.5, 4.5] * 20}).write_csv("test.csv")
+    columns = {"k": list("abcd") * 30, "y": np.tile([1.5, 2.5, 3.5, 4.5], 30)}
+    assert train(columns, "--test", "test.csv").scores("Average error")[1] < 0.01
+
+
+def test_the_linear_baseline_keeps_to_groups_and_to_time(train):
+    who = np.repeat(range(20), 10)
+    columns = {"who": who, "twin": [f"p{i}" for i in who], "x": normal(200), "y": normal(20)[who]}
+    assert train(columns).scores("R²")[1] > 0.99
+    assert train(columns, "--group", "WHO").scores("R²")[1] < 0.2
+    page = train(columns, "--time-column", "who")
+    assert "fitted on 160 rows" in page.text
+    assert "the latest rows" in page.text
+
+
+def test_a_baseline_that_was_given_a_sample_says_so(train, monkeypatch):
+    monkeypatch.setattr(baselines, "MOST_CELLS", 1000)
+    x = normal(4000)
+    page = train({"x": x, "y": x**2}, "--preset", "fast")
+    assert re.search(r"It beats a linear model given only \d\d\.\d% of the rows", page.text)
+
+
+@pytest.mark.parametrize("rows", [1, 60])
+def test_evaluate_with_a_class_that_training_never_met(run, train, rows):
+    x = normal(160)
+    train({"x": x[:100], "y": np.where(x[:100] > 0, "up", "down")})
+    y = ["sideways", *np.where(x[101:] > 0, "up", "down")]
+    pl.DataFrame({"y": y, "extra": 1, "x": x[100:]})[:rows].write_csv("new.csv")
+    page, score = run("evaluate", "m.moonlet", "new.csv")
+    assert page.scores("Right")[0] == pytest.approx(100 * score["accuracy"], abs=0.051)
+    assert ["2", "(not in training)"] in [row[:2] for row in page.tables["mistakes"]]
+    assert ("too few rows to fit a linear model" in page.text) == (rows == 1)
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"x": [1, 2, 3], "y": ["a", "b", "a"]},
+        {"x": [1, 2, 3, 4], "y": [0.5] * 4},
+        {"x": [np.inf, None, 1e300, *range(37)], "y": normal(40) * 1e-12},
+        {"x": normal(40), "y": normal(40) * 1e30},
+        {"x": normal(120), "y": [f"class {i % 40}" for i in range(120)]},
+    ],
+    ids=["three rows", "constant", "extremes", "huge", "forty classes"],
+)
+def test_odd_tables_give_a_page_with_no_broken_figure(train, columns):
+    page = train(columns, "--preset", "fast")
+    assert page.drawn
+    assert not re.search(r"\b(nan|None)\b", " ".join([page.text, *filter(None, page.drawn)]))
+
+
+@pytest.fixture
+def hostile(train):
+    X = normal(4, 300)
+    days = np.datetime64("2020-01-01") + (300 * X[3]).astype(int)
+    y = np.array(CLASSES)[np.digitize(X.sum(axis=0) + normal(300, seed=1), [-1, 1])]
+    return train(dict(zip(NAMES, [*X[:3], days], strict=True)) | {"y": y})
+
+
+def test_names_and_values_stay_text(hostile):
+    assert not hostile.tags & {"script", "a", "link", "iframe", "svg"}
+    assert all(text in hostile.text for text in [*NAMES[:2], NAMES[3], *CLASSES[:2]])
+    assert CLASSES[1] in hostile.drawn
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not on PATH")
+def test_a_browser_shows_it_whole_on_a_phone_and_fetches_nothing(hostile):
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        tab, events = browser.new_page(), []
+        for event in "request", "dialog", "console":
+            tab.on(event, lambda happening: events.append(happening))
+        tab.goto(Path("r.html").absolute().as_uri())
+        for width in 340, 700, 1300:
+            tab.set_viewport_size({"width": width, "height": 800})
+            assert tab.evaluate("document.documentElement.scrollWidth") == width
+        assert tab.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+        assert len(events) == 1  # The page itself.
