@@ -88,7 +88,7 @@ def effect(
     table = subject.table()
     name = column_named(table, column)
     if not len(present(table, name)):
-        raise MoonletError(f"The column {quoted(name)} has no values.")
+        raise MoonletError(f"The column {quoted(name)} is empty, or the model does not use it.")
     found = measure_effect(subject.predict, table, name)
     return draw_effect(ax, table, name, found, subject.classes)
 

@@ -189,4 +189,4 @@ def _draw_surface(
         across, up = plane.points(plane.shown)
         look: dict[str, Any] = {"edgecolors": "white", "linewidths": 0.4, "cmap": "viridis"}
         area = style.dot_area(len(across))
-        ax.scatter(across, up, area, actual[plane.shown], norm=bands.norm, **look)
+        ax.scatter(across, up, area, actual[plane.shown], vmin=levels[0], vmax=levels[-1], **look)

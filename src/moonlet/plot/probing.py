@@ -118,6 +118,8 @@ def with_values(table: Table, values: Mapping[str, Any]) -> Table:
 def present(table: Table, name: str) -> np.ndarray:
     """A column's numbers or codes, without those that are missing or infinite."""
     values = table.column(name)
+    if table.types[name] == "empty":  # Or unused by the model, and so never read.
+        return values[:0]
     return values[values >= 0 if name in table.levels else np.isfinite(values)]
 
 

@@ -114,11 +114,13 @@ def value_ticks(axis: Axis, kind: ColumnType = "number") -> None:
         axis.set_major_locator(MaxNLocator(3 if is_cramped else 5, steps=[1, 2, 2.5, 5, 10]))
         if 3000 <= ends.max() < 1e7:  # Smaller numbers may be years, which take no comma.
             axis.set_major_formatter("{x:z,.10g}")
+        elif not 1e-4 <= ends.max() < 1e7 and np.ptp(axis.get_view_interval()) > ends.max() / 1e3:
+            axis.set_major_formatter("{x:z.6g}")  # A factor at the axis's end is easily missed.
 
 
 def percent_ticks(axis: Axis) -> None:
     axis.set_major_formatter(lambda share, _: f"{100 * share:z.4g}%")
 
 
-def _clock(seconds: float, _: int) -> str:
+def _clock(seconds: float, _: float) -> str:
     return f"{seconds // 3600:02.0f}:{seconds % 3600 // 60:02.0f}"

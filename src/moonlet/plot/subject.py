@@ -29,11 +29,10 @@ class Subject:
         if not hasattr(model, "predict"):
             raise MoonletError(f"The first argument must be a model, not {type(model).__name__}.")
         self._model, self._X, self._y = model, X, y
-        self._is_network = isinstance(model, Network)
         self._method = getattr(model, "predict_proba", model.predict)
         self._outputs = self._method(X)
         self._rows, width = self._outputs.reshape(len(self._outputs), -1).shape
-        last = model.layers[-1].activation if self._is_network else None
+        last = model.layers[-1].activation if isinstance(model, Network) else None
         is_multilabel = getattr(model, "out_activation_", "") == "logistic" and model.n_outputs_ > 1
         self.target = name_of(y)
         self.classes: list[str] | None = None
@@ -86,7 +85,7 @@ class Subject:
             if not np.isfinite(y := y.astype(np.float64)).all():
                 raise MoonletError("y has missing or infinite values.")
             return y
-        if self._is_network and y.dtype == bool:
+        if y.dtype == bool and self.classes == ["0", "1"]:
             y = y.astype(int)
         names, codes = class_codes(y)
         index = {name: at for at, name in enumerate(self.classes)}

@@ -13,8 +13,9 @@ from moonlet.plot.style import one_line
 from moonlet.report import pictures
 from moonlet.report.trial import Source, Trial
 from moonlet.report.verdict import by_class, judge
-from moonlet.report.wording import cell, counted, like, percent, without_folder
+from moonlet.report.wording import cell, like, percent, without_folder
 from moonlet.tables.names import find_column
+from moonlet.tables.spelling import counted
 from moonlet.tabular.fitting import Fit, HeldOut
 
 MOST_BARS = 12
@@ -134,4 +135,7 @@ def _columns(trial: Trial) -> list[tuple[str, str, str]]:
             return "target"
         return "input" if name in trial.table.types else "left out"
 
-    return [(name, kind, use(name)) for name, kind in list(types.items())[:MOST_LISTED]]
+    def kind(name: str) -> str:
+        return "not read" if trial.fit is None and use(name) == "left out" else types[name]
+
+    return [(name, kind(name), use(name)) for name in list(types)[:MOST_LISTED]]

@@ -77,7 +77,7 @@ class Trial:
     def explain_split(self) -> str:
         """Where the unseen rows come from."""
         if self.fit is None:
-            return "These scores are honest only if the model was not trained on this file's rows."
+            return "The scores come from a saved model, applied to this file."
         if self.test is not None:
             return "The scores come from the test file, which training did not use."
         if self.held.bag is None:

@@ -10,7 +10,8 @@ from moonlet.plot.scores import share_interval
 from moonlet.plot.style import one_line
 from moonlet.report.baselines import constant_guess, linear_model
 from moonlet.report.trial import Trial
-from moonlet.report.wording import counted, like, number, percent
+from moonlet.report.wording import like, number, percent
+from moonlet.tables.spelling import counted
 from moonlet.tabular.scoring import figures
 
 MOST_CLASSES = 30
@@ -43,6 +44,8 @@ def judge(trial: Trial) -> Verdict:
     else:
         verdict, compare = _for_classes(trial, contenders), _compare_classes
     verdict.sentences += [compare(trial, model, baseline) for baseline in reversed(baselines)]
+    if trial.fit is None:
+        verdict.sentences.append("If it was trained on these rows, it will do worse on new ones.")
     if len(baselines) < 2:
         verdict.sentences.append("There are too few rows to fit a linear model for comparison.")
     if trial.units.max() + 1 < FEW_ROWS:
@@ -55,7 +58,7 @@ def by_class(trial: Trial) -> list[tuple[str, ...]]:
     """For the commonest classes: name, rows, recall and precision."""
     classes, actual, chosen = trial.classes or (), trial.actual, trial.predicted.argmax(axis=1)
     rows, calls, hits = (
-        np.bincount(codes, minlength=len(classes))
+        np.bincount(codes, minlength=len(classes)).tolist()
         for codes in (actual, chosen, actual[actual == chosen])
     )
     return [
@@ -106,7 +109,7 @@ def _for_numbers(trial: Trial, contenders: list[Contender]) -> Verdict:
     return Verdict(
         f"Off by {f'{average} {unit}'.strip()} on average",
         [
-            f"On {counted(len(actual), 'unseen row')}, with values from {low} to {high}, half of "
+            f"On {_rows(trial)}, with values from {low} to {high}, half of "
             f"its predictions were within {median} of the truth, and nine in ten within {most}."
         ],
         contenders,
@@ -124,7 +127,7 @@ def _for_classes(trial: Trial, contenders: list[Contender]) -> Verdict:
     }
     if trial.predicted.shape[1] == 2 and np.ptp(actual):
         scores["AUC"] = [f"{roc_auc_score(actual, c.predicted[:, 1]):.3f}" for c in contenders]
-    sentences = [f"It got {hits[0]:,} of {counted(rows, 'unseen row')} right."]
+    sentences = [f"It got {hits[0]:,} of {_rows(trial)} right."]
     if trial.units.max() + 1 > 0.8 * rows:  # Nearly independent.
         low, high = share_interval(np.array(hits[0]), np.array(rows)).round(9)
         sentences[0] += f" On more rows like these, expect {percent(low)} to {percent(high)}."
@@ -166,8 +169,13 @@ def _lead(ours: np.ndarray, theirs: np.ndarray, units: np.ndarray) -> int:
     the variance used here. For right and wrong answers, this is McNemar's test.
     """
     gains = np.bincount(units, theirs - ours)
-    gains /= np.abs(gains).max() or 1
+    gains = gains / (np.abs(gains).max() or 1)  # So that their squares cannot overflow.
     return int(np.sign(gains.sum())) if abs(gains.sum()) > 2 * np.linalg.norm(gains) else 0
+
+
+def _rows(trial: Trial) -> str:
+    """Only training knows for certain that the model never saw them."""
+    return counted(len(trial.actual), "unseen row" if trial.fit else "row")
 
 
 def _wrong(actual: np.ndarray, contender: Contender) -> np.ndarray:

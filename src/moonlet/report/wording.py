@@ -29,10 +29,6 @@ def percent(share: float) -> str:
     return "<0.1%" if 0 < share < 0.0005 else ">99.9%" if 0.9995 <= share < 1 else f"{share:.1%}"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def without_folder(path: str) -> str:
     return one_line(PurePath(path).name or path, 120)
 
