@@ -99,8 +99,8 @@ def _draw_errors(ax: Axes, actual: np.ndarray, predicted: np.ndarray) -> None:
     misses = predicted - actual
     reach = np.quantile(np.abs(misses), 0.99, method="higher") or 1.0
     bins = 2 * int(np.clip(len(misses) ** 0.5 / 2, 2, 20)) + 1  # Odd, so that one is around zero.
-    misses, span = misses.clip(-reach, reach), (-reach, reach)
-    style.axes(ax).hist(misses, bins, span, color=style.BLUE, edgecolor="white", linewidth=0.5)
+    look: dict[str, Any] = {"color": style.BLUE, "edgecolor": "white", "linewidth": 0.5}
+    style.axes(ax).hist(misses.clip(-reach, reach), bins, range=(-reach, reach), **look)
     ax.axvline(0, color=style.INK, linestyle="--", linewidth=1)
     ax.set(xlabel="Predicted minus actual", ylabel="Rows")
     ax.locator_params("y", integer=True)

@@ -151,8 +151,10 @@ def _compare_classes(trial: Trial, model: Contender, baseline: Contender) -> str
     if lead > 0:
         mistakes = counted(int(ours.sum()), "mistake")
         return f"It beats {baseline.name}, with {mistakes} against {theirs.sum():,.0f}."
-    if not lead and _lead(_surprise(actual, model), _surprise(actual, baseline), trial.units) > 0:
-        return f"It is right about as often as {baseline.name}, but gives better probabilities."
+    finer = _lead(_surprise(actual, model), _surprise(actual, baseline), trial.units)
+    if finer and not lead:
+        kind = "better" if finer > 0 else "worse"
+        return f"It is right about as often as {baseline.name}, but gives {kind} probabilities."
     return _no_better(baseline, lead)
 
 
