@@ -88,8 +88,8 @@ def time_calls(module):
         size = next(sizes)
         fitted.partial_fit(X[:size], y[:size])
 
-    def lbfgs(rows, units):
-        model = classifier(solver="lbfgs", hidden_layer_sizes=units, max_iter=50, tol=0)
+    def lbfgs(X, y, rows, units):
+        model = classifier(solver="lbfgs", hidden_layer_sizes=units, max_iter=20, tol=0)
         return lambda: model.fit(X[:rows], y[:rows])
 
     calls = {  # Each with the number of times that it is repeated.
@@ -97,14 +97,15 @@ def time_calls(module):
         "predict_proba, one row": (lambda: fitted.predict_proba(row), 500),
         "regressor's predict, one row": (lambda: regressor.predict(row), 500),
         "predict, 100,000 rows": (lambda: fitted.predict(X), 1),
-        "partial_fit, one row": (lambda: fitted.partial_fit(row, label), 100),
-        "partial_fit, 1 to 50 rows": (uneven_partial_fit, 100),
+        "partial_fit, one row": (lambda: fitted.partial_fit(row, label), 50),
+        "partial_fit, 1 to 50 rows": (uneven_partial_fit, 50),
         "fit, 150 rows": (lambda: classifier().fit(X[:150], y[:150]), 1),
         "fit, early stopping": (lambda: classifier(early_stopping=True).fit(*small), 1),
         "fit, sparse, 5,000 columns": (lambda: classifier(max_iter=2).fit(words, y[:4000]), 1),
         "fit, 100 classes": (lambda: classifier(max_iter=5).fit(*many_classes), 1),
-        "lbfgs, 100 rows, 5 units": (lbfgs(100, 5), 1),
-        "lbfgs, 3,000 rows, 100 units": (lbfgs(3000, 100), 1),
+        "lbfgs, 100 rows, 5 units": (lbfgs(X, y, 100, 5), 1),
+        "lbfgs, 3,000 rows, 100 units": (lbfgs(X, y, 3000, 100), 1),
+        "lbfgs, 1,000 rows of 784 columns": (lbfgs(*labelled(1000, 784, 10), 1000, 100), 1),
     }
     return {
         name: best_time(lambda call=call, n=n: [call() for _ in range(n)], 0.2)[0] / n

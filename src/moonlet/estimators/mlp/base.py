@@ -121,12 +121,13 @@ class BaseMLP(Weights, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         if is_partial and self.early_stopping:
             raise MoonletError("partial_fit does not support early_stopping=True")
         is_new = not (self.__sklearn_is_fitted__() and (is_partial or self.warm_start))
-        before = vars(self).copy()
+        before, rows = vars(self).copy(), None
         try:
             rows, *validation = self._prepare(given, is_new, is_partial, classes)
             train(self, rows, next(iter(validation), None), 1 if is_partial else self.max_iter)
-        except Exception:
-            if is_new:  # Keep the earlier model, or stay unfitted.
+        except BaseException as error:
+            # Ctrl-C keeps what has been learned. Any other failure keeps the earlier model, if any.
+            if is_new and (rows is None or not isinstance(error, KeyboardInterrupt)):
                 self.__dict__ = before
             raise
         return rows

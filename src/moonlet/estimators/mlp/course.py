@@ -33,8 +33,13 @@ class Course:
         """Each epoch shuffles the order of the one before."""
         if len(self.order) != rows:
             self.order = np.arange(rows)
+        # NumPy shuffles whole words fastest. A stored order is narrower, and may be read-only.
+        self.order = self.order.astype(np.intp, copy=False)
         self.random.shuffle(self.order)
         return self.order
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"order": self.order.astype(np.int32)}
 
     def split(self, rows: int, fraction: float, strata: Any) -> tuple[np.ndarray, np.ndarray]:
         """Row numbers for training and for validation.

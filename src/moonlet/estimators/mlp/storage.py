@@ -106,15 +106,16 @@ def _rebuild_parameters(stored: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _describe_labels(classes: np.ndarray) -> dict[str, Any]:
-    values = classes.astype(str) if classes.dtype.kind in "SMm" else classes
-    values = classes.astype(np.int64) if classes.dtype.kind in "Mm" else values
-    dtype = classes.dtype.kind if classes.dtype.kind in "SU" else classes.dtype.str
-    return {"dtype": dtype, "values": values}
+    kind = classes.dtype.kind
+    return {
+        "dtype": kind if kind == "U" else classes.dtype.str,
+        "values": classes.astype(np.int64) if kind in "Mm" else classes,  # Dates and durations.
+    }
 
 
 def _rebuild_labels(stored: Mapping[str, Any]) -> np.ndarray:
     dtype = np.dtype(str(stored["dtype"]))
-    if dtype.kind not in "biufOSUMm" or dtype.itemsize > 16:  # Text is as wide as its values.
+    if dtype.kind not in "biufOUMm" or dtype.itemsize > 16:  # Text is as wide as its values.
         raise MoonletError(f"its classes are of an unknown type, {dtype}")
     classes = np.array(stored["values"], dtype)
     if classes.ndim != 1 or not (classes[1:] > classes[:-1]).all():

@@ -103,7 +103,8 @@ class Weights(Settings):
         if widths[:-1] != self._hidden_sizes():
             raise MoonletError(
                 f"hidden_layer_sizes is {self.hidden_layer_sizes!r}, but training would continue "
-                f"from hidden layers of {widths[:-1]}. To start afresh, fit with warm_start=False"
+                f"from hidden layers of {widths[:-1]}. Set it to that or, to start afresh, fit "
+                "with warm_start=False"
             )
         layers = self._layers(widths, self.out_activation_)
         dtype = old.dtype if self.dtype is None else np.dtype(self.dtype)
