@@ -12,6 +12,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import cross_validate
 
 from moonlet import DivergenceError, MLPClassifier, MLPRegressor, MoonletError
+from moonlet.engine.tape import Tape
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -32,6 +33,20 @@ def test_ctrl_c_is_raised_and_leaves_a_usable_model(solver, table):
         model.fit(X, y)
     assert (model.stopped_by_, model.n_iter_) == ("interrupt", 5)
     assert_array_equal(model.predict(X), MLPRegressor(**settings, max_iter=5).fit(X, y).predict(X))
+
+
+def test_ctrl_c_while_the_tape_runs_leaves_the_curve_in_step_with_the_weights(table, monkeypatch):
+    def run_then_interrupt(*arguments):
+        run(*arguments)
+        raise KeyboardInterrupt
+
+    (X, y, _), run, model = table, Tape.run, MLPRegressor(random_state=0)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Tape, "run", run_then_interrupt)
+        model.fit(X, y)
+    twin = MLPRegressor(random_state=0, max_iter=model.n_iter_).fit(X, y)
+    assert (model.loss_curve_, model.t_) == (twin.loss_curve_, twin.t_)
+    assert_array_equal(model.predict(X), twin.predict(X))
 
 
 def test_a_diverged_fit_raises_at_once_and_keeps_the_earlier_model():

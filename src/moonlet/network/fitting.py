@@ -81,7 +81,13 @@ def _run_epochs(descent: Descent, audience: Audience, deadline: float) -> str:
     """Returns why training stopped."""
     progress = audience.progress
     while progress.epoch < progress.epochs:
-        figures = descent.advance(progress.optimizer, audience.due_in())
+        epochs_before = descent.memory.epochs
+        try:
+            figures = descent.advance(progress.optimizer, audience.due_in())
+        except KeyboardInterrupt:  # The epochs that it waited for belong in the history too.
+            if completed := descent.memory.epochs - epochs_before:
+                audience.record(descent.trainer.means(completed))
+            raise
         if figures.size and audience.record(figures):
             return "callback"
         if time.perf_counter() > deadline and progress.epoch < progress.epochs:

@@ -67,6 +67,14 @@ class Network:
         stack.reseed(int(random.randint(2**62, dtype=np.int64)))
         self._adopt(stack, n_jobs)
 
+    @classmethod
+    def blank(cls, inputs: int, layers: Sequence[Layer], dtype: Any, seed: int = 0) -> Self:
+        """A network with every parameter at zero, for a caller that has weights of its own."""
+        network = cls.__new__(cls)
+        network._adopt(Stack(inputs, layers, dtype), None)
+        network.stack.reseed(seed)
+        return network
+
     def _adopt(self, stack: Stack, n_jobs: int | None) -> None:
         self.stack, self.n_jobs = stack, n_jobs
         self._fitter, self._predictors = Fitter(stack), Predictors(stack)

@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 
 from moonlet.engine import Matrix, Work, blocks, kernel, lanes_of, my_range, round_up
+from moonlet.errors import MoonletError
+from moonlet.layers import NumberEmbedding
 from moonlet.layers.base import Signal, Workspace, store_delta
 from moonlet.network.circuit import wire_layers
 from moonlet.network.data import check_inputs, convert, is_sparse, non_finite_error
@@ -66,6 +68,8 @@ def _start_deltas(work: Work, seeds: Matrix, back: tuple[Any, ...]) -> None:
 
 
 def input_gradient(stack: Stack, X: Any) -> np.ndarray:
+    if any(isinstance(layer, NumberEmbedding) for layer in stack.layers):
+        raise MoonletError("input_gradient cannot pass back through a NumberEmbedding")
     X = check_inputs(stack, X)
     result = np.empty((X.shape[0], stack.outputs, stack.inputs), stack.dtype)
     if len(result):

@@ -9,6 +9,7 @@ from abc import ABC, abstractmethod
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import column_or_1d, validate_data
 
@@ -24,6 +25,7 @@ from moonlet.losses import Loss
 from moonlet.network.data import check_weights, is_sparse
 
 _FLOATS = np.dtype(np.float64), np.dtype(np.float32)  # Anything else becomes the first.
+_PLAIN = np.ndarray, sparse.csr_matrix, sparse.csr_array
 
 
 class BaseMLP(Weights, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, ABC):
@@ -173,16 +175,16 @@ class BaseMLP(Weights, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         """Whether scikit-learn's checks, which take far longer than one row does, would pass `X`
         as it is. The network refuses NaN and infinity itself."""
         return (
-            type(X) is np.ndarray
+            type(X) in _PLAIN
             and X.shape[1:] == (self.n_features_in_,)
-            and len(X) > 0
+            and X.shape[0] > 0
             and X.dtype in _FLOATS
             and not hasattr(self, "feature_names_in_")
         )
 
     def _checked(self, X: Any, y: Any, sample_weight: Any, *, is_new: bool) -> Rows:
         is_plain_y = type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "fiubU"
-        if is_new or not (is_plain_y and self._is_plain(X) and len(X) == len(y)):
+        if is_new or not (is_plain_y and self._is_plain(X) and X.shape[0] == len(y)):
             dtype = self.dtype if is_new else self._network.dtype
             dtypes = _FLOATS if dtype is None else [np.dtype(dtype)]
             X, y = validate_data(

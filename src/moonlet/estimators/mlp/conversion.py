@@ -55,7 +55,9 @@ def to_sklearn(ours: Any) -> Any:
     theirs = _their_class(ours)()
     settings = {name: deepcopy(getattr(ours, name)) for name in theirs.get_params()}
     settings["activation"] = activations.pop()
-    if (sizes := [layer.units for layer in hidden]) != ours._hidden_sizes():  # `coefs_` were edited.
+    if (
+        sizes := [layer.units for layer in hidden]
+    ) != ours._hidden_sizes():  # `coefs_` were edited.
         settings["hidden_layer_sizes"] = tuple(sizes)
     if ours.solver == "lm":
         settings["solver"] = "lbfgs"

@@ -63,7 +63,7 @@ class Weights(Settings):
     ) -> None:
         """Start a new network, with the very draws that scikit-learn makes."""
         widths = [inputs, *self._hidden_sizes(), outputs]
-        network = Network(inputs, self._layers(widths[1:], self.out_activation_), dtype, 0)
+        network = Network.blank(inputs, self._layers(widths[1:], self.out_activation_), dtype)
         self._adopt(network)
         # The output layer follows the last hidden one, or the one name given.
         names: list[Any] = self._activations(len(widths) - 2) or [self.activation]
@@ -89,7 +89,7 @@ class Weights(Settings):
             raise MoonletError("coefs_ and intercepts_ must hold finite numbers")
         if not fits:
             layers = self._layers(widths[1:], self.out_activation_)
-            self._adopt(Network(widths[0], layers, dtype, 0))
+            self._adopt(Network.blank(widths[0], layers, dtype))
         for view, array in zip(self._views, arrays, strict=True):
             view[:] = array
         # The user may still hold our own lists. Any others may belong to another model.
@@ -109,8 +109,7 @@ class Weights(Settings):
         layers = self._layers(widths, self.out_activation_)
         dtype = old.dtype if self.dtype is None else np.dtype(self.dtype)
         if dtype != old.dtype or _outline(layers) != _outline(old.layers):
-            new = Network(old.inputs, layers, dtype, 0)
-            new.stack.reseed(old.stack.seed)
+            new = Network.blank(old.inputs, layers, dtype, old.stack.seed)
             new.stack.flat[positions_of(new.stack)] = old.stack.flat[positions_of(old.stack)]
             self._adopt(new)
 
