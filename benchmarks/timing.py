@@ -8,16 +8,18 @@ from multiprocessing import get_context
 from typing import Any
 
 
-def best_time(run: Callable[[], Any], seconds: float = 1.0) -> tuple[float, Any]:
+def best_time(
+    run: Callable[[], Any], seconds: float = 1.0, clock: Callable[[], float] = time.perf_counter
+) -> tuple[float, Any]:
     """The least time and the last result, over a first call and `seconds` of further ones.
 
     Taking the least leaves out compiling, and other programs' noise.
     """
     times: list[float] = []
     while len(times) < 2 or sum(times[1:]) < seconds:
-        start = time.perf_counter()
+        start = clock()
         result = run()
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
     return min(times), result
 
 

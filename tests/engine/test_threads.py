@@ -15,8 +15,13 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 
 from moonlet import SGD, Adam, Dense, Dropout, MoonletError, Network
-from moonlet.engine.threads import allowed_threads
+from moonlet.engine.threads import Crowding, allowed_threads
 from moonlet.network.plan import plan_training
+
+
+@pytest.fixture(autouse=True)
+def _threads_even_on_a_busy_machine(monkeypatch):
+    monkeypatch.setattr("moonlet.engine.tape.crowding.room_for", lambda threads, now: threads)
 
 
 def trained(n_jobs, widths=(20, 100), batch=600, optimizer=None, form=np.asarray):
@@ -82,6 +87,15 @@ def test_the_allowance_follows_affinity_and_joblib(monkeypatch):
     assert [allowed_threads(n) for n in (None, -1, -2, -9, 8)] == [3, 3, 2, 1, 8]
     with pytest.raises(MoonletError, match="n_jobs"):
         allowed_threads(0)
+
+
+def test_threads_retreat_from_a_crowded_machine_and_return():
+    crowding = Crowding()
+    crowding.observe(8, began=0, now=0.1, cpu_seconds=0.1)
+    assert crowding.room_for(8, now=0.1) == 8
+    crowding.observe(8, began=0.1, now=0.2, cpu_seconds=0.05)
+    crowding.observe(4, began=0.2, now=0.3, cpu_seconds=0.05)
+    assert [crowding.room_for(8, now) for now in (0.3, 1.3, 2.2, 1e9)] == [2, 4, 8, 8]
 
 
 INTERRUPTED = """

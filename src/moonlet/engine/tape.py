@@ -8,6 +8,7 @@ thread ever waits for one that is asleep, late or pushed off its core between ta
 
 import ctypes
 import sys
+import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import accumulate, chain
@@ -26,7 +27,7 @@ from moonlet.engine.llvm.control import (
     write_flag,
 )
 from moonlet.engine.llvm.matrix import Matrix, item, set_item
-from moonlet.engine.threads import helpers
+from moonlet.engine.threads import crowding, helpers
 from moonlet.engine.work import Work, divide
 
 if sys.platform == "win32":
@@ -87,17 +88,20 @@ class Tape:
     def run(self, batches: np.ndarray, threads: int) -> None:
         """Run each `WORK` record's phases in turn. Even Ctrl-C waits for the last to end."""
         self.batches.connect(batches.view(np.int64).reshape(len(batches), -1))
-        threads = min(threads, self.width)
+        began = time.perf_counter()
+        threads = crowding.room_for(min(threads, self.width), began)
         if threads == 1:
             return self.replay_alone()
         # A helper may turn up after this call is over, so it gets this call's own port and flags.
         port, flags = Port(np.int64), self._new_flags()
         port.connect(self.batches.array.copy())
         mine, *others = (self._replayer(port, flags, thread, threads) for thread in range(threads))
+        cpu_began = time.thread_time()
         try:
             helpers.offer(others)
         finally:
             mine()
+        crowding.observe(threads, began, time.perf_counter(), time.thread_time() - cpu_began)
 
     def _new_flags(self) -> tuple[np.ndarray, np.ndarray]:
         claimed, done = np.zeros((2, self.width + 1, _FLAG_WORDS), np.int64)[:, 1:]

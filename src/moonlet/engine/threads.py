@@ -1,5 +1,6 @@
 """How many threads a call may use, and the helper threads that join in a tape's work."""
 
+import math
 import os
 import threading
 from collections.abc import Callable
@@ -27,6 +28,35 @@ def allowed_threads(n_jobs: int | None) -> int:
     return max(1, cores + 1 + (n_jobs or -1))
 
 
+class Crowding:
+    """Halves the number of threads for a while, when other work keeps taking their cores.
+
+    A thread that loses its core in mid-task holds up the rest. The sign of that is a caller that
+    gets much less CPU time than the wall clock shows.
+    """
+
+    SAMPLE_SECONDS, LEAST_SHARE = 0.04, 0.75
+    SHORTEST_RETREAT, LONGEST_RETREAT = 0.1, 2.0  # A passing disturbance should cost little.
+
+    def __init__(self) -> None:
+        self._limit, self._since, self._wall, self._cpu = 1, -math.inf, 0.0, 0.0
+        self._retreat = self.SHORTEST_RETREAT
+
+    def room_for(self, threads: int, now: float) -> int:
+        doublings = int(min(abs(now - self._since) / self._retreat, 30))
+        return min(threads, self._limit << doublings)
+
+    def observe(self, threads: int, began: float, now: float, cpu_seconds: float) -> None:
+        self._wall, self._cpu = self._wall + now - began, self._cpu + cpu_seconds
+        if self._wall >= self.SAMPLE_SECONDS:
+            if self._cpu < self.LEAST_SHARE * self._wall:
+                self._limit, self._since = threads // 2, now
+                self._retreat = min(3 * self._retreat, self.LONGEST_RETREAT)
+            else:
+                self._retreat = max(self._retreat / 2, self.SHORTEST_RETREAT)
+            self._wall = self._cpu = 0.0
+
+
 class _Helpers:
     """Threads that sleep between jobs, shared by all fits. No caller depends on their help."""
 
@@ -50,6 +80,6 @@ class _Helpers:
             self._jobs.get()()
 
 
-helpers = _Helpers()
+crowding, helpers = Crowding(), _Helpers()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=helpers.forget)  # A child inherits no threads.
