@@ -21,7 +21,9 @@ def gigaflops(width: int, batch: int, spent_epochs: int = 0) -> float:
         network.fit(*w.data, epochs=1, **options)
         network.layers[0].bias = -100  # Dead units: their moments now decay towards zero.
         network.fit(*w.data, epochs=spent_epochs, **options)
-    seconds, _ = best_time(lambda: network.fit(*w.data, epochs=1, **options), 0.03, time.thread_time)
+    seconds, _ = best_time(
+        lambda: network.fit(*w.data, epochs=1, **options), 0.03, time.thread_time
+    )
     return w.flops / seconds / 1e9
 
 

@@ -16,7 +16,7 @@ IS_X86 = platform.machine().lower() in {"x86_64", "amd64"}
 # in registers. The first is the workhorse; the others finish the edges exactly, and flat ones
 # are wide so that enough sums are in flight to hide the latency of a multiply-add.
 _TILES = {
-    "avx512": {6: (4, 3, 2, 1), 4: (4, 3, 1), 1: (8, 3, 1)},  # 32 registers of 64 bytes
+    "avx512": {6: (4, 3, 2, 1), 4: (4, 3, 1), 1: (8, 4, 3, 2, 1)},  # 32 registers of 64 bytes
     "avx": {6: (1,), 4: (1,), 1: (4, 2, 1)},  # 16 of 32
     "neon": {6: (1,), 4: (1,), 1: (4, 2, 1)},  # 32 of 16
     "sse": {2: (1,), 1: (2, 1)},  # 16 of 16
@@ -35,4 +35,8 @@ INSTRUCTION_SET = _instruction_set()
 TILES = _TILES[INSTRUCTION_SET]
 
 # `dots` loads whole `Lanes` on both sides, so its tiles are small on every CPU.
-DOT_TILES = {4: (2, 1), 1: (4, 1)} if INSTRUCTION_SET == "avx512" else {4: (1,), 1: (4, 1)}
+DOT_TILES = (
+    {8: (1,), 3: (3, 1), 2: (3, 1), 1: (4, 1)}
+    if INSTRUCTION_SET == "avx512"
+    else {4: (1,), 2: (2, 1), 1: (4, 1)}
+)

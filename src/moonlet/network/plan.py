@@ -77,5 +77,5 @@ def _capacity(stack: Stack, rows: int, buffers: int) -> int:
     grain = 4 * lanes_of(stack.dtype)  # The widest register tile.
     row_bytes = buffers * stack.units * stack.dtype.itemsize
     most = max(_BUFFER_BYTES // row_bytes, min(256, stack.flat.nbytes // row_bytes * 2), 2 * grain)
-    passes = -(-rows // most)
+    passes = max(1, round(rows / most))
     return min(rows, round_up(-(-rows // passes), grain))

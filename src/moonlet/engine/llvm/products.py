@@ -100,15 +100,12 @@ def _ends_of_tiles(
     builder: ir.IRBuilder, heights: list[int], first: ir.Value, last: ir.Value
 ) -> list[ir.Value]:
     """Where each height's tiles must end. Flat ones are slow, so 8 goes as 4 + 4, not 6 + 1 + 1."""
-    ends = [last] * len(heights)
-    if len(heights) > 2:
-        tall, short = heights[:2]
-        rest = builder.srem(builder.sub(last, first), I64(tall))
-        is_better = builder.icmp_unsigned(
-            "<", builder.sub(rest, I64(2 * short - tall)), I64(tall - short)
-        )
-        ends[0] = builder.select(is_better, builder.sub(last, I64(tall)), last)
-    return ends
+    if heights[:2] != [6, 4]:
+        return [last] * len(heights)
+    rest = builder.srem(builder.sub(last, first), I64(6))
+    is_two_or_three = builder.icmp_signed("==", builder.lshr(rest, I64(1)), I64(1))
+    tall_end = builder.select(is_two_or_three, builder.sub(last, I64(6)), last)
+    return [tall_end] + [last] * (len(heights) - 1)
 
 
 def _panel_width(builder: ir.IRBuilder, depth: ir.Value, kind: LanesType, j_step: int) -> ir.Value:
