@@ -44,7 +44,7 @@ class Workload:
 
     @property
     def flops(self) -> int:
-        """Of the products alone: forward, weight gradient, and all input gradients but the first."""
+        """Of the products: forward, weight gradient, and all input gradients but the first."""
         products = [inputs * units for inputs, units in pairwise(self.widths)]
         return 2 * (3 * sum(products) - products[0]) * self.rows * self.epochs
 
