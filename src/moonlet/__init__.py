@@ -1,5 +1,6 @@
 """Multi-layer perceptrons on a CPU, from scratch in Python."""
 
+import gc
 from importlib import import_module
 from typing import Any
 
@@ -41,7 +42,14 @@ def __getattr__(name: str) -> Any:
         return import_module("moonlet.plot")
     if name not in _HOMES:
         raise AttributeError(f"module 'moonlet' has no attribute {name!r}")
-    globals()[name] = getattr(import_module(f"moonlet.{_HOMES[name]}"), name)
+    # Importing Numba makes so many objects that the collector would take a third of the time.
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        globals()[name] = getattr(import_module(f"moonlet.{_HOMES[name]}"), name)
+    finally:
+        if was_collecting:
+            gc.enable()
     return globals()[name]
 
 
