@@ -67,7 +67,7 @@ def originals():
 
 
 def slots(node):
-    """Every (container, key) in a JSON tree. A long list stands for little more than a short one."""
+    """Every (container, key) in a JSON tree. Of a list, the first few."""
     for key in node if isinstance(node, dict) else range(min(len(node), 4)):
         yield node, key
         if isinstance(node[key], dict | list):

@@ -223,6 +223,22 @@ def test_any_column_name(name, tmp_path):
     assert list(as_table({"": [1, 2], "x": [3, 4]}).types) == ["", "x"]
 
 
+@pytest.mark.parametrize(
+    ("training", "later", "value", "note"),
+    [
+        ("a,b\n5%,1\n40%,2\n", workbook(s=[["a", "b"], [0.25, 1]]), 25, "0.12 as 12%"),
+        ("a,b\n5%,1\n40%,2\n", "a,b\n25,1\n", 25, "12 as 12%"),
+        ("a,b\n0.05,1\n0.4,2\n1.5,3\n", "a,b\n25%,1\n", 0.25, "12% as 0.12"),
+        ("a,b\n0,1\n0,2\n40,3\n", "a,b\n25%,1\n", 25, "12% as 12"),
+    ],
+    ids=range(4),
+)
+def test_percentages_take_the_scale_that_they_had_in_training(training, later, value, note):
+    file = opened(later, opened(training))
+    assert file.read().table.numbers[0, 0] == value
+    assert file.notes == [f"Read {note}, to match the training data: 'a'."]
+
+
 def test_sheets():
     book = workbook(first=[["a", "b"], [1, True]], second=[["c", "d"], [date(2024, 1, 2), 1.5]])
     assert rows_of(book) == [(1, "true")]

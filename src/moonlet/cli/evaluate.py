@@ -12,7 +12,7 @@ from moonlet.errors import MoonletError
 from moonlet.tables.options import ReadOptions
 
 if TYPE_CHECKING:
-    from moonlet.cli.scoring import Scoring
+    from moonlet.cli.evaluation import Evaluation
 
 
 @reads_tables
@@ -31,8 +31,8 @@ def evaluate(
     check_outputs([report], [model, file])
 
     from moonlet.cli.applying import Application
+    from moonlet.cli.evaluation import Evaluation
     from moonlet.cli.models import MatrixModel, open_model
-    from moonlet.cli.scoring import Scoring
     from moonlet.tables.spelling import counted
 
     opened = open_model(model)
@@ -44,28 +44,30 @@ def evaluate(
 
     with progress(f"Scoring {file}"):
         applied = Application(opened, file, reading, targets=target or names)
-        scoring = Scoring(applied, keeps_sample=bool(report))
+        evaluation = Evaluation(applied, keeps_sample=bool(report))
     if as_json:
-        show_json({"score": score_json(scoring.score), "notes": scoring.notes, "report": report})
+        show_json(
+            {"score": score_json(evaluation.score), "notes": evaluation.notes, "report": report}
+        )
     else:
-        show_notes(scoring.notes)
-        show_score(scoring.score)
+        show_notes(evaluation.notes)
+        show_score(evaluation.score)
     if report:
         with progress("Writing the report"):
-            _write_report(report, scoring)
+            _write_report(report, evaluation)
         if not as_json:
             say(f"Wrote the report to {report}.")
 
 
-def _write_report(path: str, scoring: "Scoring") -> None:
+def _write_report(path: str, evaluation: "Evaluation") -> None:
     from moonlet.report import Source, write_report
     from moonlet.tabular import training
     from moonlet.tabular.model import TableModel
 
-    applied, (table, lines) = scoring.applied, scoring.sample()
+    applied, (table, lines) = evaluation.applied, evaluation.sample()
     assert isinstance(applied.model, TableModel)
-    notes = [note for note in scoring.notes if note not in applied.file.notes]
-    if len(table) < scoring.score.rows:
+    notes = [note for note in evaluation.notes if note not in applied.file.notes]
+    if len(table) < evaluation.score.rows:
         notes.append(f"This page is based on a random sample of {len(table):,} rows.")
     source = Source(applied.file, table, lines, rows=applied.count)
     held_out = training.evaluate(applied.model, table)

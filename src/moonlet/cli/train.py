@@ -2,7 +2,7 @@
 
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Option
 
@@ -16,6 +16,7 @@ from moonlet.tables.options import ReadOptions
 
 if TYPE_CHECKING:
     from moonlet.tables.reading import TableFile
+    from moonlet.tabular.model import TableModel
 
 # What to do about a note of the model's, by a phrase in it.
 _HINTS = {"looks like an ID": " --use keeps it.", "gives the target away": " --ignore does that."}
@@ -112,18 +113,11 @@ def train(
     out = out or _default_out(file)  # again, since another run may have taken the name by now
     model.save(out)
 
-    findings = [_with_hint(note) for note in model.notes]
     if as_json:
         result = {"model": out, "target": target, "task": task_chosen, "rows": len(rows)}
-        details = {"columns": list(model.encoder.used), "seconds": seconds, "report": report}
-        show_json(result | {"score": score_json(model.score), "notes": notes + findings} | details)
+        show_json(result | _as_json(model, notes) | {"seconds": seconds, "report": report})
     else:
-        show_notes(findings)
-        say(f"Trained in {seconds:.1f} s.")
-        say()
-        show_score(model.score)
-        say()
-        say(f"Saved the model to {out}.")
+        _show_result(model, seconds, out)
     if report:
         with progress("Writing the report"):
             from moonlet.report import Source, write_report
@@ -148,6 +142,23 @@ def _open_test(path: str, source: "TableFile", unneeded: str | None) -> "TableFi
 
     types = {name: "empty" if name == unneeded else kind for name, kind in source.types.items()}
     return TableFile(path, source.options, types=types, conventions=source.conventions)
+
+
+def _as_json(model: "TableModel", notes: list[str]) -> dict[str, Any]:
+    return {
+        "columns": list(model.encoder.used),
+        "score": score_json(model.score),
+        "notes": [*notes, *map(_with_hint, model.notes)],
+    }
+
+
+def _show_result(model: "TableModel", seconds: float, out: str) -> None:
+    show_notes(map(_with_hint, model.notes))
+    say(f"Trained in {seconds:.1f} s.")
+    say()
+    show_score(model.score)
+    say()
+    say(f"Saved the model to {out}.")
 
 
 def _with_hint(note: str) -> str:

@@ -98,6 +98,8 @@ def _parse(text: pl.Series, wanted: ColumnType, conventions: Conventions) -> pl.
     values = parse_numbers(text, conventions.get("decimal", "point"), unit)
     if text.name in conventions.get("fractions", ()):
         return values.zip_with(~text.str.contains("%", literal=True), values / 100)
+    if text.name in conventions.get("hundredths", ()):
+        return values * 100
     return values
 
 

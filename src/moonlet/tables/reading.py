@@ -1,5 +1,6 @@
 """The one path from a file to typed rows, in batches or all at once."""
 
+import math
 import re
 import warnings
 from collections.abc import Iterator, Sequence
@@ -73,7 +74,7 @@ def _natural(column: pl.Series, declared: bool) -> pl.Series:
         return column.cast(pl.Date) if (column.dt.truncate("1d") == column).all() else column
     if column.dtype != pl.Float64:
         return column
-    if np.isnan(column.sum()):
+    if math.isnan(column.sum()):
         column = column.fill_nan(None)
     if any(value % 1 for value in column.head(20) if value is not None):
         return column
@@ -287,10 +288,12 @@ class TableFile:
         for name, kind in self.types.items():
             if kind == "number":
                 text = first[self._columns[name]].head(2000)
-                values = text.cast(pl.Float64, strict=False).to_numpy()
-                if np.isnan(values).sum() == text.null_count():
+                if text.cast(pl.Float64, strict=False).null_count() == text.null_count():
                     self._plain.add(self._columns[name])
-                if 0 < np.nanmax(abs(values), initial=0) <= 1:
+                if text.dtype == pl.String and self.conventions.get("decimal") == "comma":
+                    text = text.str.replace(",", ".", literal=True)
+                sizes = abs(text.cast(pl.Float64, strict=False).to_numpy())
+                if (sizes > 1).sum() < (sizes > 0).sum() / 2:
                     fractions.append(name)
         self._plain -= set(self._keep)
         if self.conventions.get("decimal") == "comma":

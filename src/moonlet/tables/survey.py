@@ -1,5 +1,6 @@
 """Deciding each column's type, and the table's conventions, from a sample of its text."""
 
+from collections import defaultdict
 from typing import Any
 
 import polars as pl
@@ -14,6 +15,7 @@ from moonlet.tables.table import ColumnType, Conventions, Types
 SAMPLE_CELLS = 60_000
 SAMPLE_ROWS = 100  # at least, however wide the table
 _KINDS: tuple[ColumnType, ...] = ("number", "date", "time")
+_UP_TO_ONE, _HUNDREDTHS = r"^-?(1|0([.,][0-9]+)?|.*e-[0-9]+)$", "0.12 as 12%"
 _NAME, _TEXT, _COUNT, _KIND = map(pl.col, ["name", "text", "count", "kind"])
 
 
@@ -87,6 +89,8 @@ class Survey:
             found["decimal"] = decimal
         if order := self._shown("date_order") or self._assume_date_order():
             found["date_order"] = order
+        if self.trained and (hundredths := self._match_percentages(self.trained)):
+            found["hundredths"] = hundredths
         found["na_is_code"] = self._among_codes()
         return found
 
@@ -202,13 +206,24 @@ class Survey:
         signs = numbers.group_by("name").agg(_TEXT.str.extract(CURRENCY, 0).drop_nulls().n_unique())
         if several := sorted(signs.filter(_TEXT > 1)["name"]):
             self.notes.append(f"Several currencies, which were not converted: {listing(several)}.")
-        if self.trained is None:
-            return units
-        trained = self.trained.get("units", {})
-        filled = set(numbers.filter(_KIND == "number")["name"])
-        if bare := [name for name in filled - set(units) if trained.get(name) == "%"]:
-            self.notes.append(f"Percentages in training, so 12 is read as 12%: {listing(bare)}.")
-        return trained
+        return units if self.trained is None else self.trained.get("units", {})
+
+    def _match_percentages(self, trained: Conventions) -> list[str]:
+        """Say how columns are read that have % here or in training alone. Gives `hundredths`."""
+        numbers = self._cells_of("number").filter(_KIND == "number")
+        has_sign, is_small = _TEXT.str.contains("%").any(), _TEXT.str.contains(_UP_TO_ONE).all()
+        columns = numbers.group_by("name", maintain_order=True).agg(sign=has_sign, small=is_small)
+        readings = defaultdict(list)
+        for name, sign, small in columns.iter_rows():
+            if sign != (trained.get("units", {}).get(name) == "%"):
+                if sign:
+                    reading = "12% as 0.12" if name in trained.get("fractions", ()) else "12% as 12"
+                else:  # a workbook holds 12% as 0.12
+                    reading = _HUNDREDTHS if small and self.separator is None else "12 as 12%"
+                readings[reading].append(name)
+        for reading, names in readings.items():
+            self.notes.append(f"Read {reading}, to match the training data: {listing(names)}.")
+        return readings[_HUNDREDTHS]
 
     def _among_codes(self) -> list[str]:
         """Columns in which NA stands among other short codes in capitals."""

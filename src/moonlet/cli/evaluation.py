@@ -16,7 +16,7 @@ SAMPLE_CELLS = 5_000_000
 KEY, LINE = "\0key", "\0line"
 
 
-class Scoring:
+class Evaluation:
     """One pass over the rows that have a true answer, which gives `score` and `notes`."""
 
     def __init__(self, applied: Application, keeps_sample: bool) -> None:
@@ -37,7 +37,7 @@ class Scoring:
             own.add(outputs, truth, weights)
             trivial.add(np.broadcast_to(guess, outputs.shape), truth, weights)
             rows += len(truth)
-            new_labels += np.count_nonzero(truth == UNSEEN) if target.is_classifier else 0
+            new_labels += int(np.sum(truth == UNSEEN)) if target.is_classifier else 0
             if keeps_sample:
                 self._add_to_sample(batch, known)
 
