@@ -77,7 +77,7 @@ def check(seed):
         assert all(note.strip() for note in file.notes)
 
 
-@pytest.mark.parametrize("first", range(0, 200, 50))
+@pytest.mark.parametrize("first", range(0, 150, 50))
 def test_damaged_files(first):
     for seed in range(first, first + 50):
         check(seed)

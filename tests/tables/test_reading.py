@@ -90,6 +90,13 @@ def test_a_first_row_of_0_1_2_below_a_header_is_data():
     assert opened("0,1,2\n5.5,3,4\n1.5,7,2\n").names == ["0", "1", "2"]
 
 
+def test_a_repeated_header_of_years():
+    assert rows_of("name,2020,2021\n" + "a,1.5,7\nb,2.5,9\nname,2020,2021\n" * 2)[1:3] == [
+        ("b", 2.5, 9),
+        ("a", 1.5, 7),
+    ]
+
+
 def test_valid_utf8_is_never_taken_for_windows_1252():
     assert {row[0] for row in rows_of("a|b\n" + "São Paulo|$1\n=1+1|$2\n" * 150)} == {
         "São Paulo",

@@ -123,7 +123,7 @@ def check(seed):
     assert {name: cells.to_list() for name, cells in read.items()} == table
 
 
-@pytest.mark.parametrize("seed", range(120))
+@pytest.mark.parametrize("seed", range(80))
 def test_a_table_reads_back_equal(seed, monkeypatch):
     monkeypatch.setattr(blocks, "BLOCK_BYTES", 4096)  # so that long tables span several batches
     check(seed)

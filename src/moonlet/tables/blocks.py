@@ -109,7 +109,7 @@ class Blocks:
             yield piece, is_last
 
     def _detect(self, piece: bytes, is_last: bool) -> str:
-        end = len(piece)
+        end = len(piece) if is_last else len(piece) // 2 * 2
         while not is_last and end > 2 and not piece[end - 2 : end].isascii():
             end -= 2  # not in the middle of a character
         # The first that fits: the library's own ranking can prefer "SÃ£o" to "São".
@@ -126,12 +126,10 @@ class Blocks:
         size, total = self.path.stat().st_size, 0
         try:
             with self.path.open("rb") as file, self._unpacker(file) as stream:
-                piece = stream.read(BLOCK_BYTES)
-                while piece:
+                while piece := stream.read(BLOCK_BYTES):
+                    piece += stream.readline(BLOCK_BYTES // 64)  # whole lines need no cutting
                     check_unpacked(total := total + len(piece), size, self.name)
-                    following = stream.read(BLOCK_BYTES)
-                    yield piece, not following
-                    piece = following
+                    yield piece, not stream.peek(1)
         except _UNPACK_ERRORS as error:
             raise MoonletError(f"{self.name} is damaged or cut short: {error}.") from None
 

@@ -48,6 +48,8 @@ def parse_dates(cells: pl.Series, order: str) -> pl.Series:
         if spec and spec not in tried:
             tried.add(spec)
             values = values.fill_null(_parse(cells, spec))
+            if values.null_count() == cells.null_count():
+                break
             rest = cells.filter(values.is_null()).drop_nulls()
         else:
             shapes = rest.str.replace_all("[0-9]", "0")

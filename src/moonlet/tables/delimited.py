@@ -126,23 +126,22 @@ class TextFile(Grid):
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
             return None
 
+        # Only quoted cells can hold a separator or a line end. Here each cell follows a NUL.
         text = [cells for cells in frame if cells.dtype == pl.String] if quoted else []
-        if any(c.str.starts_with(" ").any() and c.str.contains('^ +"').any() for c in text):
+        inside = "".join("\0" + cells.str.join("\0").item() for cells in text).encode()
+        if b'"' in inside and re.search(rb'\0 +"', inside):
             return None  # Polars takes a quote that follows a space as text
-
-        def inside_cells(character: str) -> np.ndarray:
-            found = (c.str.count_matches(character, literal=True).fill_null(0) for c in text)
-            return sum((counts.to_numpy() for counts in found), np.zeros(len(frame), np.int64))
 
         lines = np.arange(line, line + len(frame))
         if spare := count(block, "\n") + (block[-1:] != b"\n") - len(frame):
-            breaks = inside_cells("\n")
+            found = (c.str.count_matches("\n", literal=True).fill_null(0).to_numpy() for c in text)
+            breaks = sum(found, np.zeros(len(frame), np.int64))
             if breaks.sum() != spare:
                 return None
             lines += breaks.cumsum() - breaks
         # Polars refuses a long row but pads a short or blank one, whose last cell is then null.
         if frame[:, -1].has_nulls():
-            lacking = len(frame) * (frame.width - 1) - count(block, mark) + inside_cells(mark).sum()
+            lacking = len(frame) * (frame.width - 1) - count(block, mark) + count(inside, mark)
             if lacking and (spare or lacking != _blank_lines(block) * (frame.width - 1)):
                 return None
         all_whole = pl.Series(CELLS, dtype=pl.Int64).clear(len(frame))

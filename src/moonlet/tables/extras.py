@@ -58,6 +58,8 @@ def _repeats(cells: pl.DataFrame, header: Row) -> pl.Expr:
     if not cells[name].is_in([word, word.lower(), word.upper()]).any():
         return _NEVER
     return pl.all_horizontal(
-        pl.col(name).cast(pl.String).fill_null("").str.to_lowercase() == text.lower()
+        pl.col(name).fill_null("").str.to_lowercase() == text.lower()
+        if cells[name].dtype == pl.String
+        else pl.col(name).eq_missing(pl.lit(text).cast(pl.Float64, strict=False))
         for name, text in pairs
     )

@@ -4,6 +4,7 @@ import math
 import re
 import warnings
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from copy import copy
 from itertools import chain
 from typing import Any, Self
@@ -63,7 +64,9 @@ def read_table(file: Input, **options: Any) -> pl.DataFrame:
     frame = table.read().frame
     for note in table.notes:
         warnings.warn(note, ReadingWarning, stacklevel=2)
-    return pl.DataFrame({c.name: _natural(c, c.name in table.declared) for c in frame})
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+        columns = pool.map(_natural, frame, [name in table.declared for name in frame.columns])
+    return pl.DataFrame({column.name: column for column in columns})
 
 
 def _natural(column: pl.Series, declared: bool) -> pl.Series:

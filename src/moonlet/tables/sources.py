@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from copy import copy
+from itertools import repeat
 from pathlib import Path
 from typing import Self
 
@@ -10,7 +11,7 @@ import polars as pl
 
 from moonlet.errors import MoonletError
 from moonlet.tables.extras import label_extra_rows, label_totals
-from moonlet.tables.layout import CELLS, LINE, Layout
+from moonlet.tables.layout import CELLS, LINE, Layout, is_value
 from moonlet.tables.limits import MAX_CELL_BYTES, check_width
 from moonlet.tables.names import listing, literal, positional_names
 
@@ -82,7 +83,9 @@ class Grid(Source):
             if (too_long := cells.str.len_bytes() > MAX_CELL_BYTES).any():
                 raise self.cell_too_long(frame[LINE].filter(too_long)[0])
         spare = frame.columns[self.layout.used : -2]
-        numbers = (frame.to_series(at) for at, text in enumerate(is_text) if not text)
+        named = (not is_value(cell) for cell in self.layout.header or repeat(""))  # unlike 2024
+        pairs = enumerate(zip(is_text, named, strict=False))
+        numbers = (frame.to_series(at) for at, (text, word) in pairs if word and not text)
         if not spare and not all(cells.has_nulls() for cells in numbers):
             labels = pl.Series(dtype=pl.String).clear(len(frame))  # every row has a number
         else:
