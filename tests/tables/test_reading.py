@@ -1,7 +1,9 @@
 """Files as people save them: each gives the clean table, or a message that names the fault."""
 
+import bz2
 import gzip
 import io
+import lzma
 import zipfile
 from datetime import date, datetime, time
 
@@ -292,3 +294,8 @@ def test_written_text_cannot_run_as_a_formula():
     write_csv([pl.DataFrame({"=h": ["=1+1", "@a", "-2+3", "-2.5", "ok"], "n": [-1.5] * 5})], file)
     cells = ["'=1+1", "'@a", "'-2+3", "-2.5", "ok"]
     assert file.getvalue().decode().split() == ["'=h,n", *(f"{cell},-1.5" for cell in cells)]
+
+
+@pytest.mark.parametrize("pack", [gzip.compress, bz2.compress, lzma.compress])
+def test_packed_files(pack, small_blocks):
+    assert rows_of(pack((CLEAN + BODY * 99).encode())) == ROWS * 100

@@ -136,7 +136,7 @@ class Blocks:
     def _unpacker(self, file: IO[bytes]) -> Any:
         if self._stretch:
             file.seek(self._stretch.start)
-            return io.BytesIO(file.read(self._stretch.size))
+            return io.BufferedReader(io.BytesIO(file.read(self._stretch.size)))
         start = file.read(10)
         file.seek(0)
         if start.startswith(b"\x1f\x8b"):
