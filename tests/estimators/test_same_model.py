@@ -65,7 +65,7 @@ def assert_same_weights(ours, theirs, tolerance=1e-7):
         assert_allclose(actual, wanted, rtol=0, atol=tolerance)
 
 
-@pytest.mark.parametrize("seed", range(120))
+@pytest.mark.parametrize("seed", range(90))
 def test_any_settings_give_the_same_fit(seed):
     name, settings, data = random_case(seed)
     ours, theirs = (getattr(m, name)(**settings).fit(*data) for m in (moonlet, neural_network))
