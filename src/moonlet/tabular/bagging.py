@@ -10,6 +10,7 @@ import numpy as np
 from moonlet.tables.encoding import Encoder
 from moonlet.tabular.calibration import Checks, Curve
 from moonlet.tabular.checkpoint import Checkpoint
+from moonlet.tabular.choices import choose
 from moonlet.tabular.crew import Allowance, Crew, OnProgress
 from moonlet.tabular.ensemble import Ensemble
 from moonlet.tabular.examples import Examples
@@ -18,7 +19,12 @@ from moonlet.tabular.member import build
 from moonlet.tabular.recipe import Lineup, Recipe
 from moonlet.tabular.spreading import crew_for
 from moonlet.tabular.targets import Target
-from moonlet.tabular.trainee import CHECKS, Trainee
+from moonlet.tabular.trainee import Trainee
+
+# Averaging probabilities forgives a member that is sure and wrong, but leaves the whole too unsure.
+# Averaging logits does the opposite. Between the two: soften each member, average, and sharpen.
+_SOFTNESS = 1.5
+_BOLDNESS = 1.05  # The whole may be surer than a member could be.
 
 
 @dataclass(frozen=True)
@@ -39,28 +45,49 @@ class Bag:
         places = [np.flatnonzero(np.isin(origins, own)) for own in self.places]
         networks = self.ensemble.networks
         outputs = [network.predict(X[own]) for network, own in zip(networks, places, strict=True)]
-        return _pool(outputs, places, self.ensemble)
+        return self.ensemble.finish(_pool(outputs, places, self.ensemble.weights))
 
 
 def assemble(trainees: Sequence[Trainee], held_out: Sequence[np.ndarray]) -> Bag:
     """Finish trained members. `held_out` numbers the rows of each one's `checks`."""
     rows = np.unique(np.concatenate(held_out))
     places = [np.searchsorted(rows, own) for own in held_out]
-    networks = [trainee.checks.finish(trainee.network) for trainee in trainees]
-    classes = networks[0].outputs
-    floor = 0.1 / (classes * (len(rows) + 1)) if trainees[0].checks.is_classifier else 0.0
-    ensemble = Ensemble(networks, [(1 - classes * floor) / len(networks)] * len(networks), floor)
-    outputs = _pool([trainee.checks.honest_outputs() for trainee in trainees], places, ensemble)
-    return Bag(ensemble, rows, outputs, places, [trainee.checks.curve() for trainee in trainees])
+    records = [trainee.checks for trainee in trainees]
+    is_classifier = records[0].is_classifier
+    softness = _SOFTNESS if is_classifier else 1.0
+
+    choices = choose(trainees, places, [0, 1])
+    networks = [
+        trainee.checks.network(trainee.network, check, sharpness / softness)
+        for trainee, (check, sharpness, _) in zip(trainees, choices, strict=True)
+    ]
+    ensemble = Ensemble(networks, [choice.weight for choice in choices])
+    if is_classifier:
+        floor = 0.1 / (networks[0].outputs * (len(rows) + 1))
+        ensemble = replace(ensemble, power=_SOFTNESS * _BOLDNESS, floor=floor)
+    curves = [own.curve(choice.check) for own, choice in zip(records, choices, strict=True)]
+
+    honest = np.empty((len(rows), networks[0].outputs))
+    for half in 0, 1:
+        others = choose(trainees, places, [1 - half])
+        outputs = [
+            own.outputs(check, sharpness / softness)
+            for own, (check, sharpness, _) in zip(records, others, strict=True)
+        ]
+        pooled = ensemble.finish(_pool(outputs, places, [choice.weight for choice in others]))
+        for own, at in zip(records, places, strict=True):
+            honest[at[own.halves == half]] = pooled[at[own.halves == half]]
+    return Bag(ensemble, rows, honest, places, curves)
 
 
-def _pool(outputs: list[np.ndarray], places: list[np.ndarray], ensemble: Ensemble) -> np.ndarray:
+def _pool(outputs: list[np.ndarray], places: list[np.ndarray], weights: list[float]) -> np.ndarray:
+    """For each row, the weighted mean of the members that have an output for it."""
     rows = max(own.max(initial=0) for own in places) + 1
-    total, weights = np.zeros((rows, outputs[0].shape[1])), np.zeros((rows, 1))
-    for own, at, weight in zip(outputs, places, ensemble.weights, strict=True):
-        total[at] += weight * own
-        weights[at] += weight
-    return total / weights * sum(ensemble.weights) + ensemble.floor
+    totals, sums = np.zeros((rows, outputs[0].shape[1])), np.zeros((rows, 1))
+    for own, at, weight in zip(outputs, places, weights, strict=True):
+        totals[at] += weight * own
+        sums[at] += weight
+    return totals / sums
 
 
 @dataclass(frozen=True)
@@ -129,8 +156,7 @@ class Bagging:
         epochs = max(1, round(recipe.steps / -(-len(rows.X) // recipe.batch)))
         if resume:
             resume(trainee)
-        done, every = trainee.passes, -(-epochs // CHECKS)
-        trainee.learn(rows, epochs, done=done, check_every=every, **allowance._asdict())
+        trainee.learn(rows, epochs, done=trainee.passes, checking=True, **allowance._asdict())
         trainee.network.reset_optimizer()  # Frees its buffers while the others train.
         return trainee
 

@@ -1,8 +1,4 @@
-"""What held-out rows choose: the point at which each member stops, and its temperature.
-
-The rows come in two halves. The saved model takes the choice of both. For the reported score, each
-half is predicted with the choice of the *other*, so no row is scored on a choice that it made.
-"""
+"""A member's record on its held-out rows: its loss at each check and each temperature."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -13,9 +9,10 @@ from moonlet.network import Network
 from moonlet.tabular.ensemble import arrays_under, prefixed
 from moonlet.tabular.examples import Examples
 
-SHARPNESSES = 2.0 ** np.linspace(-3, 1.5, 19)
-"""Factors on the logits to choose from. The inverse of a temperature."""
-BOTH = slice(None)
+SHARPNESSES = 2.0 ** np.linspace(-3.5, 1.5, 21)
+"""Factors on the logits to choose from. Each is the inverse of a temperature."""
+_SNAPSHOT_BYTES = 40 << 20  # For each member. A very wide one keeps only some of its snapshots.
+_LEAST_SNAPSHOTS = 4
 
 
 class Curve(NamedTuple):
@@ -31,77 +28,73 @@ class Curve(NamedTuple):
     """The check whose weights the model has."""
 
 
-def softmax(logits: np.ndarray) -> np.ndarray:
-    grown = np.exp(logits - logits.max(axis=-1, keepdims=True))
-    return grown / grown.sum(axis=-1, keepdims=True)
-
-
 class Checks:
-    """A member's record on its held-out rows. `halves` has a 0 or a 1 for each."""
+    """The held-out rows come in two halves, and `halves` has a 0 or a 1 for each row."""
 
     def __init__(self, rows: Examples, halves: np.ndarray) -> None:
         self.rows, self.halves = rows, halves
         self.is_classifier = rows.y.ndim == 1
-        weights = np.ones(len(halves)) if rows.weights is None else rows.weights
-        self._by_half = np.array([weights * (halves == half) for half in (0, 1)]) / weights.sum()
-        self._outputs: dict[int, np.ndarray] = {}  # By check, for those that a half would choose.
-        self._losses: list[np.ndarray] = []  # By check, sharpness and half.
-        self._points: list[tuple[float, float]] = []
+        self.weights = np.ones(len(halves)) if rows.weights is None else rows.weights
+        self.progress: list[float] = []
+        self.training_losses: list[float] = []
+        self.losses: list[np.ndarray] = []
+        """For each check, the weighted sums of the rows' losses, by sharpness and half."""
+        self.snapshots: dict[int, dict[str, np.ndarray]] = {}
+        """By check, the network's parameters and its "outputs" before the last activation."""
 
     def add(self, network: Network, progress: float, training_loss: float) -> None:
         outputs = network.logits(self.rows.X)
-        self._outputs[len(self._losses)] = outputs
-        self._losses.append(np.einsum("sr,hr->sh", self._row_losses(outputs), self._by_half))
-        self._points.append((progress, training_loss))
-        if self._choose(BOTH)[0] == len(self._losses) - 1:
-            self._best_weights = network.describe(training_state=False)[1]
-        chosen = (self._choose(slice(half, half + 1))[0] for half in (0, 1))
-        self._outputs = {check: self._outputs[check] for check in chosen}
-
-    def describe(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        """All that `add` has gathered, for a checkpoint."""
-        outputs = {str(check): values for check, values in self._outputs.items()}
-        arrays = prefixed({"best": self._best_weights, "outputs": outputs})
-        return {"points": list(self._points)}, arrays | {"losses": np.array(self._losses)}
-
-    def restore(self, description: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> None:
-        self._points, self._losses = list(description["points"]), list(arrays["losses"])
-        self._best_weights = arrays_under("best.", arrays)
-        self._outputs = {int(check): a for check, a in arrays_under("outputs.", arrays).items()}
+        snapshot = network.describe(training_state=False)[1] | {"outputs": outputs}
+        self.snapshots[len(self.losses)] = snapshot
+        by_half = [self.weights * (self.halves == half) for half in (0, 1)]
+        self.losses.append(np.einsum("sr,hr->sh", self._row_losses(outputs), by_half))
+        self.progress.append(progress)
+        self.training_losses.append(training_loss)
+        size = sum(array.nbytes for array in snapshot.values())
+        if len(kept := sorted(self.snapshots)) > max(_LEAST_SNAPSHOTS, _SNAPSHOT_BYTES // size):
+            gaps = np.subtract(kept[2:], kept[:-2])  # That dropping each inner one would leave.
+            del self.snapshots[kept[1 + gaps.argmin()]]
 
     def _row_losses(self, outputs: np.ndarray) -> np.ndarray:
         y = self.rows.y
         if not self.is_classifier:
-            return 0.5 * np.square(outputs - y).sum(axis=1)[None]
+            return 0.5 * np.square(outputs - y, dtype=np.float64).sum(axis=1)[None]
         logits = np.ascontiguousarray((outputs - outputs.max(axis=1, keepdims=True)).T)
-        true = logits[y, np.arange(len(y))]
-        sharpnesses = SHARPNESSES.astype(logits.dtype)
-        return np.array([np.log(np.exp(s * logits).sum(axis=0)) - s * true for s in sharpnesses])
+        true, sharpnesses = logits[y, np.arange(len(y))], SHARPNESSES.astype(logits.dtype)
+        losses = [np.log(np.exp(np.maximum(s * logits, -30)).sum(axis=0)) - s * true for s in sharpnesses]
+        # Where one member is sure and wrong, the others will make up for it.
+        return np.minimum(losses, np.log(20 * (len(y) + len(logits))))
 
-    def _choose(self, halves: slice) -> tuple[int, float]:
-        """The check and the sharpness that these halves like best. Ties go to the latest check."""
-        losses = np.array(self._losses)[::-1, :, halves].sum(axis=2)
-        if not self._by_half[halves].any():
-            return len(losses) - 1, 1.0
-        check, sharpness = np.unravel_index(losses.argmin(), losses.shape)
-        return len(losses) - 1 - int(check), SHARPNESSES[sharpness] if self.is_classifier else 1.0
+    def outputs(self, check: int, sharpness: float) -> np.ndarray:
+        """What `network` would predict for the held-out rows."""
+        outputs = sharpness * self.snapshots[check]["outputs"].astype(np.float64)
+        if not self.is_classifier:
+            return outputs
+        grown = np.exp(outputs - outputs.max(axis=1, keepdims=True))
+        return grown / grown.sum(axis=1, keepdims=True)
 
-    def honest_outputs(self) -> np.ndarray:
-        """Probabilities or standardised values for the rows, each by the other half's choice."""
-        outputs = np.empty(next(iter(self._outputs.values())).shape)
-        for half in 0, 1:
-            check, sharpness = self._choose(slice(1 - half, 2 - half))
-            outputs[self.halves == half] = sharpness * self._outputs[check][self.halves == half]
-        return softmax(outputs) if self.is_classifier else outputs
-
-    def finish(self, network: Network) -> Network:
-        """A copy of the network for prediction, with the chosen weights and temperature."""
-        network = Network.rebuild(network.describe(training_state=False)[0], self._best_weights)
+    def network(self, like: Network, check: int, sharpness: float) -> Network:
+        """The member as it was at a check, with its last layer's sums multiplied."""
+        arrays = {name: a for name, a in self.snapshots[check].items() if name != "outputs"}
+        network = Network.rebuild(like.describe(training_state=False)[0], arrays)
         for name in "weights", "bias":
-            network.stack.last.values(name)[:] *= self._choose(BOTH)[1]
+            network.stack.last.values(name)[:] *= sharpness
         return network
 
-    def curve(self) -> Curve:
-        val_loss = np.array(self._losses).sum(axis=2).min(axis=1)
-        progress, loss = np.array(self._points).T
-        return Curve(progress, loss, val_loss, self._choose(BOTH)[0])
+    def curve(self, kept: int) -> Curve:
+        val_loss = np.sum(self.losses, axis=2).min(axis=1) / self.weights.sum()
+        return Curve(np.array(self.progress), np.array(self.training_losses), val_loss, kept)
+
+    def describe(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        """All that `add` has gathered, for a checkpoint."""
+        description = {
+            "progress": list(self.progress),
+            "training_losses": list(self.training_losses),
+            "snapshots": list(self.snapshots),
+        }
+        return description, prefixed(self.snapshots) | {"losses": np.array(self.losses)}
+
+    def restore(self, description: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> None:
+        self.progress, self.losses = list(description["progress"]), list(arrays["losses"])
+        self.training_losses = list(description["training_losses"])
+        self.snapshots = {at: arrays_under(f"{at}.", arrays) for at in description["snapshots"]}

@@ -13,26 +13,35 @@ from moonlet.network import Network
 
 @dataclass(frozen=True)
 class Ensemble:
-    """`sum(weight * network.predict(X)) + floor`. Temperatures are in the networks' last layers."""
+    """A weighted mean of networks, whose temperatures are folded into their last layers."""
 
     networks: list[Network]
     weights: list[float]
+    power: float = 1.0
+    """For classes: the mean probabilities are raised to this, and divided by their new sum."""
     floor: float = 0.0
-    """The least probability of any class: held-out rows cannot vouch for more certainty."""
+    """For classes: the least probability. Held-out rows cannot vouch for more certainty."""
 
     def predict(self, X: np.ndarray, n_jobs: int | None = None) -> np.ndarray:
         """Probabilities or standardised values, of shape (rows, outputs), in float64."""
-        total = np.full((len(X), self.networks[0].outputs), self.floor)
+        mean = np.zeros((len(X), self.networks[0].outputs))
         for network, weight in zip(self.networks, self.weights, strict=True):
             network.n_jobs = n_jobs
-            total += np.multiply(network.predict(X), weight, dtype=np.float64)
-        return total / total.sum(axis=1, keepdims=True) if self.floor else total
+            mean += np.multiply(network.predict(X), weight, dtype=np.float64)
+        return self.finish(mean)
+
+    def finish(self, mean: np.ndarray) -> np.ndarray:
+        if self.networks[0].stack.last.activation != "softmax":
+            return mean
+        raised = mean**self.power
+        spare = 1 - mean.shape[1] * self.floor
+        return raised * (spare / raised.sum(axis=1, keepdims=True)) + self.floor
 
     def describe(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         parts = [network.describe(training_state=False) for network in self.networks]
         description = {"networks": [part[0] for part in parts], "weights": self.weights}
         arrays = prefixed({at: part[1] for at, part in enumerate(parts)})
-        return description | {"floor": self.floor}, arrays
+        return description | {"power": self.power, "floor": self.floor}, arrays
 
     @classmethod
     def rebuild(cls, description: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Self:
@@ -42,9 +51,11 @@ class Ensemble:
             for at, network in enumerate(description["networks"])
         ]
         weights = [check_number("a member's weight", w, below=2) for w in description["weights"]]
-        if not networks or len(weights) != len(networks):
+        if not networks or len(weights) != len(networks) or abs(sum(weights) - 1) > 1e-6:
             raise MoonletError("its members do not match their weights")
-        return cls(networks, weights, check_number("floor", description["floor"], below=1))
+        power = check_number("power", description["power"], below=10)
+        floor = check_number("floor", description["floor"], below=1 / networks[0].outputs)
+        return cls(networks, weights, power, floor)
 
 
 def prefixed(parts: Mapping[Any, Mapping[str, np.ndarray]]) -> dict[str, np.ndarray]:

@@ -10,6 +10,7 @@ from moonlet.tabular.examples import Examples
 
 MOST_HELD_OUT = 10_000
 """Rows in a fold, beyond which more would tell little. The rest are never held out."""
+_ENOUGH_HELD_OUT = 600
 _TIME_BLOCKS = 40
 _TEST_SHARE = 0.2
 _SLAB_ROWS = 4096
@@ -34,7 +35,9 @@ def make_folds(
     targets = rows.y.reshape(len(units), -1)[first_rows, 0]
     order = np.lexsort((random.random_sample(len(sizes)), targets, -np.log2(sizes).round()))
     count = min(count, len(sizes))
-    piles = max(count, min(len(units) // MOST_HELD_OUT, len(sizes) // 20))
+    # With rows to spare, folds shrink to a tenth or less, which leaves each member more to learn.
+    piles = max(min(len(units) // _ENOUGH_HELD_OUT, 10), len(units) // MOST_HELD_OUT)
+    piles = max(count, min(piles, len(sizes) // 20))
     # Each round of `piles` units is dealt in a new order, and the rounds alternate between halves.
     rounds = -(-len(sizes) // piles)
     dealt = random.random_sample((rounds, piles)).argsort(axis=1).ravel()

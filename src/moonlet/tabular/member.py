@@ -17,9 +17,10 @@ from moonlet.tabular.examples import Examples
 from moonlet.tabular.recipe import Recipe
 from moonlet.tabular.targets import Target
 
-_START_ROWS = 1024
+_START_ROWS, _EDGE_ROWS = 1024, 8192
+_LEAST_REACH = 0.002  # Of a ramp. A steeper one would magnify the rounding of float32.
 # Factors on the learning rate. Weight decay takes their square, and spares the biases.
-_RATES = {"scale": 6.0, "bias": 0.1, "share": 0.1, "frequency": 0.1, "phase": 0.016, "mixture": 0.1}
+_RATES = {"bias": 0.1, "share": 0.1, "frequency": 0.1, "phase": 0.016, "mixture": 0.1}
 
 
 def build(recipe: Recipe, encoder: Encoder, target: Target, sample: Examples, seed: int) -> Network:
@@ -29,35 +30,56 @@ def build(recipe: Recipe, encoder: Encoder, target: Target, sample: Examples, se
         layers.append(NumberEmbedding(embedded, recipe.basis, recipe.basis_size))
     if encoder.categories:
         layers.append(CategoryLookup([category.size for category in encoder.categories]))
-    layers.append(FeatureScale())
+    layers += [FeatureScale(), Dropout(recipe.input_dropout)]
     for units in recipe.hidden:
         layers += [Dense(units, init="standard_normal"), Blend(recipe.activation)]
         layers.append(Dropout(recipe.dropout))
-    last = "softmax" if target.is_classifier else "identity"
-    layers.append(Dense(target.outputs, last, init="standard_normal"))
+    layers.append(Dense(target.outputs, "softmax" if target.is_classifier else "identity"))
 
     random = np.random.RandomState(seed)
     network = Network(encoder.width, layers, random_state=random, n_jobs=1)
-    X = sample.X[random.permutation(len(sample.X))[:_START_ROWS]]
-    for index, layer in enumerate(network.layers):
-        if isinstance(layer, NumberEmbedding):
+    X = sample.X[random.permutation(len(sample.X))[:_EDGE_ROWS]]
+    for index, layer in enumerate(network.layers[:-1]):
+        if isinstance(layer, NumberEmbedding) and layer.basis == "wave":
             layer.values("frequency")[:] *= recipe.frequency
+        elif isinstance(layer, NumberEmbedding):
+            _lay_ramps(layer, X)
         elif isinstance(layer, Dense):
-            is_last = layer is network.layers[-1]
-            _standardise(
-                layer, network.logits(X) if is_last else network.output_of(index, X), random
-            )
-    set_rates(network)
+            _standardise(layer, network.output_of(index, X[:_START_ROWS]), random)
+    network.stack.last.assign("weights", 0)
+    set_rates(network, recipe)
     return network
 
 
-def set_rates(network: Network) -> None:
+def set_rates(network: Network, recipe: Recipe) -> None:
     """Model files do not hold these factors, so a rebuilt member needs them again to train on."""
+    rates = _RATES | {"scale": recipe.scale_rate}
+    if recipe.basis == "ramp":  # They stay where they were laid.
+        rates |= {"frequency": 0.0, "phase": 0.0}
     for index, name, parameter in network.stack.parameters():
-        parameter.rate = _RATES.get(name, 1.0)
+        parameter.rate = rates.get(name, 1.0)
         parameter.decay = 0.0 if name == "bias" else parameter.rate**2
         if name == "weights":
             parameter.rate = network.layers[index].inputs ** -0.5
+
+
+def _lay_ramps(layer: NumberEmbedding, X: np.ndarray) -> None:
+    """End to end between quantiles, in which a value counts as the root of its number of rows.
+
+    By rows alone, a column that is mostly zero would have next to no edges among its other values.
+    """
+    frequency, phase = layer.values("frequency"), layer.values("phase")
+    frequency[:] = phase[:] = 0
+    for column in range(layer.columns):
+        edges, counts = np.unique(X[:, column], return_counts=True)
+        if len(edges) > layer.size + 1:
+            ranks = np.cumsum(np.sqrt(counts)) - np.sqrt(counts) / 2
+            edges = edges[np.searchsorted(ranks, np.linspace(ranks[0], ranks[-1], layer.size + 1))]
+            edges = np.unique(edges)
+        reach = np.maximum(np.diff(edges) / 2, _LEAST_REACH)
+        frequency[column, : len(reach)] = 1 / reach
+        phase[column, : len(reach)] = -(edges[1:] + edges[:-1]) / 2 / reach
+    layer.values("mixture")[:] *= 0.2  # So that the column starts out nearly linear.
 
 
 def _standardise(layer: Dense, sums: np.ndarray, random: np.random.RandomState) -> None:

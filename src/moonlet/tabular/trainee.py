@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from moonlet.network import Every, Network
+from moonlet.network.callbacks import Progress
 from moonlet.optimizers import Adam
 from moonlet.optimizers.schedules import Clock
 from moonlet.tabular.calibration import Checks
@@ -17,14 +18,16 @@ from moonlet.tabular.recipe import Recipe
 
 CHECKS = 16
 """How often in its training a member should be checked on its held-out rows."""
+_TICKS = 48  # How often the average of the weights is brought up to date, epochs permitting.
+_MEMORY = 1 / 6  # That average reaches back over about this share of the training so far.
 
 Pace = Callable[[np.ndarray], np.ndarray]
 """Sees the progress of the next updates, from 0 to 1, and may hurry it on."""
 
 
 def rate_at(progress: np.ndarray) -> np.ndarray:
-    """Four waves, each twice as long as the last."""
-    return 0.5 - 0.5 * np.cos(2 * np.pi * np.log2(1 + 15 * progress))
+    """A short rise, and then down to zero along half a cosine."""
+    return np.minimum(0.02 + 20 * progress, 1) * (0.5 + 0.5 * np.cos(np.pi * progress))
 
 
 def regularization_at(progress: np.ndarray) -> np.ndarray:
@@ -34,13 +37,20 @@ def regularization_at(progress: np.ndarray) -> np.ndarray:
 
 @dataclass
 class Trainee:
-    """Call `learn` until the spans have covered 0 to 1, with a `check` now and then."""
+    """Call `learn` until the spans have covered 0 to 1, with a `check` now and then.
+
+    What is checked and kept is a running average of the weights, which has less of their noise.
+    """
 
     recipe: Recipe
     network: Network
     checks: Checks
     progress: float = 0.0
     on_check: Callable[[], object] | None = None
+
+    def __post_init__(self) -> None:
+        self._average = Network.rebuild(*self.network.describe(training_state=False))
+        self._averaged_at = 0.0
 
     @property
     def passes(self) -> int:
@@ -54,14 +64,15 @@ class Trainee:
         span: tuple[float, float] = (0.0, 1.0),
         *,
         done: int = 0,
-        check_every: int | None = None,
+        checking: bool = False,
         pace: Pace | None = None,
         time_limit: float | None = None,
         n_jobs: int | None = 1,
     ) -> None:
         """Pass over the rows `epochs` times, as the stretch `span` of the whole schedule.
 
-        The first `done` of these passes were made before a checkpoint.
+        The first `done` of these passes were made before a checkpoint. With `checking`, it
+        calls `check` itself: more often at first, since noisy tables are soon learned.
         """
         batch = even_batch(len(rows.X), self.recipe.batch)
         batches = -(-len(rows.X) // batch)
@@ -74,14 +85,19 @@ class Trainee:
             self.progress = float(progress.max())
             return progress
 
-        recipe, every = self.recipe, check_every or epochs
+        def tick(at: Progress) -> None:
+            self._update_average()
+            is_due = self.progress >= ((len(self.checks.losses) + 1) / CHECKS) ** 1.5
+            if checking and (is_due or at.epoch == at.epochs):
+                self.check(float(at.history["loss"][-1]))
+
+        recipe = self.recipe
         optimizer = Adam(
             recipe.rate,
             beta2=0.95,
             weight_decay=recipe.decay,
             schedule=lambda clock: rate_at(progress_at(clock)),
         )
-        check = Every(every, lambda at: self.check(at.history["loss"][-1]))
         history = self.network.fit(
             rows.X,
             rows.y,
@@ -90,21 +106,28 @@ class Trainee:
             epochs=epochs - done,
             batch_size=batch,
             regularization_schedule=lambda clock: regularization_at(progress_at(clock)),
-            callbacks=[check] if check_every else [],
+            callbacks=[Every(-(-epochs // _TICKS), tick)],
             time_limit=time_limit,
             n_jobs=n_jobs,
         )
-        if check_every and history.stopped_by == "time_limit":
+        if checking and history.stopped_by == "time_limit":
             self.check()
 
     def check(self, training_loss: float = np.nan) -> None:
-        """Score the present weights on the held-out rows, and keep them if they are the best."""
-        self.checks.add(self.network, self.progress, training_loss)
+        """Score the weights on the held-out rows, and keep a snapshot of them."""
+        self._update_average()
+        self._average.n_jobs = 1
+        self.checks.add(self._average, self.progress, training_loss)
         if self.on_check:
             self.on_check()
 
+    def _update_average(self) -> None:
+        gone, self._averaged_at = self.progress - self._averaged_at, self.progress
+        share = min(1.0, gone / (_MEMORY * self.progress)) if self.progress else 1.0
+        self._average.stack.flat += share * (self.network.stack.flat - self._average.stack.flat)
+
     def describe(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        """All that training has changed, for a checkpoint."""
+        """All that training had changed by the latest check, for a checkpoint."""
         (network, weights), (checks, record) = self.network.describe(), self.checks.describe()
         description = {"network": network, "checks": checks, "progress": self.progress}
         return description, prefixed({"network": weights, "checks": record})
@@ -112,8 +135,10 @@ class Trainee:
     def restore(self, description: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> None:
         self.network = Network.rebuild(description["network"], arrays_under("network.", arrays))
         self.network.n_jobs, self.progress = 1, description["progress"]
-        set_rates(self.network)
+        set_rates(self.network, self.recipe)
         self.checks.restore(description["checks"], arrays_under("checks.", arrays))
+        self._average = self.checks.network(self.network, max(self.checks.snapshots), 1.0)
+        self._averaged_at = self.progress
 
 
 def even_batch(rows: int, batch: int) -> int:
