@@ -17,6 +17,7 @@ from sklearn.utils.validation import (
 )
 
 from moonlet.errors import MoonletError
+from moonlet.estimators.large import Columns, fit_large, is_large, takes_large_tables
 from moonlet.files import PathLike
 from moonlet.network.data import check_weights, weights_of_classes
 from moonlet.tables.spelling import as_text
@@ -51,7 +52,8 @@ class _Tabular(BaseEstimator):
         Parameters
         ----------
         X : pandas, Polars or Arrow frame, array, dict of columns or list of rows
-            Numbers, text, booleans and dates, with gaps if need be.
+            Numbers, text, booleans and dates, with gaps if need be. A path is streamed, and a Dask
+            DataFrame stays on its cluster: `y` may then be a column's name. See docs/scale.md.
         y : array of shape (rows,) or, for regression, (rows, targets)
         sample_weight : array of shape (rows,), optional
             Only their ratios matter, and a row of weight zero is left out.
@@ -66,7 +68,6 @@ class _Tabular(BaseEstimator):
             raise MoonletError("fit requires y to be passed, but the target y is None")
         if (X_val is None) != (y_val is None):
             raise MoonletError("X_val and y_val go together: pass both or neither")
-        table = as_table(X, categorical=_names(self.categorical))
         settings = Settings(
             self.preset,
             self.time_limit,
@@ -76,6 +77,13 @@ class _Tabular(BaseEstimator):
             _names(self.use),
             checkpoint,
         )
+        categorical, columns = _names(self.categorical), Columns(y, sample_weight, groups)
+        if is_large(X):
+            fitted = fit_large(self, X, columns, settings, categorical, (X_val, y_val))
+            self._adopt(fitted.model)
+            self.curves_ = fitted.curves
+            return self
+        table = as_table(X, categorical=categorical)
         names, y = _target_names(y, table), self._checked_y(y, len(table))
         if len(table) == 1:
             raise MoonletError("Training needs at least 2 rows, but X has only 1 sample.")
@@ -131,10 +139,12 @@ class _Tabular(BaseEstimator):
             )
         return self.model_.predict(X, self.n_jobs)
 
+    @takes_large_tables
     def predict(self, X: Any) -> np.ndarray:
         """An answer for each row. Columns are matched by name, in any order."""
         return self._predict(X).values
 
+    @takes_large_tables
     def unfamiliar(self, X: Any) -> dict[str, int]:
         """How many rows have an "unseen" category, and how many lie "far_out" of the training range.
 
@@ -226,10 +236,12 @@ class TabularClassifier(ClassifierMixin, _Tabular):
         self.categorical, self.ignore, self.use = categorical, ignore, use
         self.random_state, self.n_jobs = random_state, n_jobs
 
+    @takes_large_tables
     def predict_proba(self, X: Any) -> np.ndarray:
         """Calibrated probabilities, with a column for each of `classes_`."""
         return self._predict(X).outputs
 
+    @takes_large_tables
     def predict_log_proba(self, X: Any) -> np.ndarray:
         """Their logarithms, which are always finite."""
         return np.log(self.predict_proba(X))
@@ -305,6 +317,7 @@ class TabularRegressor(RegressorMixin, _Tabular):
         self.categorical, self.ignore, self.use = categorical, ignore, use
         self.random_state, self.n_jobs = random_state, n_jobs
 
+    @takes_large_tables
     def predict_interval(self, X: Any, coverage: float = 0.9) -> np.ndarray:
         """Ranges that should hold the true value in a share `coverage` of rows like the training's.
 

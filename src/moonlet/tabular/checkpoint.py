@@ -40,7 +40,7 @@ class Checkpoint:
     If the settings name no file, all this does nothing but choose the seed.
     """
 
-    def __init__(self, settings: "Settings", is_streamed: bool = False) -> None:
+    def __init__(self, settings: "Settings", way: str = "in memory", roles: Any = None) -> None:
         self.path = None if settings.checkpoint is None else Path(settings.checkpoint).expanduser()
         self._facts: dict[str, Any] = {}
         self._members: dict[str, tuple[dict[str, Any], dict[str, np.ndarray]]] = {}
@@ -53,10 +53,11 @@ class Checkpoint:
                 )
             check_writable(self.path)
             self._read(self.path)
-        self._require("the choice of streaming", is_streamed)
+        self._require("the way of training (in memory, streamed or on Dask)", way)
         self._require("the preset", settings.preset)
         self._require("the seed", settings.seed)
-        self._require("the choice of columns", [sorted(settings.ignore), sorted(settings.use)])
+        columns = sorted(settings.ignore), sorted(settings.use), roles
+        self._require("the choice of columns", columns)
         drawn = self.recall("drawn seed", secrets.randbelow(2**32))
         self.seed: int = drawn if settings.seed is None else settings.seed
 

@@ -11,7 +11,7 @@ from moonlet.tabular.examples import Examples
 MOST_HELD_OUT = 10_000
 """Rows in a fold, beyond which more would tell little. The rest are never held out."""
 _ENOUGH_HELD_OUT = 600
-_TIME_BLOCKS = 40
+TIME_BLOCKS = 40
 _TEST_SHARE = 0.2
 _SLAB_ROWS = 4096
 
@@ -72,7 +72,7 @@ def _copies(rows: Examples) -> np.ndarray:
     With two yes-or-no columns there are four kinds of row, and new rows will be of those kinds.
     Holding out a whole kind would then test the wrong thing, and hide it from a member.
     """
-    keys = _hashes(rows.X)
+    keys = row_hashes(rows.X)
     _, first_rows, kind, sizes = np.unique(keys, True, True, True)
     if len(sizes) == len(kind):
         return np.arange(len(kind))
@@ -81,7 +81,7 @@ def _copies(rows: Examples) -> np.ndarray:
     if 2 * len(sizes) <= len(kind):
         possible = prod(len(np.unique(column)) for column in rows.X[first_rows[:100_000], :64].T)
         if is_mixed[sizes > 1].mean() > 0.1 or 10 * len(sizes) >= possible:
-            return _repetitions(_hashes(y) - keys)
+            return _repetitions(row_hashes(y) - keys)
     is_common = sizes > max(20, len(kind) / 20)
     return np.where(is_common[kind], len(sizes) + np.arange(len(kind)), _by_first_row(kind))
 
@@ -101,7 +101,7 @@ def _by_first_row(labels: np.ndarray) -> np.ndarray:
     return np.argsort(np.argsort(first_rows))[inverse]
 
 
-def _hashes(values: np.ndarray) -> np.ndarray:
+def row_hashes(values: np.ndarray) -> np.ndarray:
     """64 bits for each row: a random linear function of its cells' bits."""
     random = np.random.RandomState(values.shape[1])
     factors = random.randint(2**64, size=values.shape[1], dtype=np.uint64)
@@ -112,7 +112,7 @@ def _hashes(values: np.ndarray) -> np.ndarray:
 
 def time_blocks(times: np.ndarray) -> np.ndarray:
     """Groups of rows that are neighbours in time, and so tend to be alike."""
-    return np.searchsorted(np.sort(times), times) * _TIME_BLOCKS // len(times)
+    return np.searchsorted(np.sort(times), times) * TIME_BLOCKS // len(times)
 
 
 def latest_rows(times: np.ndarray) -> np.ndarray:

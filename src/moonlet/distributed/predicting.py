@@ -1,0 +1,33 @@
+"""A model's answers for a Dask DataFrame: lazy, and partition by partition."""
+
+import uuid
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import dask
+import numpy as np
+import pandas as pd
+
+from moonlet.distributed.frames import as_frame
+
+
+def by_partition(answer: Callable[[Any], np.ndarray], X: Any, columns: Sequence[Any]) -> Any:
+    """A Series if `answer` gives one value a row, or else a DataFrame. Either has X's index."""
+    frame = as_frame(X)
+    meta = _labelled(
+        frame._meta, answer, columns
+    )  # Also refuses, now, a frame that lacks a column.
+    shared = dask.delayed(answer, name=f"model-{uuid.uuid4().hex}", traverse=False)
+    return frame.map_partitions(_labelled, shared, list(columns), meta=meta)
+
+
+def _labelled(
+    partition: pd.DataFrame, answer: Callable[[Any], np.ndarray], columns: Sequence[Any]
+) -> pd.Series | pd.DataFrame:
+    values = answer(partition)
+    if values.ndim == 1:
+        kind = (
+            "str" if values.dtype.kind in "OU" else None
+        )  # An empty partition has nothing to go by.
+        return pd.Series(values, partition.index, kind, name="prediction")
+    return pd.DataFrame(values.reshape(len(values), len(columns)), partition.index, columns)

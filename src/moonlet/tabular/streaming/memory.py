@@ -1,0 +1,31 @@
+"""Whether a table is too large to train on in memory."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from moonlet.tables.reading import TableFile
+
+BYTES_PER_CELL = 32
+"""The peak of training in memory, as benchmarks/scale.py measures it."""
+_ASSUMED_MEMORY = 8 << 30  # Where the system does not say, as on Windows.
+_CONTAINER_LIMITS = "/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"
+
+
+def is_too_large(file: TableFile) -> bool:
+    """By the memory that there is, not what is free just now: a command should keep its course."""
+    return BYTES_PER_CELL * file.estimate_rows() * len(file.types) > 0.8 * total_memory()
+
+
+def total_memory() -> int:
+    """The least of the machine's memory, its container's limit and that of `ulimit`."""
+    if not hasattr(os, "sysconf"):
+        return _ASSUMED_MEMORY
+    import resource
+
+    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
+    limits += [resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA)]
+    for path in _CONTAINER_LIMITS:
+        with suppress(OSError, ValueError):  # No container, or "max".
+            limits.append(int(Path(path).read_text()))
+    return min(limit for limit in limits if limit > 0)
