@@ -76,7 +76,7 @@ def learn(task: Task, records: np.ndarray) -> Learned | None:
     if not len(rows.X):
         return None
     network = Network.rebuild(*task.state)
-    set_rates(network)
+    set_rates(network, task.recipe)
     replica = Trainee(task.recipe, network, checks=None)  # type: ignore[arg-type]  # The client checks.
     loss = replica.learn(rows, task.epochs, task.span)
     return Learned(*network.describe(), loss, len(rows.X))

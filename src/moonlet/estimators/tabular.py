@@ -83,6 +83,8 @@ class _Tabular(BaseEstimator):
             self._adopt(fitted.model)
             self.curves_ = fitted.curves
             return self
+        if isinstance(X, np.ndarray) and not X.size:
+            check_array(X)  # Raises, in the words that scikit-learn's tools expect.
         table = as_table(X, categorical=categorical)
         names, y = _target_names(y, table), self._checked_y(y, len(table))
         if len(table) == 1:

@@ -21,11 +21,6 @@ from moonlet.tabular.spreading import crew_for
 from moonlet.tabular.targets import Target
 from moonlet.tabular.trainee import Trainee
 
-# Averaging probabilities forgives a member that is sure and wrong, but leaves the whole too unsure.
-# Averaging logits does the opposite. Between the two: soften each member, average, and sharpen.
-_SOFTNESS = 1.5
-_BOLDNESS = 1.05  # The whole may be surer than a member could be.
-
 
 @dataclass(frozen=True)
 class Bag:
@@ -53,25 +48,21 @@ def assemble(trainees: Sequence[Trainee], held_out: Sequence[np.ndarray]) -> Bag
     rows = np.unique(np.concatenate(held_out))
     places = [np.searchsorted(rows, own) for own in held_out]
     records = [trainee.checks for trainee in trainees]
-    is_classifier = records[0].is_classifier
-    softness = _SOFTNESS if is_classifier else 1.0
 
     choices = choose(trainees, places, [0, 1])
     networks = [
-        trainee.checks.network(trainee.network, check, sharpness / softness)
+        trainee.checks.network(trainee.network, check, sharpness)
         for trainee, (check, sharpness, _) in zip(trainees, choices, strict=True)
     ]
-    ensemble = Ensemble(networks, [choice.weight for choice in choices])
-    if is_classifier:
-        floor = 0.1 / (networks[0].outputs * (len(rows) + 1))
-        ensemble = replace(ensemble, power=_SOFTNESS * _BOLDNESS, floor=floor)
+    floor = 0.1 / (networks[0].outputs * (len(rows) + 1)) if records[0].is_classifier else 0.0
+    ensemble = Ensemble(networks, [choice.weight for choice in choices], floor)
     curves = [own.curve(choice.check) for own, choice in zip(records, choices, strict=True)]
 
     honest = np.empty((len(rows), networks[0].outputs))
     for half in 0, 1:
         others = choose(trainees, places, [1 - half])
         outputs = [
-            own.outputs(check, sharpness / softness)
+            own.outputs(check, sharpness)
             for own, (check, sharpness, _) in zip(records, others, strict=True)
         ]
         pooled = ensemble.finish(_pool(outputs, places, [choice.weight for choice in others]))
@@ -115,7 +106,7 @@ class Bagging:
         if validation is None:
             folds = make_folds(rows, units, self.lineup.folds, random)
         else:
-            folds = make_folds(validation, _validation_units(validation), 1, random)
+            folds = make_folds(validation, validation_units(validation), 1, random)
         seeds = random.randint(2**31, size=len(members))
 
         def train(at: int, allowance: Allowance) -> tuple[Trainee, np.ndarray]:
@@ -161,6 +152,7 @@ class Bagging:
         return trainee
 
 
-def _validation_units(validation: Examples) -> np.ndarray:
+def validation_units(validation: Examples) -> np.ndarray:
+    """As `units_of`, but never just one: the rows must fall in two halves."""
     units = units_of(validation)
     return units if np.ptp(units) else np.arange(len(units))

@@ -11,6 +11,8 @@ from moonlet.tabular.examples import Examples
 
 SHARPNESSES = 2.0 ** np.linspace(-3.5, 1.5, 21)
 """Factors on the logits to choose from. Each is the inverse of a temperature."""
+_DOUBTED_ROWS = 0.1
+_WORST_LOSS = 12.0  # Where one member is sure and wrong, the others will make up for it.
 _SNAPSHOT_BYTES = 40 << 20  # For each member. A very wide one keeps only some of its snapshots.
 _LEAST_SNAPSHOTS = 4
 
@@ -60,10 +62,13 @@ class Checks:
         if not self.is_classifier:
             return 0.5 * np.square(outputs - y, dtype=np.float64).sum(axis=1)[None]
         logits = np.ascontiguousarray((outputs - outputs.max(axis=1, keepdims=True)).T)
-        true, sharpnesses = logits[y, np.arange(len(y))], SHARPNESSES.astype(logits.dtype)
-        losses = [np.log(np.exp(np.maximum(s * logits, -30)).sum(axis=0)) - s * true for s in sharpnesses]
-        # Where one member is sure and wrong, the others will make up for it.
-        return np.minimum(losses, np.log(20 * (len(y) + len(logits))))
+        # A little of each label goes to the other classes. Otherwise a few rows that happen to be
+        # all right would ask for certainty.
+        doubt = _DOUBTED_ROWS / len(y)
+        true = (1 - doubt) * logits[y, np.arange(len(y))] + doubt * logits.mean(axis=0)
+        sharpnesses = SHARPNESSES.astype(logits.dtype)
+        sums = [np.exp(np.maximum(s * logits, -30)).sum(axis=0) for s in sharpnesses]
+        return np.minimum(np.log(sums) - sharpnesses[:, None] * true, _WORST_LOSS)
 
     def outputs(self, check: int, sharpness: float) -> np.ndarray:
         """What `network` would predict for the held-out rows."""

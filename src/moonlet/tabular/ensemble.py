@@ -17,10 +17,8 @@ class Ensemble:
 
     networks: list[Network]
     weights: list[float]
-    power: float = 1.0
-    """For classes: the mean probabilities are raised to this, and divided by their new sum."""
     floor: float = 0.0
-    """For classes: the least probability. Held-out rows cannot vouch for more certainty."""
+    """Added to each class's probability, as held-out rows cannot vouch for certainty."""
 
     def predict(self, X: np.ndarray, n_jobs: int | None = None) -> np.ndarray:
         """Probabilities or standardised values, of shape (rows, outputs), in float64."""
@@ -31,17 +29,13 @@ class Ensemble:
         return self.finish(mean)
 
     def finish(self, mean: np.ndarray) -> np.ndarray:
-        if self.networks[0].stack.last.activation != "softmax":
-            return mean
-        raised = mean**self.power
-        spare = 1 - mean.shape[1] * self.floor
-        return raised * (spare / raised.sum(axis=1, keepdims=True)) + self.floor
+        return (mean + self.floor) / (mean + self.floor).sum(1, keepdims=True) if self.floor else mean
 
     def describe(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         parts = [network.describe(training_state=False) for network in self.networks]
         description = {"networks": [part[0] for part in parts], "weights": self.weights}
         arrays = prefixed({at: part[1] for at, part in enumerate(parts)})
-        return description | {"power": self.power, "floor": self.floor}, arrays
+        return description | {"floor": self.floor}, arrays
 
     @classmethod
     def rebuild(cls, description: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Self:
@@ -53,9 +47,8 @@ class Ensemble:
         weights = [check_number("a member's weight", w, below=2) for w in description["weights"]]
         if not networks or len(weights) != len(networks) or abs(sum(weights) - 1) > 1e-6:
             raise MoonletError("its members do not match their weights")
-        power = check_number("power", description["power"], below=10)
         floor = check_number("floor", description["floor"], below=1 / networks[0].outputs)
-        return cls(networks, weights, power, floor)
+        return cls(networks, weights, floor)
 
 
 def prefixed(parts: Mapping[Any, Mapping[str, np.ndarray]]) -> dict[str, np.ndarray]:

@@ -57,6 +57,11 @@ class Trainee:
         """Over the rows of any call of `learn`, so far."""
         return self.network.stack.memory.epochs
 
+    @property
+    def is_check_due(self) -> bool:
+        """More often at first, since a noisy table is soon learned."""
+        return self.progress >= ((len(self.checks.losses) + 1) / CHECKS) ** 1.5
+
     def learn(
         self,
         rows: Examples,
@@ -68,11 +73,11 @@ class Trainee:
         pace: Pace | None = None,
         time_limit: float | None = None,
         n_jobs: int | None = 1,
-    ) -> None:
+    ) -> float:
         """Pass over the rows `epochs` times, as the stretch `span` of the whole schedule.
 
         The first `done` of these passes were made before a checkpoint. With `checking`, it
-        calls `check` itself: more often at first, since noisy tables are soon learned.
+        calls `check` itself. Returns the last pass's loss.
         """
         batch = even_batch(len(rows.X), self.recipe.batch)
         batches = -(-len(rows.X) // batch)
@@ -86,9 +91,8 @@ class Trainee:
             return progress
 
         def tick(at: Progress) -> None:
-            self._update_average()
-            is_due = self.progress >= ((len(self.checks.losses) + 1) / CHECKS) ** 1.5
-            if checking and (is_due or at.epoch == at.epochs):
+            self.update_average()
+            if checking and (self.is_check_due or at.epoch == at.epochs):
                 self.check(float(at.history["loss"][-1]))
 
         recipe = self.recipe
@@ -112,16 +116,18 @@ class Trainee:
         )
         if checking and history.stopped_by == "time_limit":
             self.check()
+        return float(history["loss"][-1]) if history.epochs else np.nan
 
     def check(self, training_loss: float = np.nan) -> None:
         """Score the weights on the held-out rows, and keep a snapshot of them."""
-        self._update_average()
+        self.update_average()
         self._average.n_jobs = 1
         self.checks.add(self._average, self.progress, training_loss)
         if self.on_check:
             self.on_check()
 
-    def _update_average(self) -> None:
+    def update_average(self) -> None:
+        """Mix in the present weights, by the progress made since the last time."""
         gone, self._averaged_at = self.progress - self._averaged_at, self.progress
         share = min(1.0, gone / (_MEMORY * self.progress)) if self.progress else 1.0
         self._average.stack.flat += share * (self.network.stack.flat - self._average.stack.flat)
