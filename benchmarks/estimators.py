@@ -194,7 +194,7 @@ def script():
 
     with tempfile.TemporaryDirectory() as cache:
         first = seconds(OURS, cache)
-        theirs, later = np.min([[seconds(m, cache) for m in (THEIRS, OURS)] for _ in range(3)], 0)
+        theirs, later = np.min([[seconds(m, cache) for m in (THEIRS, OURS)] for _ in range(5)], 0)
     print_table(
         ["whole script on the digits", "seconds", "against scikit-learn"],
         (
