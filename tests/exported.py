@@ -94,10 +94,7 @@ def _c_strings(column):
 def check_exports(model, X, folder, rows=None, tolerance=1e-4, **options):
     """Both exports of `model`, given `rows`, answer as it does for `X`. Gives their errors."""
     rows, expected = X if rows is None else rows, model.predict(X)
-    from_onnx, from_c = (
-        run_onnx(model, rows, folder, **options),
-        run_c(model, rows, folder, **options),
-    )
+    from_onnx, from_c = (run(model, rows, folder, **options) for run in (run_onnx, run_c))
     assert from_onnx["prediction"].shape == expected.shape
     if not hasattr(model, "predict_proba"):
         assert "probabilities" not in from_onnx

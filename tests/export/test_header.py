@@ -48,29 +48,24 @@ def test_several_models_in_one_program(compiler, standard, classifier, frame, tm
     to_c(small(2), tmp_path / "2 (final).h")
     (tmp_path / "main.c").write_text(PROGRAM)
     (tmp_path / "other.c").write_text('#include "shops.h"\n#include "one.h"\n')
-    sources, checks = (
-        tmp_path.glob("*.c"),
-        ["-fsanitize=address,undefined", "-fno-sanitize-recover"],
-    )
+    sources = tmp_path.glob("*.c")
+    checks = "-fsanitize=address,undefined", "-fno-sanitize-recover"
     gcc(*checks, *sources, "-o", tmp_path / "main", "-lm", compiler=compiler, standard=standard)
-    done = subprocess.run([tmp_path / "main"], env={"ASAN_OPTIONS": "detect_leaks=0"}, stdout=-1)
-    assert done.returncode == 0
+    printed = subprocess.check_output([tmp_path / "main"], env={"ASAN_OPTIONS": "detect_leaks=0"})
 
     given = {"size": 120, "far": 1e9, "switch": 0, "colour": "red"}
     row = {name: [given.get(name)] for name in frame}
-    label, *numbers = done.stdout.decode().split()
-    expected = [
-        classifier.predict_proba(row)[0, 0],
-        *small(2).predict(small(1).predict([[1, 2]]))[0],
-    ]
+    label, *numbers = printed.decode().split()
+    state = small(2).predict(small(1).predict([[1, 2]]))
+    expected = [classifier.predict_proba(row)[0, 0], *state[0]]
     assert label == classifier.predict(row)[0]
     np.testing.assert_allclose(np.array(numbers, float), expected, atol=1e-5)
 
 
 def test_a_header_compiles_alone_and_calls_only_the_math_library(classifier, tmp_path):
     to_c(classifier, tmp_path / "m.h")
-    gcc("-x", "c", "-c", "-fkeep-inline-functions", "-Wdouble-promotion", "-fno-stack-protector",
-        tmp_path / "m.h", "-o", tmp_path / "m.o")  # fmt: skip
+    flags = "-fkeep-inline-functions", "-Wdouble-promotion", "-fno-stack-protector"
+    gcc(*flags, "-x", "c", "-c", tmp_path / "m.h", "-o", tmp_path / "m.o")
     assert re.findall("#include.*", (tmp_path / "m.h").read_text()) == ["#include <math.h>"]
     needed = subprocess.check_output(["nm", "-u", tmp_path / "m.o"], text=True).split()[1::2]
     assert "expf" in needed
@@ -123,7 +118,7 @@ def _target():
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-@pytest.mark.parametrize("level", ["-Os", "-O2"])
+@pytest.mark.parametrize("level", ["-O0", "-Os", "-O2"])
 @pytest.mark.parametrize(
     ("compiler", "flags"),
     [("gcc", []), ("arm-none-eabi-gcc", CORTEX_M4)],

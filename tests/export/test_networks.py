@@ -80,9 +80,8 @@ def test_a_thousand_layers(tmp_path):
     network = Network(4, [Dense(4, "leaky_relu") for _ in range(1000)], random_state=0)
     for layer in network.layers:
         layer.weights, layer.bias = np.eye(4), np.full(4, 0.01)
-    np.testing.assert_allclose(
-        run_onnx(network, X, tmp_path)["prediction"], network.predict(X), 1e-4
-    )
+    found = run_onnx(network, X, tmp_path)["prediction"]
+    np.testing.assert_allclose(found, network.predict(X), rtol=1e-4)
     assert to_c(network, tmp_path / "m.h").stack_bytes < 500
 
 
@@ -173,7 +172,7 @@ class Homemade(Dropout):
         (MLPClassifier, None, "MLPClassifier is not fitted"),
         (TabularRegressor, None, "TabularRegressor is not fitted"),
         (lambda: "m.moonlet", None, "Cannot export a str"),
-        (neural_network.MLPRegressor, None, "MLPRegressor from sklearn"),
+        (neural_network.MLPRegressor, None, "MLPRegressor.from_sklearn"),
         (lambda: make_pipeline(PCA(2), MLPRegressor(**QUICK)).fit(X, X[:, 0]), None, "a PCA"),
         (lambda: Network(1, [Homemade(0), Dense(1)]), None, "Homemade layer"),
         (lambda: with_weight(np.nan), None, "NaN"),

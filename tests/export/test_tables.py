@@ -2,6 +2,7 @@
 
 import datetime
 import json
+from dataclasses import fields
 
 import numpy as np
 import pandas as pd
@@ -9,20 +10,13 @@ import pytest
 from exported import check_exports, open_onnx, raw_columns, run_c, run_onnx
 
 from moonlet import TabularClassifier, TabularRegressor, to_onnx
+from moonlet.tables.encoding import Encoder
 from moonlet.tables.options import ReadOptions
 from moonlet.tables.reading import TableFile
+from moonlet.tabular.ensemble import Ensemble
+from moonlet.tabular.targets import Quantities
 
-HOSTILE = [
-    "*/ x /*",
-    "a??/",
-    "back\\",
-    'say "hi"',
-    "nul\0end",
-    "nul",
-    "Größe 😀",
-    "two\nlines",
-    "%s",
-]
+HOSTILE = ["*/ x /*", "a??/", "back\\", 'say "hi"', "nul\0end", "nul", "Größe 😀", "a\nb", "%s"]
 
 
 def strange(frame):
@@ -34,6 +28,15 @@ def strange(frame):
     rows.loc[110:114, "colour"] = ["NA", "?", "n/a", "NaN", "#N/A"]
     rows.loc[120, "when"] = pd.Timestamp("1901-02-03 04:05:06")
     return rows
+
+
+def test_the_export_knows_every_part_of_a_table_model():
+    """If this fails, see whether export/models.py and export/formulas.py need the new part."""
+    assert [[field.name for field in fields(part)] for part in (Ensemble, Quantities, Encoder)] == [
+        ["networks", "weights", "floor"],
+        ["names", "center", "scale", "low", "high", "is_flat"],
+        ["types", "sources", "numbers", "categories"],
+    ]
 
 
 def test_a_classifier(classifier, frame, tmp_path):
@@ -64,9 +67,8 @@ def test_times_and_a_code_for_missing(tmp_path):
     minutes, depth = random.integers(1440, size=200), random.choice([-999, 1, 2, 3, 5], 200)
     kind = random.choice(["a", "b", "void"], 200)
     times = [datetime.time(*divmod(m, 60)) for m in minutes]
-    pd.DataFrame({"at": times, "depth": depth, "kind": kind}).to_csv(
-        tmp_path / "t.csv", index=False
-    )
+    frame = pd.DataFrame({"at": times, "depth": depth, "kind": kind})
+    frame.to_csv(tmp_path / "t.csv", index=False)
     table = TableFile(tmp_path / "t.csv", ReadOptions(missing=["-999", "void"])).read().table
     model = TabularRegressor("fast", random_state=0).fit(table, minutes + 300 * (depth < 0) + 500)
     assert dict(model.model_.types) == {"at": "time", "depth": "number", "kind": "category"}
@@ -82,17 +84,8 @@ def test_none_is_missing(classifier, frame, tmp_path):
 
 def test_hostile_text_stays_text(tmp_path):
     random = np.random.default_rng(0)
-    names = [
-        *HOSTILE,
-        "prediction",
-        "prediction_input",
-        "probabilities",
-        "t0",
-        "t1",
-        "é",
-        "è",
-        "漢",
-    ]
+    clashing = ["prediction", "prediction_input", "probabilities", "t0", "t1", "é", "è", "漢"]
+    names = HOSTILE + clashing
     frame = pd.DataFrame({name: random.normal(size=200) for name in names})
     frame[names[0]] = frame["t1"] = labels = random.choice(np.array(HOSTILE, object), 200)
     model = TabularClassifier("fast", random_state=0).fit(frame, pd.Series(labels, name="*/ y"))

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,7 +17,7 @@ from moonlet.files import PathLike, write_atomically
 from moonlet.tables.spelling import as_text
 
 # Allowances for what depends on the compiler. The tests hold them against gcc's own figures.
-_CODE_BYTES, _STATEMENT_BYTES = 512, 128
+_CODE_BYTES, _STATEMENT_BYTES = 256, 128
 _FRAME_BYTES = 256
 
 _INPUTS = {
@@ -119,13 +119,17 @@ def _functions(program: Program, body: Body) -> tuple[list[str], list[str]]:
     bodies = {f"{returned} {prefix}_predict({', '.join(parameters)})": lines}
     if program.classes is not None:
         lines.append(f"return {body.read(program.prediction, '0')};")
-        labels = [x if isinstance(x, str) else str(as_text(x)) for x in program.classes]
+        labels = _labels(program.classes)
         label = f"index >= 0 && index < {len(labels)} ? {body.constants.strings(labels)}[index]"
         bodies[f"const char *{prefix}_label(int index)"] = [f'return {label} : "";']
     return list(bodies), [
         "\n".join([f"static inline {prototype}", "{", *(f"    {x}".rstrip() for x in lines), "}"])
         for prototype, lines in bodies.items()
     ]
+
+
+def _labels(classes: Iterable[Any]) -> list[str]:
+    return [label if isinstance(label, str) else str(as_text(label)) for label in classes]
 
 
 def _output_arrays(program: Program) -> dict[str, Vector]:
@@ -181,13 +185,14 @@ def _manual(program: Program, prefix: str, header: CHeader) -> str:
     else:
         meanings["probabilities"] = "receives one for each class; may be NULL"
         meanings["returns"] = f"the index of the likeliest class; {prefix}_label(index) is its text"
+        meanings["classes"] = f"from 0: {_some(_labels(program.classes))}"
     return c_text.comment(
         [
             f"A fitted {program.kind}, written by Moonlet. C99 or C++; link with -lm.",
             f"    {header.function};",
             "\n".join(f"    {name:<15}{meaning}" for name, meaning in meanings.items()),
             f"Flash: at most {header.flash_bytes:,} bytes. Stack: at most {header.stack_bytes:,} "
-            "bytes. Both leave out the math library, and hold for gcc with -Os or -O2.",
+            "bytes. Both leave out the math library, and hold for gcc up to -O2, and with -Os.",
             "It uses no heap and keeps no state, so any thread may call it. Each source file that "
             "calls it gets its own copy of the weights.",
         ]

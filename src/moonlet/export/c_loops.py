@@ -187,14 +187,15 @@ def _argmax(body: Body, vector: graph.Argmax, out: str) -> None:
 
 def _codes(body: Body, vector: graph.Codes, out: str) -> None:
     constants, text = body.constants, body.read(vector.operands[0])
-    entries = [
-        (spelling, mapping[spelling])
-        for mapping in vector.mappings
-        for spelling in sorted(mapping, key=c_text.c_bytes)
-    ]
+    entries: list[tuple[str, int]] = []
+    bounds = [0]
+    for mapping, default in zip(vector.mappings, vector.defaults, strict=True):
+        needed = [spelling for spelling, code in mapping.items() if code != default]
+        entries += [(key, mapping[key]) for key in sorted(needed, key=c_text.c_bytes)]
+        bounds.append(len(entries))
     texts = constants.strings([spelling for spelling, _ in entries])
     codes = constants.array(np.array([code for _, code in entries], INT))
-    starts = constants.array(np.cumsum([0, *map(len, vector.mappings)], dtype=INT))
+    starts = constants.array(np.array(bounds, INT))
     defaults = constants.array(np.array(vector.defaults, INT))
     body.helpers.append(_SEARCH.format(prefix=constants.prefix))
     search = f'{constants.prefix}_find({text} ? {text} : "", {texts}, {starts}[i], {starts}[i + 1])'

@@ -13,7 +13,7 @@ from moonlet.export.graph import DOUBLE, INT, Each, Vector
 POINTER_BYTES = 8
 ALIGNMENT = 32
 """Compilers may start any array at a multiple of this."""
-_WHOLE_TYPES = {np.int8: "signed char", np.int16: "short", np.int32: "int"}
+_WHOLE_TYPES = {"int8": "signed char", "int16": "short", "int32": "int"}
 
 
 class Constants:

@@ -70,8 +70,10 @@ def _unwrap(model: Any) -> tuple[MLPClassifier | MLPRegressor, list[Any], list[A
     if isinstance(model, TabularClassifier | TabularRegressor):
         _fitted(model, "model_")
         raise MoonletError(f"A {type(model).__name__} scales for itself: fit and export it alone.")
-    library = type(model).__module__.partition(".")[0]
-    raise MoonletError(f"Cannot export a {type(model).__name__} from {library}. {_ADVICE}")
+    name = type(model).__name__
+    if name in ("MLPClassifier", "MLPRegressor"):
+        raise MoonletError(f"This {name} is scikit-learn's: convert it with {name}.from_sklearn.")
+    raise MoonletError(f"Cannot export a {name}. {_ADVICE}")
 
 
 def _scaling(scaler: Any) -> tuple[Any, Any, Any]:

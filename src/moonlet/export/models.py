@@ -99,15 +99,15 @@ def _without_missing_codes(x: Vector, columns: list[Column], conventions: Conven
 
 
 def _slots_by_spelling(category: Category, conventions: Conventions) -> dict[str, int]:
-    """Every text whose slot is not that of an unseen level."""
+    """The levels, and the common spellings that `predict` does not take for an unseen level."""
     others = [*_COMMON, *conventions.get("missing", [])]
     keys = category_keys(category.name, others, conventions)
     present = [key for key in keys if key is not None]
     slot_of: dict[str | None, int] = {None: category.missing}
     slot_of.update(zip(present, category.slots_of(present).tolist(), strict=False))
     slots = {text: slot_of[key] for text, key in zip(others, keys, strict=True)}
-    slots.update(zip(category.levels, category.slots, strict=True))
-    return {text: slot for text, slot in slots.items() if slot != category.unseen}
+    slots = {text: slot for text, slot in slots.items() if slot != category.unseen}
+    return slots | dict(zip(category.levels, category.slots, strict=True))
 
 
 def _average(ensemble: Ensemble, X: Vector) -> Vector:

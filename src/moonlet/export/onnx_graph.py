@@ -55,7 +55,7 @@ def _add_inputs(nodes: Nodes, program: Program, names: dict[str, str]) -> list[V
         (X,) = program.inputs
         nodes.tensors[X] = X.name
         return [_declared(X.name, X.dtype, X.width)]
-    dtypes = {}
+    dtypes: dict[str, np.dtype] = {}
     for vector, columns in program.inputs.items():
         tensors = [names[column.name] for column in columns]
         dtypes |= dict.fromkeys(tensors, vector.dtype)

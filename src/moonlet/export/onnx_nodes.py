@@ -119,9 +119,7 @@ def _product(nodes: Nodes, vector: graph.Product, *parts: str) -> str:
 def _codes(nodes: Nodes, vector: graph.Codes) -> str:
     columns = []
     for text, codes, default in zip(nodes.texts, vector.mappings, vector.defaults, strict=True):
-        missing = codes.get("", default)
-        # ONNX Runtime passes Python's None on as this word. And the list must not be empty.
-        codes = {"None": missing, **codes}
+        codes = {"None": codes.get("", default), **codes}  # ONNX Runtime spells None this way.
         keys, values = [*map(encoded, codes)], [*map(float, codes.values())]
         mapping: dict[str, Any] = {"keys_strings": keys, "values_floats": values}
         columns.append(
