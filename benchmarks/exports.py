@@ -63,8 +63,8 @@ def measure(name, model, call, feed, folder):
     first = {column: values[:1] for column, values in feed.items()}
     one, many = (best_time(lambda x=x: session.run(None, x), 0.3)[0] for x in (first, feed))
     sizes = f"{header.flash_bytes / 1000:,.0f}", f"{header.stack_bytes:,}"
-    micros = (f"{seconds * 1e6:.1f}" for seconds in (in_c, one, many / ROWS))
-    return name, *sizes, f"{writing:.2f}", f"{compiling:.1f}", *micros
+    micros = (f"{seconds * 1e6:.3g}" for seconds in (in_c, one, many / ROWS))
+    return name, *sizes, f"{writing:.1g}", f"{compiling:.1f}", *micros
 
 
 def run():
