@@ -10,6 +10,7 @@ from contextlib import suppress
 from datetime import date
 from functools import cache
 from random import Random
+from zipfile import ZipFile
 
 import openpyxl
 import polars as pl
@@ -52,6 +53,13 @@ def samples():
 
 
 def damaged(random, content):
+    if content.startswith(b"PK"):  # the archive's own checksum would catch nearly all damage
+        file = io.BytesIO()
+        with ZipFile(io.BytesIO(content)) as old, ZipFile(file, "w") as new:
+            for name in old.namelist():
+                part = old.read(name)
+                new.writestr(name, damaged(random, part) if "sheet1.xml" in name else part)
+        return file.getvalue()
     content = bytearray(content)
     for _ in range(random.choice([1, 1, 2, 5, 20])):
         at, span = random.randrange(len(content) + 1), random.choice([0, 1, 1, 3, 30])

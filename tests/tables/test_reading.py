@@ -248,6 +248,10 @@ def test_percentages_take_the_scale_that_they_had_in_training(training, later, v
     assert file.notes == [f"Read {note}, to match the training data: 'a'."]
 
 
+def test_a_sheet_with_no_header_takes_the_names_of_the_model():
+    assert rows_of(workbook(s=ROWS), opened(CLEAN)) == ROWS
+
+
 def test_sheets():
     book = workbook(first=[["a", "b"], [1, True]], second=[["c", "d"], [date(2024, 1, 2), 1.5]])
     assert rows_of(book) == [(1, "true")]
@@ -262,6 +266,15 @@ def test_a_folder_of_parquet_and_csv(tmp_path):
         frame.write_parquet(tmp_path / f"year={year}" / "part[0].parquet")
     (tmp_path / "z.csv").write_text("year,a\n2025,3\n")
     assert read_table(tmp_path).rows() == [(1, 2023), (2.5, 2024), (3, 2025)]
+
+
+def test_an_impossible_date_in_parquet_is_a_bad_cell(tmp_path):
+    days = pl.Series("day", [0, 1, None, 2**31 - 1]).cast(pl.Date)
+    days.to_frame().write_parquet(tmp_path / "a.parquet")
+    content = (tmp_path / "a.parquet").read_bytes()
+    with pytest.raises(MoonletError, match="row 4, column 'day'"):
+        rows_of(content)
+    assert rows_of(content, bad_rows="keep")[1:] == [(datetime(1970, 1, 2),), (None,), (None,)]
 
 
 def test_read_table_gives_natural_dtypes_and_warns():

@@ -31,9 +31,9 @@ def label_extra_rows(frame: pl.DataFrame, layout: Layout) -> pl.Series:
         is_comment = short & pl.col(first).str.contains("^[#`]")
         note = alone & ((after_blank & (short | (len(rest) > 1))) | before_header | is_comment)
 
-    label = pl.when(blank).then(pl.lit("blank row"))
-    label = label.when(repeated).then(pl.lit("repeated header"))
-    return frame.select(label.when(note).then(pl.lit("note"))).to_series()
+    kinds = {"blank row": blank, "repeated header": repeated, "note": note}
+    label = pl.coalesce(pl.when(rows).then(pl.lit(kind)) for kind, rows in kinds.items())
+    return frame.select(label).to_series()
 
 
 def label_totals(cells: pl.DataFrame, labels: pl.Series) -> pl.Series:

@@ -61,7 +61,7 @@ class Sheet(Grid):
             [pl.Series(str(at), [row[at] for row in data], pl.String) for at in range(layout.used)]
         )
         lines = pl.int_range(layout.first_line, layout.first_line + len(data)).alias(LINE)
-        self.frame = self.finish(frame.with_columns(lines, pl.lit(None, pl.Int64).alias(CELLS)))
+        self.frame = frame.with_columns(lines, pl.lit(None, pl.Int64).alias(CELLS))
 
     def describe(self) -> list[str]:
         return [f"sheet {quoted(self.sheet)}", self.describe_header()]
@@ -70,7 +70,7 @@ class Sheet(Grid):
         return len(self.frame)
 
     def batches(self, plain: Collection[str]) -> Iterator[pl.DataFrame]:
-        yield self.frame
+        yield self.finish(self.frame)
 
     def _choose(self, book: CalamineWorkbook, wanted: str | int | None) -> CalamineSheet:
         def load(title: str) -> CalamineSheet:

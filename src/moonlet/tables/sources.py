@@ -16,6 +16,7 @@ from moonlet.tables.limits import MAX_CELL_BYTES, check_width
 from moonlet.tables.names import listing, literal, positional_names
 
 EXTRA = "\0extra"  # a column that says what a row is, if it is not data
+_DAYS_OF_YEARS_1_TO_9999 = -719_162, 2_932_896
 
 
 class Source:
@@ -159,6 +160,7 @@ class ParquetFile(Source):
             except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
                 raise self._damaged(error) from None
             frame.columns = self._own
+            frame = _spell_impossible_dates(frame)
             yield frame.with_columns(
                 *(pl.lit(text).alias(key) for key, text in self.partitions.items()),
                 pl.int_range(start + 1, start + 1 + len(frame)).alias(LINE),
@@ -169,3 +171,16 @@ class ParquetFile(Source):
     def _damaged(self, error: BaseException) -> MoonletError:
         reason = str(error).partition("\n")[0]
         return MoonletError(f"{self.name} is damaged Parquet, or cut short: {reason}")
+
+
+def _spell_impossible_dates(frame: pl.DataFrame) -> pl.DataFrame:
+    """Databases store "infinity" as a date on which Polars panics. As text, it is a stray word."""
+    for name, dtype in frame.schema.items():
+        if dtype in (pl.Date, pl.Datetime):
+            possible = frame[name].cast(pl.Date).to_physical().is_between(*_DAYS_OF_YEARS_1_TO_9999)
+            if not possible.all():
+                text = pl.when(possible).then(name).cast(pl.String)
+                frame = frame.with_columns(
+                    pl.when(~possible).then(pl.lit("out of range")).otherwise(text).alias(name)
+                )
+    return frame
