@@ -11,22 +11,26 @@ from moonlet.layers import (
     Layer,
     NumberEmbedding,
 )
+from moonlet.layers.number_embedding import WIDTH
 from moonlet.network import Network
 from moonlet.tables.encoding import Encoder
 from moonlet.tabular.examples import Examples
 from moonlet.tabular.recipe import Recipe
+from moonlet.tabular.relevance import relevance
 from moonlet.tabular.targets import Target
 
 _START_ROWS, _EDGE_ROWS = 1024, 8192
 _LEAST_REACH = 0.002  # Of a ramp. A steeper one would magnify the rounding of float32.
+_LEVEL_SPREAD = 0.1  # Levels start alike, so that a rare one is not just a random tag to memorise.
 # Factors on the learning rate. Weight decay takes their square, and spares the biases.
-_RATES = {"bias": 0.1, "share": 0.1, "frequency": 0.1, "phase": 0.016, "mixture": 0.1}
+_RATES = {"bias": 0.1, "share": 0.1, "frequency": 0.1, "phase": 0.016}
 
 
 def build(recipe: Recipe, encoder: Encoder, target: Target, sample: Examples, seed: int) -> Network:
     """An untrained member. Its start depends on the seed and on a `sample` of its training rows."""
     layers: list[Layer] = []
-    if embedded := int((~encoder.numbers.is_plain).sum()):
+    embedded = int((~encoder.numbers.is_plain).sum())
+    if embedded and recipe.basis:
         layers.append(NumberEmbedding(embedded, recipe.basis, recipe.basis_size))
     if encoder.categories:
         layers.append(CategoryLookup([category.size for category in encoder.categories]))
@@ -38,12 +42,21 @@ def build(recipe: Recipe, encoder: Encoder, target: Target, sample: Examples, se
 
     random = np.random.RandomState(seed)
     network = Network(encoder.width, layers, random_state=random, n_jobs=1)
-    X = sample.X[random.permutation(len(sample.X))[:_EDGE_ROWS]]
+    sample = sample.take(random.permutation(len(sample.X))[:_EDGE_ROWS])
+    X, widths = sample.X, np.ones(encoder.width, int)  # Of each input, once it is embedded.
     for index, layer in enumerate(network.layers[:-1]):
-        if isinstance(layer, NumberEmbedding) and layer.basis == "wave":
+        if isinstance(layer, NumberEmbedding):
+            widths[:embedded] = WIDTH
             layer.values("frequency")[:] *= recipe.frequency
-        elif isinstance(layer, NumberEmbedding):
-            _lay_ramps(layer, X)
+            if layer.basis == "ramp":
+                _lay_ramps(layer, X)
+        elif isinstance(layer, CategoryLookup):
+            widths[-len(layer.levels) :] = layer.widths
+            if layer.parameters:
+                layer.values("table")[:] *= _LEVEL_SPREAD
+        elif isinstance(layer, FeatureScale) and recipe.screening:
+            scales = relevance(sample, len(encoder.numbers)) ** recipe.screening
+            layer.assign("scale", np.repeat(scales / scales.max(), widths))
         elif isinstance(layer, Dense):
             _standardise(layer, network.output_of(index, X[:_START_ROWS]), random)
     network.stack.last.assign("weights", 0)
@@ -53,7 +66,7 @@ def build(recipe: Recipe, encoder: Encoder, target: Target, sample: Examples, se
 
 def set_rates(network: Network, recipe: Recipe) -> None:
     """Model files do not hold these factors, so a rebuilt member needs them again to train on."""
-    rates = _RATES | {"scale": recipe.scale_rate}
+    rates = _RATES | {"scale": recipe.scale_rate, "mixture": recipe.mixture_rate}
     if recipe.basis == "ramp":  # They stay where they were laid.
         rates |= {"frequency": 0.0, "phase": 0.0}
     for index, name, parameter in network.stack.parameters():

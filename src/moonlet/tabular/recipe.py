@@ -11,7 +11,10 @@ from typing import NamedTuple
 PRESETS = ("fast", "default", "best")
 FOLDS = 5
 _LARGE = 4000  # Rows, from which deeper networks and less dropout pay.
-_MOST_STEPS = 8000  # So the cost levels off, at about 40,000 rows.
+_HUGE = 50_000  # Rows, from which a few members trained long beat many trained briefly.
+_WIDE = 300  # Inputs.
+# Rows and cells that a member reads in all its epochs. They make the cost level off.
+_MOST_VISITS, _MOST_CELLS = 6_000_000, 150_000_000
 
 
 @dataclass(frozen=True)
@@ -25,13 +28,16 @@ class Recipe:
     steps: int
     activation: str = "silu"
     decay: float = 0.02
-    basis: str = "ramp"
-    basis_size: int = 32
+    basis: str | None = "ramp"
+    basis_size: int = 16
     frequency: float = 0.15
     """The spread of the waves' starting frequencies."""
     input_dropout: float = 0.0
     scale_rate: float = 6.0
     """The feature scale's factor on the rate. The higher, the harder it mutes weak columns."""
+    mixture_rate: float = 0.1
+    screening: float = 0.0
+    """A column's scale starts as its `relevance` to this power."""
 
 
 class Shape(NamedTuple):
@@ -53,23 +59,62 @@ class Lineup(NamedTuple):
 
 
 def lineup(preset: str, shape: Shape) -> Lineup:
-    base = _base(shape)
-    sharp = replace(base, scale_rate=1.0)
-    smooth = replace(base, basis="wave", basis_size=16)
-    wary = replace(base, hidden=(128,), basis_size=16, dropout=0.15, input_dropout=0.25)
-    recipes, folds = [sharp, smooth, wary], FOLDS
+    sharp, smooth, wary = _wide_recipes(shape) if shape.inputs > _WIDE else _recipes(shape)
+    is_huge = shape.rows >= _HUGE
     if preset == "fast":
-        recipes, folds = [replace(r, hidden=(64, 64), steps=r.steps // 2) for r in recipes[:2]], 3
-    count = len(recipes) * folds  # The two have no common factor, so every pair occurs once.
-    return Lineup([(recipes[at % len(recipes)], at % folds) for at in range(count)], folds)
+        recipes = [_resized(recipe, width=0.5, steps=0.4, depth=2) for recipe in (sharp, smooth)]
+    elif preset == "default":
+        recipes = [sharp, smooth] if is_huge else [sharp, smooth, wary]
+    else:
+        recipes = [_resized(sharp, steps=2), _resized(smooth, width=1.5, steps=2)]
+        recipes.append(replace(smooth, activation="selu", frequency=0.7, scale_rate=1.0))
+        recipes.append(replace(sharp, activation="silu", input_dropout=0.15, screening=0.25))
+        if not is_huge:
+            recipes += [wary, replace(_resized(smooth, steps=0.4), basis=None)]
+    used = 3 if preset == "fast" or (is_huge and preset == "default") else FOLDS
+    count = len(recipes) * used  # The two have no common factor, so every pair occurs once.
+    return Lineup([(recipes[at % len(recipes)], at % used) for at in range(count)], FOLDS)
+
+
+def _recipes(shape: Shape) -> tuple[Recipe, Recipe, Recipe]:
+    """For thresholds; for smooth effects; and for noise, or many columns that say little."""
+    base = _base(shape)
+    sharp = replace(base, activation="relu", basis_size=48, scale_rate=1.0, mixture_rate=0.3)
+    if shape.rows < _LARGE:
+        sharp = replace(sharp, input_dropout=0.05)
+    smooth = replace(base, basis="wave", dropout=base.dropout if shape.is_classifier else 0.0)
+    wary = replace(base, hidden=(128,), dropout=0.15, input_dropout=0.25)
+    if shape.is_classifier and shape.rows < _LARGE:  # These two soon learn all they can.
+        return _resized(sharp, steps=0.7), _resized(smooth, steps=0.6), wary
+    return sharp, smooth, wary
+
+
+def _wide_recipes(shape: Shape) -> tuple[Recipe, Recipe, Recipe]:
+    """Embeddings would cost four times as much, and mostly fit noise. Screening matters more."""
+    base = _base(shape)
+    steps = min(base.steps, max(120, shape.rows // 25, _MOST_CELLS // (shape.inputs * base.batch)))
+    plain = replace(base, basis=None, steps=steps, scale_rate=1.0)
+    screened = replace(plain, screening=0.5, scale_rate=0.01)
+    wary = replace(screened, hidden=(64,), screening=0.25, dropout=0.15, input_dropout=0.25)
+    return screened, plain, wary
+
+
+def _resized(recipe: Recipe, width: float = 1, steps: float = 1, depth: int = 3) -> Recipe:
+    hidden = tuple(round(width * units) for units in recipe.hidden[:depth])
+    return replace(recipe, hidden=hidden, steps=round(steps * recipe.steps))
 
 
 def _base(shape: Shape) -> Recipe:
-    is_large, batch = shape.rows >= _LARGE, 128 if shape.rows < 8000 else 256
+    batch = 128 if shape.rows < 8000 else 256 if shape.rows < 200_000 else 512
     per_epoch = -(-shape.rows * 4 // 5 // batch)
-    if is_large:
-        hidden, steps = (128, 128, 128), min(64 * per_epoch, _MOST_STEPS)
+    hidden: tuple[int, ...]
+    if shape.rows < _LARGE:
+        hidden, dropout = (128, 128), 0.15
+        steps = max(45 * per_epoch, min(180 * per_epoch, 1050))
     else:
-        hidden, steps = (128, 128), max(45 * per_epoch, min(180 * per_epoch, 1050))
-    dropout = (0.1 if is_large else 0.15) / (1 if shape.is_classifier else 2)
-    return Recipe(hidden, 0.08 if shape.is_classifier else 0.12, dropout, batch, steps)
+        hidden, dropout = (128, 128, 128), 0.1 if shape.rows < _HUGE else 0.05
+        visits = _MOST_VISITS // (4 if shape.rows < _HUGE else 1)
+        steps = min(64 * per_epoch, visits // batch)
+    if shape.is_classifier:
+        return Recipe(hidden, 0.08, dropout, batch, steps)
+    return Recipe(hidden, 0.12, dropout / 2, batch, steps)
