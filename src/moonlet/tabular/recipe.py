@@ -71,7 +71,9 @@ def lineup(preset: str, shape: Shape) -> Lineup:
         recipes.append(replace(sharp, activation="silu", input_dropout=0.15, screening=0.25))
         if not is_huge:
             recipes += [wary, replace(_resized(smooth, steps=0.4), basis=None)]
-    used = 3 if preset == "fast" or (is_huge and preset == "default") else FOLDS
+    used = 3 if preset == "fast" else FOLDS
+    if preset == "default" and shape.rows >= _LARGE:
+        used = 3 if is_huge else 4
     count = len(recipes) * used  # The two have no common factor, so every pair occurs once.
     return Lineup([(recipes[at % len(recipes)], at % used) for at in range(count)], FOLDS)
 

@@ -18,7 +18,7 @@ from moonlet.tabular.recipe import Recipe
 
 CHECKS = 16
 """How often in its training a member should be checked on its held-out rows."""
-_TICKS = 48  # How often the average of the weights is brought up to date, epochs permitting.
+_TICKS = 32  # How often the average of the weights is brought up to date, epochs permitting.
 _MEMORY = 1 / 6  # That average reaches back over about this share of the training so far.
 
 Pace = Callable[[np.ndarray], np.ndarray]
