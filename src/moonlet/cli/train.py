@@ -1,6 +1,8 @@
 """`moonlet train`: from a file to a saved model and an honest score."""
 
 import time
+from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -63,6 +65,17 @@ def train(
     jobs: Annotated[
         int | None, Option(metavar="N", min=1, help="The most cores to use. By default, all.")
     ] = None,
+    stream: Annotated[
+        bool, Option("--stream", help="Keep the rows on disk, as is done unasked if they are many.")
+    ] = False,
+    checkpoint: Annotated[
+        str | None,
+        Option(metavar="PATH", help="Save progress here. The same command then resumes from it."),
+    ] = None,
+    scheduler: Annotated[
+        str | None,
+        Option(metavar="ADDRESS", help="Train on this Dask cluster, whose workers can read FILE."),
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Learn to predict one column from the others, and save the model."""
@@ -71,50 +84,51 @@ def train(
     if test and is_same_file(test, file):
         raise MoonletError("--test needs rows that the model does not learn from: another file.")
     check_outputs([out or _default_out(file), report], [file, test])
+    check_outputs([out or _default_out(file), report, checkpoint], [])
 
+    from moonlet.cli.intake import stream_for, take_in
     from moonlet.tables.names import find_column, find_columns
     from moonlet.tables.reading import TableFile
-    from moonlet.tabular import training
     from moonlet.tabular.fitting import Settings
-    from moonlet.tabular.targets import choose_task
 
-    Settings(preset, time_limit, seed, jobs)  # Refuse bad ones before a long read.
-    with progress(f"Reading {file}"):
-        needed = [name for name in (target, group, time_column, *(use or ())) if name]
-        source = TableFile(file, reading, use=needed, ignore=ignore or ())
-        target = find_column(target, source.names)
-        group, time_column = (n and find_column(n, source.names) for n in (group, time_column))
-        ignore, use = (find_columns(names or (), source.names) for names in (ignore, use))
-        rows = source.read()
-        tests = _open_test(test, source, group if group not in use else None) if test else None
-        test_rows = tests.read() if tests else None
+    settings = Settings(preset, time_limit, seed, jobs, checkpoint=checkpoint)
+    with ExitStack() as cluster:
+        with progress(f"Reading {file}"):
+            needed = [name for name in (target, group, time_column, *(use or ())) if name]
+            source = TableFile(file, reading, use=needed, ignore=ignore or ())
+            target = find_column(target, source.names)
+            group, time_column = (n and find_column(n, source.names) for n in (group, time_column))
+            ignore, use = (find_columns(names or (), source.names) for names in (ignore, use))
+            settings = replace(settings, ignore=ignore, use=use)
+            tests = _open_test(test, source, group if group not in use else None) if test else None
+            test_rows = tests.read() if tests else None
+            streamed = cluster.enter_context(stream_for(source, stream, scheduler))
+            intake = take_in(
+                source, streamed, target, settings, group=group, time_column=time_column
+            )
 
-    task_chosen, reason = choose_task(rows.table, target, task)
-    notes = source.notes + (tests.notes if tests else [])
-    if not as_json:
-        say(short_form(source, len(rows)))
-        show_notes(notes)
-        override = "" if task else " --task overrides this."
-        say(f"Predicting {target!r} by {task_chosen}: {reason}.{override}")
+        task_chosen, reason = intake.choose_task(task)
+        notes = intake.notes + (tests.notes if tests else [])
+        if streamed and not (stream or scheduler):
+            notes.append("The table is too large to train on in memory, so it is streamed.")
+        if checkpoint and Path(checkpoint).is_file():
+            notes.append(f"Resuming from {checkpoint}.")
+        if not as_json:
+            say(short_form(source, intake.rows))
+            show_notes(notes)
+            override = "" if task else " --task overrides this."
+            say(f"Predicting {target!r} by {task_chosen}: {reason}.{override}")
 
-    began = time.perf_counter()
-    with progress("Training") as advance:
-        fit = training.train(
-            rows.table,
-            target,
-            Settings(preset, time_limit, seed, jobs, ignore, use),
-            task=task_chosen,
-            test=test_rows.table if test_rows else None,
-            group=group,
-            time_column=time_column,
-            on_progress=advance,
-        )
+        began = time.perf_counter()
+        with progress("Training") as advance:
+            test_table = test_rows.table if test_rows else None
+            fit = intake.train(task=task_chosen, test=test_table, on_progress=advance)
     seconds, model = time.perf_counter() - began, fit.model
     out = out or _default_out(file)  # again, since another run may have taken the name by now
     model.save(out)
 
     if as_json:
-        result = {"model": out, "target": target, "task": task_chosen, "rows": len(rows)}
+        result = {"model": out, "target": target, "task": task_chosen, "rows": intake.rows}
         show_json(result | _as_json(model, notes) | {"seconds": seconds, "report": report})
     else:
         _show_result(model, seconds, out)
@@ -122,7 +136,7 @@ def train(
         with progress("Writing the report"):
             from moonlet.report import Source, write_report
 
-            learned = Source(source, rows.table, rows.lines)
+            learned = Source(source, intake.table, intake.lines, intake.rows)
             tried = Source(tests, test_rows.table, test_rows.lines) if tests and test_rows else None
             write_report(report, fit, learned, test=tried, group=group, command=command_line())
         if not as_json:
