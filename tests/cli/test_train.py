@@ -57,7 +57,9 @@ def test_an_ignored_column_may_be_broken_and_a_saved_index_can_be_used(moonlet, 
 def test_rows_with_no_target_and_a_giveaway_are_reported(moonlet, houses):
     gappy = pl.when(pl.col("id") >= 3).then("price")
     houses.with_columns(gappy, tax=pl.col("price") / 5).write_csv("houses.csv")
-    err = moonlet(f"{FAST} --target price").err
+    houses[:5].with_columns(gappy, tax=1).write_csv("test.csv")
+    err = moonlet(f"{FAST} --target price --test test.csv").err
+    assert "Left out 3 rows of test.csv with no 'price'" in err
     assert "Left out 3 rows with no 'price'" in err
     assert "'tax' alone all but gives the target away" in err and "--ignore" in err
 
@@ -71,6 +73,10 @@ def test_no_header_and_whole_numbers_as_classes(moonlet, houses):
     rows = moonlet("predict m new.csv").rows
     assert rows == moonlet("predict m houses.csv").rows
     assert (pl.Series([int(row["prediction"]) for row in rows]) == coded["city"]).mean() > 0.95
+
+
+def test_a_model_in_an_input_folder_can_be_replaced(moonlet):
+    assert moonlet("train . --target price --preset fast --out price").code == 0
 
 
 def test_reports(moonlet, folder):
@@ -89,11 +95,13 @@ def test_reports(moonlet, folder):
         (f"{FAST} --target price --out ./houses.csv", "is an input"),
         (f"{FAST} --target price --out m --report m", "two outputs"),
         (f"{FAST} --target price --test ./houses.csv", "another file"),
+        (f"{FAST} --target price --checkpoint houses.csv", "is an input"),
         (f"{FAST} --target price --seed -1", "seed"),
         ("train absent.csv --target a", "No such file"),
         ("train price --target a", "is a Moonlet model"),
         ("predict houses.csv price", "not a Moonlet model"),
         ("predict price houses.csv --out price", "is an input"),
+        ("predict price . --out new.csv", "in an input folder"),
         ("predict price houses.csv --out p.xlsx", "written as CSV"),
         ("predict price houses.csv --interval 90", "such as 0.9"),
         ("predict city houses.csv --interval 0.9", "for regression"),

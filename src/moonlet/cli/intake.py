@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -48,7 +48,7 @@ def stream_for(file: TableFile, asked: bool, scheduler: str | None) -> Iterator[
 
 
 def take_in(
-    file: TableFile, stream: Stream | None, target: str, settings: Settings, **parts: str | None
+    file: TableFile, stream: Stream | None, target: str, settings: Settings, **parts: Any
 ) -> Intake:
     """`parts` are the `group` and the `time_column`."""
     if stream is None:

@@ -83,13 +83,14 @@ def train(
         raise MoonletError("A model is saved to a file, so --out needs a path.")
     if test and is_same_file(test, file):
         raise MoonletError("--test needs rows that the model does not learn from: another file.")
-    check_outputs([out or _default_out(file), report], [file, test])
-    check_outputs([out or _default_out(file), report, checkpoint], [])
+    check_outputs([out or _default_out(file), report, checkpoint], [file, test])
 
     from moonlet.cli.intake import stream_for, take_in
     from moonlet.tables.names import find_column, find_columns
     from moonlet.tables.reading import TableFile
+    from moonlet.tables.spelling import counted
     from moonlet.tabular.fitting import Settings
+    from moonlet.tabular.targets import has_value
 
     settings = Settings(preset, time_limit, seed, jobs, checkpoint=checkpoint)
     with ExitStack() as cluster:
@@ -109,6 +110,8 @@ def train(
 
         task_chosen, reason = intake.choose_task(task)
         notes = intake.notes + (tests.notes if tests else [])
+        if test_rows and (gaps := int((~has_value(test_rows.table, target)).sum())):
+            notes.append(f"Left out {counted(gaps, 'row')} of {test} with no {target!r}.")
         if streamed and not (stream or scheduler):
             notes.append("The table is too large to train on in memory, so it is streamed.")
         if checkpoint and Path(checkpoint).is_file():

@@ -14,11 +14,10 @@ from moonlet.errors import MoonletError
 from moonlet.files import PathLike
 from moonlet.modelfile import is_model
 from moonlet.tables.delimited import TextFile
-from moonlet.tables.options import ReadOptions
+from moonlet.tables.options import TABLE_SUFFIXES, ReadOptions
 from moonlet.tables.sources import ParquetFile, Source
 
 Input = PathLike | IO[bytes]
-_IN_FOLDERS = {".csv", ".tsv", ".parquet", ".pq", ".xlsx", ".xls", ".ods"}
 
 
 def name_of(file: Input) -> str:
@@ -94,7 +93,7 @@ def _files_in(folder: Path) -> list[Path]:
         path
         for path in sorted(folder.rglob("*"))
         if path.is_file()
-        and _IN_FOLDERS.intersection(suffix.lower() for suffix in path.suffixes)
+        and TABLE_SUFFIXES.intersection(suffix.lower() for suffix in path.suffixes)
         and not any(part.startswith((".", "_", "~$")) for part in path.relative_to(folder).parts)
     ]
     if not files:

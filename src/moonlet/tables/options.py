@@ -10,6 +10,7 @@ from moonlet.errors import MoonletError
 DecimalMark = Literal["point", "comma"]
 DateOrder = Literal["day", "month", "year"]
 BadRows = Literal["stop", "skip", "keep"]
+TABLE_SUFFIXES = {".csv", ".tsv", ".parquet", ".pq", ".xlsx", ".xls", ".ods"}  # read in a folder
 
 
 @dataclass
