@@ -20,7 +20,9 @@ def encode(training, later=None):
 
 def test_numbers_are_scaled_by_their_quartiles_and_softly_clipped():
     X = encode({"x": [1, 2, 3, 4, 5, None]}, {"x": [3, 5, np.inf, -1e308, None]})
-    assert_allclose(X, [[0, 0], [3 / 10**0.5, 0], [3, 0], [-3, 0], [0, 1]], rtol=1e-6)
+    assert_allclose(X, [[0, 0], [10 / 101**0.5, 0], [10, 0], [-10, 0], [0, 1]], rtol=1e-6)
+    X = encode({"x": [1, 2, 3, 4, 500]}, {"x": [5, np.inf]})  # An outlier tightens the clip.
+    assert_allclose(X, [[3 / 10**0.5], [3]], rtol=1e-6)
 
 
 @pytest.mark.parametrize(("factor", "shift"), [(1e-200, 0), (1e300, 0), (1.8, 32), (1, 1e6)])

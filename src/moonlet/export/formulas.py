@@ -33,7 +33,7 @@ from moonlet.layers import (
 )
 from moonlet.layers.activations import GELU_CUBIC, GELU_LINEAR, LEAK, SELU_ALPHA, SELU_SCALE
 from moonlet.network import Network
-from moonlet.tables.encoding_numbers import BOUND, CLIP, MISSING, VALUE, WAVE, Numbers
+from moonlet.tables.encoding_numbers import BOUND, MISSING, VALUE, WAVE, Numbers
 
 
 def _selu(z: Vector) -> Vector:
@@ -116,19 +116,19 @@ def forward(network: Network, x: Vector) -> Vector:
     return x
 
 
-def _value(u: Vector) -> Vector:
+def _value(u: Vector, clips: np.ndarray) -> Vector:
     u = clip(u, -BOUND, BOUND)
-    return (u / each("sqrt", 1 + u * u / CLIP**2)).astype(FLOAT)
+    return (u / each("sqrt", 1 + u * u / clips**2)).astype(FLOAT)
 
 
-def _wave(turns: Vector) -> Vector:
+def _wave(turns: Vector, clips: np.ndarray) -> Vector:
     """Whole turns are dropped first, since float32 cannot hold the seconds of a date."""
     turns = clip(turns, -1e12, 1e12)
     return BASES["wave"]((turns - each("rint", turns)).astype(FLOAT))
 
 
 # For each kind of feature: its purpose, and its formula in the scaled value, if it reads that.
-FEATURES: dict[int, tuple[str, Callable[[Vector], Vector] | None]] = {
+FEATURES: dict[int, tuple[str, Callable[[Vector, np.ndarray], Vector] | None]] = {
     VALUE: ("Centre, scale and softly clip the numbers", _value),
     WAVE: ("Cycles of dates and times", _wave),
     MISSING: ("Flags for missing numbers", None),
@@ -145,7 +145,7 @@ def number_features(numbers: Numbers, sources: Vector) -> Vector:
             feature = each("isnan", values).astype(FLOAT)
         else:
             u = (values - numbers.center[chosen]) * numbers.scale[chosen]
-            feature = each("where", each("isnan", values), 0, formula(u))
+            feature = each("where", each("isnan", values), 0, formula(u, numbers.clip[chosen]))
         parts.append(step(note, feature))
     return _by_column(parts, np.argsort(numbers.kind, kind="stable"))
 

@@ -11,13 +11,13 @@ from moonlet.errors import MoonletError
 
 VALUE, WAVE, MISSING = range(3)
 """The kinds of feature."""
-CLIP = 3.0
-"""A value's feature comes ever closer to this, or to its negative."""
 BOUND = 1e6
 """Scaled values are first held within this, so that infinities are just very large."""
 
 DAY = 86_400.0
 WEEK, YEAR = 7 * DAY, 365.2425 * DAY
+# A clip bends even ordinary values a little. So only a column with outliers gets a tight one.
+_TIGHT_CLIP, _LOOSE_CLIP, _OUTLIER = 3.0, 10.0, 4.0
 _SAMPLE_ROWS = 100_000  # Enough for a median.
 _FAR = 0.5  # Of the training range's width, beyond either end.
 
@@ -28,13 +28,14 @@ class _Feature(NamedTuple):
     kind: int
     center: float = 0.0
     scale: float = 1.0
+    clip: float = 1.0
 
 
 @dataclass(frozen=True)
 class Numbers:
     """Features of the source columns. With u = (the source's value - center) * scale, in float64:
 
-    VALUE    u / sqrt(1 + (u / CLIP)^2), with u first held within BOUND; 0 if missing
+    VALUE    u / sqrt(1 + (u / clip)^2), with u first held within BOUND; 0 if missing
     WAVE     cos(2 pi u), for the cycles of a date or time; 0 if missing
     MISSING  1 if the value is missing, and otherwise 0
     """
@@ -44,6 +45,7 @@ class Numbers:
     kind: np.ndarray
     center: np.ndarray
     scale: np.ndarray
+    clip: np.ndarray
     is_plain: np.ndarray
     """It has just two values, so an embedding would add nothing. Such features come last."""
     # For each source, where "far outside the training range" begins:
@@ -64,10 +66,10 @@ class Numbers:
                 limits.append(_limits(values))
                 kept.append(at)
         features.sort(key=lambda feature: feature.is_plain)
-        is_plain, source, kinds, center, scale = np.reshape(features, (-1, 5)).T
+        is_plain, source, kinds, center, scale, clip = np.reshape(features, (-1, 6)).T
         lowest, highest = np.reshape(limits, (-1, 2)).T
         whole = source.astype(np.int64), kinds.astype(np.int64)
-        return cls(*whole, center, scale, is_plain.astype(bool), lowest, highest), kept
+        return cls(*whole, center, scale, clip, is_plain.astype(bool), lowest, highest), kept
 
     def transform(self, sources: np.ndarray) -> np.ndarray:
         """From (rows, sources) to (rows, features)."""
@@ -76,7 +78,7 @@ class Numbers:
         is_missing, (waves, flags) = np.isnan(u), self._waves_and_flags
         turns = np.clip(u[:, waves], -1e12, 1e12) if len(waves) else None
         np.clip(u, -BOUND, BOUND, out=u)
-        u /= np.sqrt(1 + (u / CLIP) ** 2)
+        u /= np.sqrt(1 + (u / self.clip) ** 2)
         if turns is not None:
             u[:, waves] = np.cos(2 * np.pi * turns)
         u[is_missing] = 0
@@ -96,11 +98,12 @@ class Numbers:
         self = cls(**arrays)
         layout = [(array.dtype.kind, array.shape) for array in self.describe().values()]
         if not (
-            layout == [(kind, (len(self),)) for kind in "iiffb"] + [("f", (sources,))] * 2
+            layout == [(kind, (len(self),)) for kind in "iifffb"] + [("f", (sources,))] * 2
             and np.isin(self.source, range(sources)).all()
             and np.isin(self.kind, (VALUE, WAVE, MISSING)).all()
-            and np.isfinite([self.center, self.scale]).all()
+            and np.isfinite([self.center, self.scale, self.clip]).all()
             and (self.scale > 0).all()
+            and (self.clip >= 1).all()
         ):
             raise MoonletError("its number features do not match its columns")
         return self
@@ -115,7 +118,10 @@ def _features_of(values: np.ndarray, kind: str, source: int) -> list[_Feature]:
         return features
     is_plain = bool(((present == low) | (present == high)).all())
     finite = present[np.isfinite(present)]
-    features.append(_Feature(is_plain, source, VALUE, *_center_and_scale(finite)))
+    center, scale = map(float, _center_and_scale(finite))
+    has_outliers = max(float(high) - center, center - float(low)) * scale > _OUTLIER + 1e-6
+    clip = _TIGHT_CLIP if has_outliers else _LOOSE_CLIP
+    features.append(_Feature(is_plain, source, VALUE, center, scale, clip))
     for period in _cycles(finite, kind):
         features += [_Feature(False, source, WAVE, shift, 1 / period) for shift in (0, period / 4)]
     return features

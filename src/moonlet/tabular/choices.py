@@ -13,7 +13,7 @@ import numpy as np
 from moonlet.tabular.calibration import SHARPNESSES, Checks
 from moonlet.tabular.trainee import Trainee
 
-_PRIOR_ROWS = 10  # How strongly the recipes' weights are drawn towards being equal.
+_PRIOR_ROWS = 6  # How strongly the recipes' weights are drawn towards being equal.
 _MOST_ROWS = 20_000
 
 

@@ -38,7 +38,7 @@ class Crew:
         self._workers = min(self._cores, count)
         self._progress = np.zeros(count)
         self._is_cancelled = False
-        self._needed = 0.0  # Seconds that the latest member would have taken unhurried.
+        self._needed = np.zeros(count)  # Seconds that each member would take unhurried.
 
     def run(
         self, train: Callable[[int, Allowance], Result], on_progress: OnProgress | None = None
@@ -72,7 +72,7 @@ class Crew:
             if self._is_cancelled:
                 raise CancelledError
             elapsed = time.perf_counter() - began
-            self._needed = elapsed / max(progress.min(), 0.05)
+            self._needed[at] = elapsed / max(progress.min(), 0.05)
             by_clock = min(1.0, (elapsed / seconds - _SLACK) / (1 - _SLACK))
             progress = np.maximum(progress, by_clock)
             self._progress[at] = progress.max()
@@ -96,5 +96,5 @@ class Crew:
             )
             return max(left / rounds, _LEAST_SECONDS)
         wanted = -(-self.count // self._workers) - at // self._workers
-        rounds = min(wanted, int(left / max(_LEAST_SHARE * self._needed, _LEAST_SECONDS)))
+        rounds = min(wanted, int(left / max(_LEAST_SHARE * self._needed.max(), _LEAST_SECONDS)))
         return left / max(rounds, 1) if left > 2 * _LEAST_SECONDS else 0

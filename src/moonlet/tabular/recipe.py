@@ -51,7 +51,8 @@ class Shape(NamedTuple):
 class Lineup(NamedTuple):
     """Each member is a recipe, and the number of the fold that it holds out.
 
-    Any first few members differ in both, so a fit that is cut short still learns from every row.
+    They go fold by fold, so that even a fit that is cut short can compare its recipes. But the
+    first two hold out different folds, so that it also learns from every row.
     """
 
     members: list[tuple[Recipe, int]]
@@ -60,22 +61,26 @@ class Lineup(NamedTuple):
 
 def lineup(preset: str, shape: Shape) -> Lineup:
     sharp, smooth, wary = _wide_recipes(shape) if shape.inputs > _WIDE else _recipes(shape)
-    is_huge = shape.rows >= _HUGE
+    # It costs next to nothing, and on a small table it is often hard to beat.
+    linear = Recipe((), 0.15, 0.0, wary.batch, min(wary.steps, 600), basis=None, scale_rate=1.0)
+    is_huge, used = shape.rows >= _HUGE, FOLDS
     if preset == "fast":
         recipes = [_resized(recipe, width=0.5, steps=0.4, depth=2) for recipe in (sharp, smooth)]
+        recipes, used = [*recipes, linear] if shape.rows < _LARGE else recipes, 3
     elif preset == "default":
-        recipes = [sharp, smooth] if is_huge else [sharp, smooth, wary]
+        recipes = [sharp, smooth] if is_huge else [sharp, smooth, wary, linear]
+        used = 3 if is_huge else 4 if shape.rows >= _LARGE else FOLDS
     else:
-        recipes = [_resized(sharp, steps=2), _resized(smooth, width=1.5, steps=2)]
-        recipes.append(replace(smooth, activation="selu", frequency=0.7, scale_rate=1.0))
-        recipes.append(replace(sharp, activation="silu", input_dropout=0.15, screening=0.25))
-        if not is_huge:
-            recipes += [wary, replace(_resized(smooth, steps=0.4), basis=None)]
-    used = 3 if preset == "fast" else FOLDS
-    if preset == "default" and shape.rows >= _LARGE:
-        used = 3 if is_huge else 4
-    count = len(recipes) * used  # The two have no common factor, so every pair occurs once.
-    return Lineup([(recipes[at % len(recipes)], at % used) for at in range(count)], FOLDS)
+        recipes = [
+            _resized(sharp, steps=2),
+            _resized(smooth, width=1.5, steps=2),
+            replace(smooth, activation="selu", frequency=0.7, scale_rate=1.0),
+            replace(sharp, activation="silu", input_dropout=0.15, screening=0.25),
+            *([] if is_huge else [wary, replace(_resized(smooth, steps=0.4), basis=None), linear]),
+        ]
+    members = [(recipe, fold) for fold in range(used) for recipe in recipes]
+    members.insert(1, members.pop(len(recipes) + 1))
+    return Lineup(members, FOLDS)
 
 
 def _recipes(shape: Shape) -> tuple[Recipe, Recipe, Recipe]:
