@@ -14,7 +14,8 @@ def houses(rows, seed=0):
             "city": random.choice(["Lima", "Oslo", "Rome"], rows),
             "street": random.choice([f"street {number}" for number in range(25)], rows),
             "garden": random.random(rows) < 0.3,
-            "sold": pd.Timestamp("2020-01-01") + pd.to_timedelta(random.integers(900, size=rows), "D"),
+            "sold": pd.Timestamp("2020-01-01")
+            + pd.to_timedelta(random.integers(900, size=rows), "D"),
             "age": np.where(random.random(rows) < 0.2, np.nan, random.integers(80, size=rows)),
         }
     )
@@ -35,4 +36,6 @@ def regressor():
 @pytest.fixture(scope="session")
 def classifier():
     frame, price = houses(400)
-    return TabularClassifier("fast", random_state=0).fit(frame, np.where(price > 300, "dear", "cheap"))
+    return TabularClassifier("fast", random_state=0).fit(
+        frame, np.where(price > 300, "dear", "cheap")
+    )

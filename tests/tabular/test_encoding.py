@@ -52,7 +52,9 @@ def test_dates_get_the_cycles_that_they_show(step, count, days):
 def test_pieces_encode_as_the_whole_does(houses):
     frame, _ = houses(300)
     encoder = Encoder.fit(as_table(frame[:50]))
-    pieces = [encoder.transform(as_table(frame[at : at + 7], encoder.types)) for at in range(0, 300, 7)]
+    pieces = [
+        encoder.transform(as_table(frame[at : at + 7], encoder.types)) for at in range(0, 300, 7)
+    ]
     assert_array_equal(np.vstack(pieces), encoder.transform(as_table(frame)))
 
 
@@ -77,6 +79,8 @@ def test_only_a_column_that_gives_the_target_away_is_named(classes):
 
 
 def test_the_task_follows_from_the_target():
-    table = as_table({"t": list("abcdefghijk"), "10": [*range(10), 0], "11": range(11), "f": [0.5] * 11})
+    table = as_table(
+        {"t": list("abcdefghijk"), "10": [*range(10), 0], "11": range(11), "f": [0.5] * 11}
+    )
     tasks = [choose_task(table, name)[0] for name in table.types]
     assert tasks == ["classification", "classification", "regression", "regression"]

@@ -10,6 +10,7 @@ from sklearn.metrics import r2_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from moonlet import MoonletError, TabularClassifier, TabularRegressor
+from moonlet.tabular.recipe import Shape, lineup
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.normal(size=(400, 3))
@@ -21,7 +22,9 @@ def regress(*data, **options):
 
 
 def classify(*data, class_weight=None, **options):
-    return TabularClassifier("fast", class_weight=class_weight, random_state=0).fit(*data, **options)
+    return TabularClassifier("fast", class_weight=class_weight, random_state=0).fit(
+        *data, **options
+    )
 
 
 @parametrize_with_checks(
@@ -89,7 +92,7 @@ def test_bounds_hold_predictions_and_intervals():
 
 def test_a_weekly_cycle_and_a_trend_are_learned():
     days = pd.Series(pd.date_range("2021-01-01", periods=630))
-    sales = 0.02 * days.index + 10 * (days.dt.dayofweek == 5)
+    sales = 0.02 * days.index + 10 * (days.dt.day_of_week == 5)
     frame = days.to_frame("day")
     assert_allclose(regress(frame[:616], sales[:616]).predict(frame[616:]), sales[616:], atol=1.5)
 
@@ -104,7 +107,10 @@ def test_twenty_rows_and_a_class_of_one():
 def test_many_levels():
     random = np.random.default_rng(0)
     effects, shops = random.normal(size=500), random.integers(500, size=6000)
-    frame, y = pd.DataFrame({"shop": [f"s{n}" for n in shops]}), effects[shops] + random.normal(0, 0.3, 6000)
+    frame, y = (
+        pd.DataFrame({"shop": [f"s{n}" for n in shops]}),
+        effects[shops] + random.normal(0, 0.3, 6000),
+    )
     assert regress(frame[:5000], y[:5000]).score(frame[5000:], y[5000:]) > 0.85
 
 
@@ -160,3 +166,22 @@ def test_rows_of_weight_zero_are_left_out():
 def test_mistakes_are_named(attempt, message):
     with pytest.raises(MoonletError, match=message):
         attempt()
+
+
+def test_positions_count_from_zero_even_where_names_are_numbers():
+    model = TabularRegressor("fast", ignore=[0], categorical=[2]).fit(pd.DataFrame(X.round()), Y)
+    assert model.model_.encoder.used == {"1": "number", "2": "category"}
+
+
+def test_a_few_columns_are_found_among_many():
+    X = np.random.default_rng(0).normal(size=(500, 400))
+    y = X[:, 7] + np.abs(X[:, 99])
+    assert regress(X[:400], y[:400]).score(X[400:], y[400:]) > 0.8
+
+
+def test_the_cost_levels_off():
+    def visits(rows):
+        members = lineup("default", Shape(rows, 30, True)).members
+        return sum(recipe.steps * recipe.batch for recipe, _ in members)
+
+    assert visits(10_000) < visits(10**6) == visits(10**8)

@@ -4,11 +4,16 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from moonlet import MoonletError, TabularClassifier, TabularRegressor
+from moonlet import Dense, MoonletError, Network, TabularClassifier, TabularRegressor
+from moonlet.tables.encoding import Encoder
 from moonlet.tables.table import as_table
+from moonlet.tabular.bagging import assemble
+from moonlet.tabular.calibration import Checks
 from moonlet.tabular.examples import Examples
 from moonlet.tabular.fitting import Settings
 from moonlet.tabular.folds import make_folds, units_of
+from moonlet.tabular.recipe import Recipe
+from moonlet.tabular.trainee import Trainee
 from moonlet.tabular.training import train
 
 FAST = Settings("fast", seed=0)
@@ -106,3 +111,22 @@ def test_a_table_of_few_kinds_of_row_is_learned_and_scored():
 def test_one_group_cannot_be_split():
     with pytest.raises(MoonletError, match="2 different rows or groups"):
         TabularRegressor("fast").fit([[0], [1], [2]], [0, 1, 2], groups=[5, 5, 5])
+
+
+def test_a_held_out_row_does_not_save_its_own_level_from_the_pool():
+    table = as_table({"w": [f"often {n}" for n in range(20)] * 4 + ["thrice"] * 3 + ["once"]})
+    encoder = Encoder.fit(table)
+    X = encoder.transform(table)
+    assert X[-5:, 0].tolist() == [X[-5, 0], 20, 20, 20, 21]
+    assert encoder.as_if_new(X[-5:], X)[:, 0].tolist() == [X[-5, 0], 21, 21, 21, 21]
+
+
+def test_no_row_is_scored_on_a_choice_that_it_made():
+    """Of two untrained checks, each half is given a liking for another. Both must be let down."""
+    rows = Examples(np.zeros((40, 1), "f"), np.repeat([[-1.0], [1.0]], 20, axis=0))
+    network, checks = Network(1, [Dense(1)]), Checks(rows, np.arange(40) // 20)
+    for progress, answer in (0.5, -1), (1.0, 1):
+        network.layers[0].bias = answer
+        checks.add(network, progress, np.nan)
+    bag = assemble([Trainee(Recipe((), 0, 0, 1, 1), network, checks)], [np.arange(40)])
+    assert_array_equal(bag.outputs, -rows.y)

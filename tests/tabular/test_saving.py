@@ -26,7 +26,9 @@ def test_a_saved_or_pickled_model_predicts_the_same(kind, request, houses, tmp_p
         assert_array_equal(getattr(copy, method)(frame), getattr(model, method)(frame))
 
 
-@pytest.mark.parametrize("labels", [[False, True], [3, 7], [1.0, 2.0], np.array(["a", "b"], object)])
+@pytest.mark.parametrize(
+    "labels", [[False, True], [3, 7], [1.0, 2.0], np.array(["a", "b"], object)]
+)
 def test_labels_keep_their_type(labels, tmp_path):
     model = moonlet.TabularClassifier("fast").fit(np.arange(8)[:, None], np.repeat(labels, 4))
     model.save(tmp_path / "model")

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from moonlet.errors import MoonletError
-from moonlet.tables.encoding_categories import Category
+from moonlet.tables.encoding_categories import LEAST_ROWS, Category
 from moonlet.tables.encoding_numbers import Numbers
 from moonlet.tables.spelling import UNSEEN
 from moonlet.tables.table import ColumnType, Table
@@ -76,6 +76,18 @@ class Encoder:
             slot_of_code = category.slots_of(table.levels[category.name])
             X[:, at] = slot_of_code[table.column(category.name)]
         return X
+
+    def as_if_new(self, some: np.ndarray, sample: np.ndarray) -> np.ndarray:
+        """`some` encoded rows of the `sample` fitted on, as they would be had each been absent.
+
+        A level that escapes the pool only by a row's own vote would flatter that row's score.
+        """
+        some = some.copy()
+        for at, category in enumerate(self.categories, len(self.numbers)):
+            if category.unseen >= 0:
+                counts = np.bincount(sample[:, at].astype(np.intp), minlength=category.size)
+                some[counts[some[:, at].astype(np.intp)] <= LEAST_ROWS, at] = category.unseen
+        return some
 
     def unseen(self, table: Table) -> dict[str, np.ndarray]:
         """For each column that has categories not met in training, a mask of their rows."""

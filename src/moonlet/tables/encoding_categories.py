@@ -49,7 +49,7 @@ class Category:
         pool = kept if counts[~is_kept].any() else -1
         slots = np.where(is_kept, np.cumsum(is_kept) - 1, pool)
         met = np.flatnonzero(counts[:-1])
-        known = [levels[at] for at in met]
+        known = [levels[at] for at in met.tolist()]
         return cls(name, kept + (pool >= 0), known, slots[met].tolist(), int(slots[-1]), pool)
 
     def match(self, levels: Sequence[str]) -> np.ndarray:

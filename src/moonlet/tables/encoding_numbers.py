@@ -57,8 +57,9 @@ class Numbers:
 
     @classmethod
     def fit(cls, columns: Sequence[tuple[np.ndarray, str]]) -> tuple[Self, list[int]]:
-        """From each column's values and type. Also says which columns vary: they are the sources."""
-        features, limits, kept = [], [], []
+        """From each column's values and type. Also says which columns vary: the sources."""
+        features, limits = [], []
+        kept: list[int] = []
         for at, (values, kind) in enumerate(columns):
             values = np.array(values, np.float64)
             if found := _features_of(values, kind, source=len(kept)):

@@ -112,7 +112,10 @@ class Bagging:
         def train(at: int, allowance: Allowance) -> tuple[Trainee, np.ndarray]:
             recipe, fold = members[at]
             is_held = folds.fold == fold % folds.filled
-            checks = Checks((validation or rows).take(is_held), folds.half[is_held])
+            held = (validation or rows).take(is_held)
+            if validation is None:
+                held = held._replace(X=self.encoder.as_if_new(held.X, rows.X))
+            checks = Checks(held, folds.half[is_held])
             own = np.arange(len(rows.X)) if validation else np.flatnonzero(~is_held)
             # Past its budget a member takes a stretch of the rows, and the next takes the next.
             if len(own) > (most := max(recipe.steps * recipe.batch, 2 * len(own) // len(members))):

@@ -43,10 +43,12 @@ def choose(
     weights = np.zeros(rows)
     for own, stop, family, at in zip(records, stops, families, places, strict=True):
         outputs, y = own.outputs(*stop), own.rows.y
-        totals[family, at] += np.take_along_axis(outputs, y[:, None], 1) if y.ndim == 1 else outputs - y
+        totals[family, at] += (
+            np.take_along_axis(outputs, y[:, None], 1) if y.ndim == 1 else outputs - y
+        )
         counts[family, at] += 1
         weights[at] = own.weights * np.isin(own.halves, halves)
-    shared = np.flatnonzero(weights * counts.all(axis=0)[:, 0])
+    shared = np.flatnonzero(weights * counts[:, :, 0].all(axis=0))
     shared = shared[:: len(shared) // _MOST_ROWS + 1]
     means = totals[:, shared] / counts[:, shared]
     shares = _mix(means, weights[shared], records[0].is_classifier) / np.bincount(families)
@@ -62,7 +64,8 @@ def _stop(own: Checks, family: Sequence[Checks], halves: list[int]) -> tuple[int
         axis=0,
     )[:, :, halves].sum(axis=2)
     check, sharpness = np.unravel_index(losses.argmin(), losses.shape)
-    return checks[check], SHARPNESSES[sharpness] if own.is_classifier and losses.any() else 1.0
+    is_calibrated = own.is_classifier and losses.any()
+    return checks[check], float(SHARPNESSES[sharpness]) if is_calibrated else 1.0
 
 
 def _mix(results: np.ndarray, weights: np.ndarray, is_classifier: bool) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -55,12 +56,14 @@ def giveaway_notes(rows: Examples, units: np.ndarray, origins: Sequence[str]) ->
     by_chance = 1 - np.square(np.bincount(y) / len(y)).sum() if is_classes else 2 * y.var()
     if len(y) < _LEAST_ROWS or (by_chance * len(y) < 10 if is_classes else by_chance == 0):
         return []
+    if is_classes and 2 * len(np.unique(y)) > len(y):
+        return []
     steps = np.diff(y[X.T.argsort(axis=1, kind="stable")], axis=1)
     if is_classes:  # Even a perfect order changes class between one class and the next.
         misses = (np.count_nonzero(steps, axis=1) - (len(np.unique(y)) - 1)) / len(y)
     else:
         misses = 2 * np.square(steps).mean(axis=1)
-    names = dict.fromkeys(origins[at] for at in np.flatnonzero(misses < _GIVEN_AWAY * by_chance))
+    names = dict.fromkeys(compress(origins, misses < _GIVEN_AWAY * by_chance))
     return [
         f"Column {quoted(name)} alone all but gives the target away. If it will not be known when "
         "you predict, leave it out."

@@ -29,7 +29,9 @@ class Ensemble:
         return self.finish(mean)
 
     def finish(self, mean: np.ndarray) -> np.ndarray:
-        return (mean + self.floor) / (mean + self.floor).sum(1, keepdims=True) if self.floor else mean
+        return (
+            (mean + self.floor) / (mean + self.floor).sum(1, keepdims=True) if self.floor else mean
+        )
 
     def describe(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         parts = [network.describe(training_state=False) for network in self.networks]

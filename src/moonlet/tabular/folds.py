@@ -1,4 +1,4 @@
-"""Splitting rows so that a held-out row is really new: no copy of it, or of its group, is left in."""
+"""Splitting rows so that a held-out row is new: no copy of it, or of its group, is left in."""
 
 from math import prod
 from typing import NamedTuple

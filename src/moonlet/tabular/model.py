@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, get_origin
 
 import numpy as np
 
@@ -147,9 +147,9 @@ def _checked_score(figures: Any, baseline: Any, rows: Any, method: Any) -> Score
 
 def _checked_conventions(conventions: Any) -> Conventions:
     for name, value in conventions.items():
-        kind = Conventions.__annotations__[name]
+        kind: Any = Conventions.__annotations__[name]
         texts = [*value, *value.values()] if isinstance(value, dict) else value
-        if not isinstance(value, getattr(kind, "__origin__", kind)) or not all(
+        if not isinstance(value, get_origin(kind) or kind) or not all(
             isinstance(text, str) for text in texts
         ):
             raise MoonletError(f"its convention {name!r} is malformed")

@@ -30,4 +30,4 @@ def _explained(bins: np.ndarray, targets: np.ndarray) -> tuple[float, int]:
     """The sum of squares between the bins, and its degrees of freedom."""
     counts = np.bincount(bins)
     sums = np.array([np.bincount(bins, target) for target in targets.T])
-    return (sums**2 / np.maximum(counts, 1)).sum(), np.count_nonzero(counts) - 1
+    return (sums**2 / np.maximum(counts, 1)).sum(), int(np.count_nonzero(counts)) - 1
