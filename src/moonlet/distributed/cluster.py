@@ -47,9 +47,8 @@ class ClusterStream:
             return self.client.compute(tree[0], retries=RETRIES).result()
 
     def replicas(self, members: int) -> int:
-        """Two for two workers, and more only when the members alone would leave some idle."""
-        threads = sum(self.client.nthreads().values())
-        return max(1, min(threads, max(2, threads // members)))
+        """Averaging wastes some of the replicas' work, so the threads go to the members first."""
+        return max(1, sum(self.client.nthreads().values()) // members)
 
     def n_jobs(self, members: int, allowed: int | None) -> int:
         """They only wait for the workers, so while one is averaged, the others keep those busy."""
