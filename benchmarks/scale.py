@@ -64,7 +64,7 @@ def train_and_test(train: Path, test: Path, *options: object) -> tuple[float, in
     """Seconds, peak bytes, and the test loss: log loss or mean squared error."""
     model = train.with_suffix(".moonlet")
     _, seconds, peak = moonlet("train", train, "--target", "y", "--out", model, *options)
-    figures = moonlet("evaluate", model, test)[0]["score"]["model"]
+    figures = moonlet("evaluate", model, test)[0]["score"]
     return seconds, peak, figures.get("log_loss") or figures["rmse"] ** 2
 
 

@@ -1,0 +1,231 @@
+import json
+import os
+import tempfile
+from contextlib import contextmanager
+
+import numpy as np
+import polars as pl
+import pytest
+
+from moonlet import MoonletError, TabularClassifier, TabularRegressor, load
+from moonlet.cli import main
+from moonlet.tables.encoding import Encoder
+from moonlet.tables.reading import TableFile
+from moonlet.tabular.fitting import Settings
+from moonlet.tabular.recipe import Recipe
+from moonlet.tabular.streaming import memory, training
+from moonlet.tabular.streaming.batches import FileSource
+from moonlet.tabular.streaming.course import Cut
+from moonlet.tabular.streaming.local import LocalStream
+
+pytestmark = pytest.mark.usefixtures("in_small_doses")
+
+
+@pytest.fixture
+def written(tmp_path):
+    def write(frame, name="table.parquet"):
+        frame.write_parquet(tmp_path / name)
+        return tmp_path / name
+
+    return write
+
+
+def first_pass(path, target="price", stream=LocalStream, **parts):
+    file = TableFile(path)
+    settings = Settings("fast", seed=0)
+    return training.first_pass(stream(FileSource(file)), file.types, target, settings, **parts)
+
+
+def pieces_of(path, **parts):
+    """What members would be given: each piece for fold 0, each whole, and that fold's own rows."""
+    found = {}
+
+    class Spy(LocalStream):
+        @contextmanager
+        def shuffled(self, dealer, cut, rows):
+            with super().shuffled(dealer, cut, rows) as spill:
+                for fold in 0, 99:
+                    found[fold] = [spill.load(piece, fold) for piece in range(cut.pieces)]
+                yield spill
+
+    fit = training.train(first_pass(path, stream=Spy, **parts))
+    held = fit.held_out.table.take(fit.held_out.bag.places[0])
+    return found[0], found[99], fit.model.encoder.transform(held)
+
+
+def as_set(*matrices):
+    return {row.tobytes() for matrix in matrices for row in matrix}
+
+
+@pytest.mark.parametrize("has_classes", [False, True])
+def test_files_sorted_by_the_target_give_as_good_a_model(has_classes, sales, tmp_path):
+    train, test = sales(9000), sales(5000, seed=1)
+    if has_classes:
+        band = pl.col("price").floordiv(3).clip(-1, 1).cast(pl.String)
+        train, test = (frame.with_columns(band) for frame in (train, test))
+    for at, part in enumerate(train.iter_slices(3000)):
+        part.write_csv(tmp_path / f"{at}.csv")
+
+    def loss(model):
+        if not has_classes:
+            return np.mean((model.predict(test) - test["price"].to_numpy()) ** 2)
+        is_true = test["price"].to_numpy()[:, None].astype(float) == model.classes_.astype(float)
+        return -model.predict_log_proba(test)[is_true].mean()
+
+    estimator = (TabularClassifier if has_classes else TabularRegressor)("fast", random_state=0)
+    in_memory = loss(estimator.fit(train.drop("price"), train["price"]))
+    assert loss(estimator.fit(tmp_path, "price")) < 1.03 * in_memory
+
+
+def test_every_row_is_in_one_piece_and_each_piece_is_a_fair_sample(sales, written):
+    _, pieces, _ = pieces_of(written(sales(6000)))
+    assert len(pieces) == 4
+    assert sum(len(piece.X) for piece in pieces) == len(as_set(*(p.X for p in pieces))) == 6000
+    assert np.ptp([piece.y.mean() for piece in pieces]) < 0.2  # In standard deviations.
+
+
+def test_a_member_meets_neither_its_held_out_rows_nor_their_copies(sales, written):
+    own, whole, held = pieces_of(written(pl.concat([sales(2000)] * 3)))
+    own, whole = (as_set(*(piece.X for piece in pieces)) for pieces in (own, whole))
+    assert whole - own == as_set(held) != set()
+
+
+def test_a_member_meets_no_row_of_a_held_out_group(sales, written):
+    number = pl.int_range(pl.len()) % 50
+    frame = sales(5000).with_columns(a=number, team="team " + number.cast(pl.String))
+    own, _, held = pieces_of(written(frame), group="team")
+    met = {a for piece in own for a in piece.X[:, 0]}
+    assert met.isdisjoint(held[:, 0])
+    assert len(met) + len(set(held[:, 0])) == 50
+
+
+def test_a_coarse_table_loses_no_kind_of_row(sales, written):
+    own, whole, _ = pieces_of(written(sales(5000).select("shop", "price")))
+    assert len(as_set(*(piece.X for piece in own))) == 8
+    assert sum(len(p.X) for p in whole) - sum(len(p.X) for p in own) == 200
+
+
+def test_what_the_sample_misses_is_known_all_the_same(sales, written):
+    row = pl.int_range(pl.len())
+    frame = sales(8000).with_columns(
+        b=pl.when(row != 5000).then("b"),
+        flag=(row == 777).cast(pl.Int8),
+        street="street " + (row % 1500).cast(pl.String),
+        price=pl.when(row == 4321).then(2).when(row % 400 != 1).then(row % 2),
+    )
+    job = first_pass(written(frame))
+    model, known = training.train(job).model, frame.drop_nulls("price")
+    expected = Encoder.fit(TableFile(written(known.drop("price"), "all.parquet")).read().table)
+    assert len(job.sample.table) < 1100
+    assert model.encoder.categories == expected.categories
+    assert model.encoder.origins == expected.origins
+    assert model.encoder.numbers.highest.tolist() == expected.numbers.highest.tolist()
+    assert model.target.shares == pytest.approx(np.bincount(known["price"]) / len(known))
+    assert "Left out 20 rows with no 'price'." in model.notes
+
+
+def test_the_model_depends_on_the_seed_and_not_on_the_threads(sales, written, saved):
+    path = written(sales(2000))
+    one, two, other = (
+        saved(TabularRegressor("fast", random_state=seed, n_jobs=n_jobs).fit(path, "price"))
+        for seed, n_jobs in [(0, 1), (0, 2), (1, 1)]
+    )
+    assert one == two != other
+
+
+@pytest.mark.parametrize("replicas", [1, 3])
+def test_members_take_every_piece_before_any_twice_and_begin_apart(replicas):
+    cut, recipe = Cut(60_000, 12, replicas, 5000), Recipe(batch=100, steps=3000)
+    first, second = (cut.lessons(recipe, 0, turn, seed=0) for turn in (0, 0.5))
+    assert sorted(p for lesson in first[: 12 // replicas] for p in lesson.pieces) == list(range(12))
+    halves = (lessons[: 6 // replicas] for lessons in (first, second))
+    assert len({p for half in halves for lesson in half for p in lesson.pieces}) == 12
+    assert [lesson.span[0] for lesson in first] + [1] == [0] + [lesson.span[1] for lesson in first]
+
+
+def test_weights_and_validation_rows(sales, written):
+    frame, held = sales(2000), sales(300, seed=1)
+    wrong = frame.with_columns(pl.col("price") + 50, weight=pl.int_range(pl.len()) % 2 * 1e-6)
+    path = written(pl.concat([frame.with_columns(weight=1.0), wrong]))
+    model = TabularRegressor("fast", random_state=0)
+    model.fit(path, "price", "weight", X_val=held.drop("price"), y_val=held["price"])
+    assert model.feature_names_in_.tolist() == ["a", "b", "shop"]
+    assert (model.validation_score_.rows, model.validation_score_.method[4:]) == (300, "validation rows")
+    assert model.validation_score_.figures["rmse"] < 1.3
+
+
+def test_balanced_class_weights(sales, written):
+    frame = sales(3000).with_columns(price=pl.int_range(pl.len()).shuffle(0) % 10 == 0)
+    model = TabularClassifier("fast", class_weight="balanced", random_state=0)
+    assert model.fit(written(frame), "price").predict_proba(frame).mean(axis=0) == pytest.approx(
+        [0.5, 0.5], abs=0.12
+    )
+
+
+def test_a_time_column_is_scored_on_rows_later_than_any_learned(sales, written):
+    day = pl.int_range(pl.len()).shuffle(0)
+    frame = sales(3000).with_columns(day=day, price=pl.col("price") + 30 * (day >= 2700))
+    fit = training.train(first_pass(written(frame), time_column="day"))
+    assert fit.model.score.method == "the latest rows"
+    assert fit.model.score.figures["rmse"] > 15  # The jump could not be foreseen,
+    assert fit.model.predict(frame.filter(day=2900)).values > 20  # but the final model knows it.
+
+
+def test_a_time_limit_hurries_the_members(sales, written):
+    model = TabularRegressor(time_limit=0.3, random_state=0).fit(written(sales(5000)), "price")
+    assert model.validation_score_.figures["r2"] > 0
+
+
+def test_prediction_from_a_path(sales, written):
+    frame = sales(2500)
+    model = TabularRegressor("fast", random_state=0).fit(path := written(frame), "price")
+    np.testing.assert_allclose(model.predict_interval(path), model.predict_interval(frame), 0, 1e-4)
+    odd = written(frame.with_columns(shop=pl.lit("new")), "odd.parquet")
+    assert model.unfamiliar(odd) == {"unseen": 2500, "far_out": 0}
+
+
+def test_a_table_too_large_for_memory_is_streamed_unasked(sales, tmp_path, monkeypatch, capsys):
+    def train(*options):
+        line = "train a.csv --target price --preset fast --json --out m --test b.csv"
+        with pytest.raises(SystemExit, match=r"^0$"):
+            main([*line.split(), *options])
+        return json.loads(capsys.readouterr().out), (tmp_path / "m").read_bytes()
+
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "scratch").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "scratch"))
+    sales(2000).write_csv("a.csv")
+    sales(100, seed=1).write_csv("b.csv")
+    assert not memory.is_too_large(TableFile("a.csv"))
+    _, asked = train("--stream", "--report", "r.html")
+    monkeypatch.setattr(memory, "total_memory", lambda: 100_000)
+    result, unasked = train()
+    assert unasked == asked
+    assert "so it is streamed" in result["notes"][0]
+    assert (result["rows"], result["score"]["rows"], load("m").n_features_in_) == (2000, 100, 3)
+    assert not os.listdir("scratch")  # noqa: PTH208
+
+
+def test_what_cannot_be_streamed_is_refused(sales, written):
+    frame, model = sales(50), TabularRegressor("fast")
+    for arguments, message in [
+        ((frame["price"].to_numpy(),), "names of columns"),
+        (("cost",), "no column 'cost'"),
+        (("shop",), "holds text"),
+        (("price", "a"), "not negative"),
+        (("price", "price"), "two parts"),
+    ]:
+        with pytest.raises(MoonletError, match=message):
+            model.fit(written(frame), *arguments)
+    with pytest.raises(MoonletError, match="No row has a value for 'price'"):
+        model.fit(written(frame.with_columns(price=None)), "price")
+    with pytest.raises(MoonletError, match="infinite"):
+        model.fit(written(frame.with_columns(price=1 / pl.int_range(50))), "price")
+
+
+def test_a_file_that_changes_between_the_passes_is_noticed(sales, tmp_path):
+    sales(100).write_csv(tmp_path / "a.csv")
+    job = first_pass(tmp_path / "a.csv")
+    sales(101).write_csv(tmp_path / "a.csv")
+    with pytest.raises(MoonletError, match="changed while"):
+        training.train(job)
