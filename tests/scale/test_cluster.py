@@ -45,7 +45,9 @@ def loss(sales, frame):
     """A model's squared error on new rows, over that of one trained in memory."""
     test = sales(5000, seed=1).to_pandas()
     in_memory = regressor().fit(frame.drop(columns="price"), frame.price)
-    return lambda model: (1 - model.score(test, test.price)) / (1 - in_memory.score(test, test.price))
+    return lambda model: (
+        (1 - model.score(test, test.price)) / (1 - in_memory.score(test, test.price))
+    )
 
 
 def regressor():
@@ -53,7 +55,9 @@ def regressor():
 
 
 def tasks_by_worker(stream, prefix):
-    return pd.Series([task["worker"] for task in stream.data if prefix in str(task["key"])]).value_counts()
+    return pd.Series(
+        [task["worker"] for task in stream.data if prefix in str(task["key"])]
+    ).value_counts()
 
 
 def test_two_workers_match_memory_and_one_killed_in_mid_fit_changes_nothing(
@@ -76,7 +80,9 @@ def test_two_workers_match_memory_and_one_killed_in_mid_fit_changes_nothing(
     assert not victims
 
 
-def test_averaged_replicas_match_memory_and_resume(client, frame, loss, saved, monkeypatch, tmp_path):
+def test_averaged_replicas_match_memory_and_resume(
+    client, frame, loss, saved, monkeypatch, tmp_path
+):
     monkeypatch.setattr(fitting, "LEAST_REPLICA_ROWS", 1000)
     monkeypatch.setattr(ClusterStream, "replicas", lambda self, members: 2)
     rows = dd.from_pandas(frame, npartitions=3)
@@ -104,8 +110,12 @@ def test_prediction_is_lazy_and_keeps_the_index(client, frame):
     assert model.predict(rows.map_partitions(lambda _: 1 / 0, meta=rows._meta)).npartitions == 4
     here = rows.compute()
     labels, chances = model.predict(rows).compute(), model.predict_proba(rows).compute()
-    pd.testing.assert_series_equal(labels, pd.Series(model.predict(here), here.index, name="prediction"))
-    np.testing.assert_allclose(chances[[False, True][1]], model.predict_proba(here)[:, 1], atol=1e-5)
+    pd.testing.assert_series_equal(
+        labels, pd.Series(model.predict(here), here.index, name="prediction")
+    )
+    np.testing.assert_allclose(
+        chances[[False, True][1]], model.predict_proba(here)[:, 1], atol=1e-5
+    )
     assert model.unfamiliar(rows.assign(a=1e9)) == {"unseen": 0, "far_out": len(here)}
     with pytest.raises(MoonletError, match="no column 'b'"):
         model.predict(rows.drop(columns="b"))
@@ -125,7 +135,9 @@ def test_the_command_has_the_workers_read_the_files(cluster, frame, loss, tmp_pa
 def test_members_and_grid_searches_spread_through_joblib(client, frame, saved):
     X, y = frame[::20].drop(columns="price"), frame.price[::20]
     alone = regressor().fit(X, y)
-    search = GridSearchCV(regressor(), {"ignore": [None, ["a"]]}, cv=[(range(0, 300, 2), range(1, 300, 2))])
+    search = GridSearchCV(
+        regressor(), {"ignore": [None, ["a"]]}, cv=[(range(0, 300, 2), range(1, 300, 2))]
+    )
     with joblib.parallel_config("dask"), distributed.get_task_stream(client) as stream:
         spread = regressor().fit(X, y)
         search.set_params(n_jobs=-1, refit=False).fit(X, y)

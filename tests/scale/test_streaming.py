@@ -150,7 +150,10 @@ def test_weights_and_validation_rows(sales, written):
     model = TabularRegressor("fast", random_state=0)
     model.fit(path, "price", "weight", X_val=held.drop("price"), y_val=held["price"])
     assert model.feature_names_in_.tolist() == ["a", "b", "shop"]
-    assert (model.validation_score_.rows, model.validation_score_.method[4:]) == (300, "validation rows")
+    assert (model.validation_score_.rows, model.validation_score_.method[4:]) == (
+        300,
+        "validation rows",
+    )
     assert model.validation_score_.figures["rmse"] < 1.3
 
 

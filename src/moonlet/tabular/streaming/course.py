@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Generator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol, Self
 
 import numpy as np
@@ -14,6 +14,17 @@ from moonlet.tabular.recipe import Recipe
 from moonlet.tabular.trainee import CHECKS, Trainee
 
 PIECE_ROWS, PIECE_BYTES = 65_536, 12 << 20
+
+
+class Pupil(NamedTuple):
+    """A member, and the rows that it must not learn from."""
+
+    trainee: Trainee
+    fold: int
+    held_out: np.ndarray
+    """Where the rows of its checks are, in the sample or among the validation rows."""
+    held_share: float
+    """Of the whole table."""
 
 
 class Lesson(NamedTuple):
@@ -52,7 +63,7 @@ class Cut:
     def lessons(self, recipe: Recipe, held_share: float, turn: float, seed: int) -> list[Lesson]:
         """Members with other `turn`s, from 0 to 1, begin elsewhere: between them they see all."""
         batches = math.ceil(self.rows / self.pieces * (1 - held_share) / recipe.batch)
-        passes = max(1, round(replica_steps(recipe, self.replicas) / max(batches, 1)))
+        passes = max(1, round(recipe.steps / max(batches, 1)))
         epochs = max(1, min(self.full_piece * self.pieces // self.rows, passes // CHECKS))
         count, own = max(1, round(passes / epochs)), self.pieces // self.replicas
         random = np.random.default_rng(seed)
@@ -63,14 +74,16 @@ class Cut:
         ]
 
 
-def replica_steps(recipe: Recipe, replicas: int) -> float:
-    return recipe.steps / replicas
+def for_replicas(recipe: Recipe, replicas: int) -> Recipe:
+    """Averaging cuts the noise, which allows fewer and larger steps, but not in proportion."""
+    return replace(
+        recipe, steps=round(recipe.steps / replicas**0.5), rate=recipe.rate * replicas**0.5
+    )
 
 
-def follow(
-    trainee: Trainee, fold: int, lessons: Sequence[Lesson], pieces: Pieces, allowance: Allowance
-) -> None:
+def follow(pupil: Pupil, lessons: Sequence[Lesson], pieces: Pieces, allowance: Allowance) -> None:
     """Train a member from where it is, which after a checkpoint is not the beginning."""
+    trainee, fold = pupil.trainee, pupil.fold
     deadline = time.perf_counter() + (allowance.time_limit or math.inf)
     lessons = [lesson for lesson in lessons if lesson.span[1] > trainee.progress]
     checked = trainee.progress

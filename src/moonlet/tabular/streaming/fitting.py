@@ -3,7 +3,7 @@
 import hashlib
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from typing import Any, Protocol
@@ -23,14 +23,17 @@ from moonlet.tabular.crew import Allowance, Crew, OnProgress
 from moonlet.tabular.fitting import Fit, Labelled, Settings, conclude, fit_encoder
 from moonlet.tabular.folds import TIME_BLOCKS, make_folds, units_of
 from moonlet.tabular.member import build
-from moonlet.tabular.recipe import Shape, lineup
+from moonlet.tabular.recipe import Recipe, Shape, lineup
 from moonlet.tabular.streaming.batches import Batch, Roles
-from moonlet.tabular.streaming.course import Cut, Pieces, follow, replica_steps
+from moonlet.tabular.streaming.course import Cut, Pieces, Pupil, follow, for_replicas
 from moonlet.tabular.streaming.dealing import Dealer
 from moonlet.tabular.streaming.summary import MOST_COUNTED, Summariser, Summary
 from moonlet.tabular.targets import Classes, Quantities, Target, Task, choose_task, target_of
 from moonlet.tabular.trainee import Trainee
 from moonlet.tabular.training import unlabelled_note
+
+LEAST_REPLICA_ROWS = 25_000
+"""On fewer rows of its own, a replica would do more harm than good."""
 
 
 class Stream(Protocol):
@@ -129,46 +132,72 @@ class StreamedFit:
         random = np.random.RandomState(checkpoint.seed)
         pool = validation.encode(encoder, target) if validation else examples
         if validation:
-            folds = make_folds(pool, validation_units(pool), 1, random)
+            folds, method = (
+                make_folds(pool, validation_units(pool), 1, random),
+                "the validation rows",
+            )
         else:
             folds = make_folds(pool, units, members.folds, random)
             dealer = replace(dealer, marks=dealer.marks_for(sample, examples, units, folds.fold))
-        seeds = random.randint(2**31, size=(count := len(members.members)))
+            method = "held-out rows" if groups is None else "held-out groups"
+        seeds = random.randint(2**31, size=len(members.members))
 
-        replicas = checkpoint.recall("replicas", self.stream.replicas(count))
-        reach = replicas * sum(replica_steps(r, replicas) * r.batch for r, _ in members.members)
-        dealer = replace(dealer, share=min(1.0, reach / summary.rows))
-        cut = Cut.of(math.ceil(dealer.share * summary.rows), dealer.record.itemsize, replicas)
-
-        def train(at: int, allowance: Allowance) -> tuple[Trainee, np.ndarray]:
+        def enrol(at: int) -> Pupil:
             recipe, fold = members.members[at]
-            held = np.flatnonzero(folds.fold == (fold := fold % folds.filled))
-            own = examples if validation else examples.take(folds.fold != fold)
+            is_held = folds.fold == (fold := fold % folds.filled)
+            own = examples if validation else examples.take(~is_held)
             network = build(recipe, encoder, target, own, int(seeds[at]))
-            trainee = Trainee(recipe, network, Checks(pool.take(held), folds.half[held]))
+            trainee = Trainee(recipe, network, Checks(pool.take(is_held), folds.half[is_held]))
             checkpoint.attach(at, trainee)
-            held_share = 1 - len(own.X) / len(examples.X)
-            held_share *= summary.drawn / summary.rows if groups is None else 1
-            del own
-            lessons = cut.lessons(recipe, held_share, at / count, checkpoint.seed)
-            follow(trainee, fold, lessons, pieces, allowance)
-            return trainee, held
+            # Held-out groups have as great a share of the table as of the sample.
+            among = summary.rows if groups is None else len(examples.X)
+            held_share = (len(examples.X) - len(own.X)) / among
+            return Pupil(trainee, fold, np.flatnonzero(is_held), held_share)
 
-        with self.stream.shuffled(dealer, cut, summary.rows) as pieces, checkpoint.saving():
-            deadline = math.inf
-            if settings.time_limit is not None:
-                Bagging(members, encoder, target).warm_up(examples)
-                deadline = time.perf_counter() + settings.time_limit
-            crew = Crew(count, self.stream.n_jobs(count, settings.n_jobs), deadline)
-            results = crew.run(train, on_progress)
-        bag = assemble([trainee for trainee, _ in results], [held for _, held in results])
-        if validation:
-            return conclude(
-                bag, validation, encoder, target, settings, notes, "the validation rows"
-            )
-        method = "held-out rows" if groups is None else "held-out groups"
-        fit = conclude(bag, rows, encoder, target, settings, notes, method)
-        return replace(fit, held_out=replace(fit.held_out, rows=places[bag.rows]))
+        if settings.time_limit is not None:
+            Bagging(members, encoder, target).warm_up(examples)
+        pupils = self._run(enrol, [recipe for recipe, _ in members.members], dealer, on_progress)
+        bag = assemble([pupil.trainee for pupil in pupils], [pupil.held_out for pupil in pupils])
+        fit = conclude(bag, validation or rows, encoder, target, settings, notes, method)
+        return (
+            fit
+            if validation
+            else replace(fit, held_out=replace(fit.held_out, rows=places[bag.rows]))
+        )
+
+    def _run(
+        self,
+        enrol: Callable[[int], Pupil],
+        recipes: Sequence[Recipe],
+        dealer: Dealer,
+        on_progress: OnProgress | None,
+    ) -> list[Pupil]:
+        """Shuffle as many rows as the members will reach, and take each member through them."""
+        stream, checkpoint, rows, count = (
+            self.stream,
+            self.checkpoint,
+            self.summary.rows,
+            len(recipes),
+        )
+        replicas = min(stream.replicas(count), max(1, rows // LEAST_REPLICA_ROWS))
+        replicas = checkpoint.recall("replicas", replicas)
+        shared = [for_replicas(recipe, replicas) for recipe in recipes]
+        reach = min(rows, replicas * sum(recipe.steps * recipe.batch for recipe in shared))
+        cut = Cut.of(reach, dealer.record.itemsize, replicas)
+
+        def train(at: int, allowance: Allowance) -> Pupil:
+            pupil = enrol(at)
+            pupil.trainee.recipe = shared[at]
+            lessons = cut.lessons(shared[at], pupil.held_share, at / count, checkpoint.seed)
+            follow(pupil, lessons, pieces, allowance)
+            return pupil
+
+        dealer = replace(dealer, share=reach / rows)
+        with stream.shuffled(dealer, cut, rows) as pieces, checkpoint.saving():
+            seconds = self.settings.time_limit
+            deadline = math.inf if seconds is None else time.perf_counter() + seconds
+            crew = Crew(count, stream.n_jobs(count, self.settings.n_jobs), deadline)
+            return crew.run(train, on_progress)
 
     def _edges(self) -> np.ndarray | None:
         if not self.roles.time:
