@@ -121,5 +121,5 @@ def test_the_same_command_resumes_after_kill_9(option, sales, tmp_path, monkeypa
     for arguments in command, [*plain, "unbroken"]:
         with pytest.raises(SystemExit, match=r"^0$"):
             main(arguments)
-    assert "resuming from state" in capsys.readouterr().out
+    assert "Resuming from state" in capsys.readouterr().err
     assert (tmp_path / "resumed").read_bytes() == (tmp_path / "unbroken").read_bytes()

@@ -104,7 +104,7 @@ def test_the_average_is_by_rows():
 def test_prediction_is_lazy_and_keeps_the_index(client, frame):
     frame = frame[::20].assign(price=lambda rows: rows.price > 2)
     rows = dd.from_pandas(frame, npartitions=4)
-    rows = rows[(rows.index < 1500) | (rows.index >= 3000)]  # One partition is now empty.
+    rows = rows.map_partitions(lambda part: part[part.index // 1500 != 1])  # One is now empty.
     model = TabularClassifier("fast", random_state=0).fit(rows.drop(columns="price"), rows.price)
     assert model.classes_.dtype == bool
     assert model.predict(rows.map_partitions(lambda _: 1 / 0, meta=rows._meta)).npartitions == 4
@@ -114,7 +114,7 @@ def test_prediction_is_lazy_and_keeps_the_index(client, frame):
         labels, pd.Series(model.predict(here), here.index, name="prediction")
     )
     np.testing.assert_allclose(
-        chances[[False, True][1]], model.predict_proba(here)[:, 1], atol=1e-5
+        chances.iloc[:, 1], model.predict_proba(here)[:, 1], atol=1e-5
     )
     assert model.unfamiliar(rows.assign(a=1e9)) == {"unseen": 0, "far_out": len(here)}
     with pytest.raises(MoonletError, match="no column 'b'"):

@@ -2,6 +2,7 @@ import json
 import os
 import tempfile
 from contextlib import contextmanager
+from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
@@ -12,7 +13,6 @@ from moonlet.cli import main
 from moonlet.tables.encoding import Encoder
 from moonlet.tables.reading import TableFile
 from moonlet.tabular.fitting import Settings
-from moonlet.tabular.recipe import Recipe
 from moonlet.tabular.streaming import memory, training
 from moonlet.tabular.streaming.batches import FileSource
 from moonlet.tabular.streaming.course import Cut
@@ -135,7 +135,7 @@ def test_the_model_depends_on_the_seed_and_not_on_the_threads(sales, written, sa
 
 @pytest.mark.parametrize("replicas", [1, 3])
 def test_members_take_every_piece_before_any_twice_and_begin_apart(replicas):
-    cut, recipe = Cut(60_000, 12, replicas, 5000), Recipe(batch=100, steps=3000)
+    cut, recipe = Cut(60_000, 12, replicas, 5000), SimpleNamespace(batch=100, steps=3000)
     first, second = (cut.lessons(recipe, 0, turn, seed=0) for turn in (0, 0.5))
     assert sorted(p for lesson in first[: 12 // replicas] for p in lesson.pieces) == list(range(12))
     halves = (lessons[: 6 // replicas] for lessons in (first, second))

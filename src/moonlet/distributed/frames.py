@@ -59,10 +59,11 @@ def side_by_side(frame: dd.DataFrame, columns: Mapping[str, dd.Series]) -> dd.Da
     parts = [frame, *(column.to_frame(name) for name, column in columns.items())]
     marks = [f"{_PRESENT} {at}" for at in range(len(parts))]
     parts = [part.assign(**{mark: 1.0}) for part, mark in zip(parts, marks, strict=True)]
-    try:
-        whole = dd.concat(parts, axis=1, ignore_unknown_divisions=True)
-    except ValueError as error:
-        raise _unpaired() from error
+    if not all(part.known_divisions for part in parts):
+        if any(part.npartitions != frame.npartitions for part in parts):
+            raise _unpaired()
+        parts = [part.clear_divisions() for part in parts]
+    whole = dd.concat(parts, axis=1, ignore_unknown_divisions=True)
     return whole.map_partitions(_paired, marks, meta=whole._meta.drop(columns=marks))
 
 

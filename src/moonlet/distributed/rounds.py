@@ -5,6 +5,7 @@ one round's work with it at most, besides its pieces, and Dask computes both aga
 """
 
 import math
+import threading
 import uuid
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass
@@ -67,6 +68,7 @@ class Rounds:
             trainee.progress, loss = last, math.nan
             if results := [result for result in results if result]:
                 trainee.network, loss = average(results)
+            trainee.update_average()
             yield loss
 
 
@@ -95,10 +97,9 @@ def average(results: Sequence[Learned]) -> tuple[Network, float]:
 
 
 def _result(future: Future, allowance: Allowance, progress: float) -> Learned | None:
-    while True:
-        try:
-            return future.result(_PATIENCE)
-        except TimeoutError:
-            if future.status == "error":
-                return future.result()
-            allowance.pace(np.array([progress]))  # Raises after Ctrl-C.
+    # Not `result(timeout)`, which fails in other ways when the result and the timeout coincide.
+    done = threading.Event()
+    future.add_done_callback(lambda _: done.set())
+    while not done.wait(_PATIENCE):
+        allowance.pace(np.array([progress]))  # Raises after Ctrl-C.
+    return future.result()

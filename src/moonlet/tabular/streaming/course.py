@@ -64,7 +64,7 @@ class Cut:
         """Members with other `turn`s, from 0 to 1, begin elsewhere: between them they see all."""
         batches = math.ceil(self.rows / self.pieces * (1 - held_share) / recipe.batch)
         passes = max(1, round(recipe.steps / max(batches, 1)))
-        epochs = max(1, min(self.full_piece * self.pieces // self.rows, passes // CHECKS))
+        epochs = max(1, min(self.full_piece * self.pieces // self.rows, passes // (2 * CHECKS)))
         count, own = max(1, round(passes / epochs)), self.pieces // self.replicas
         random = np.random.default_rng(seed)
         laps = [np.roll(random.permutation(own), int(turn * own)) for _ in range(0, count, own)]
@@ -86,14 +86,12 @@ def follow(pupil: Pupil, lessons: Sequence[Lesson], pieces: Pieces, allowance: A
     trainee, fold = pupil.trainee, pupil.fold
     deadline = time.perf_counter() + (allowance.time_limit or math.inf)
     lessons = [lesson for lesson in lessons if lesson.span[1] > trainee.progress]
-    checked = trainee.progress
     with closing(pieces.teach(trainee, fold, lessons, allowance)) as losses:
         for lesson, loss in zip(lessons, losses, strict=False):
             is_late = time.perf_counter() >= deadline
             trainee.progress = max(trainee.progress, lesson.span[1])
-            if is_late or int(trainee.progress * CHECKS) > int(checked * CHECKS):
+            if is_late or trainee.is_check_due or trainee.progress >= 1:
                 trainee.check(loss)
-                checked = trainee.progress
             if is_late or trainee.progress >= 1:
                 break
     trainee.network.reset_optimizer()  # Frees its buffers while the others train.
