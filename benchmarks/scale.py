@@ -23,6 +23,12 @@ from timing import on_cores, print_table
 
 CHUNK = 500_000
 TEST_ROWS = 100_000
+WITH_REPLICAS = """
+from moonlet.cli import main
+from moonlet.distributed.cluster import ClusterStream
+ClusterStream.replicas = lambda stream, members: {}
+main()
+"""
 
 
 def make_rows(rows: int, seed: int, has_classes: bool) -> pl.DataFrame:
@@ -50,20 +56,23 @@ def write_tables(folder: Path, rows: int, suffix: str, has_classes: bool) -> tup
     return train, test
 
 
-def moonlet(*arguments: object) -> tuple[dict, float, int]:
+def moonlet(*arguments: object, replicas: int | None = None) -> tuple[dict, float, int]:
     """A command's result, its seconds from start to exit, and its peak of resident bytes."""
     began = time.perf_counter()
-    command = [sys.executable, "-m", "moonlet", *map(str, arguments), "--json"]
+    start = ["-c", WITH_REPLICAS.format(replicas)] if replicas else ["-m", "moonlet"]
+    command = [sys.executable, *start, *map(str, arguments), "--json"]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
         output = process.stdout.read()
         usage = os.wait4(process.pid, 0)[2]
     return json.loads(output), time.perf_counter() - began, usage.ru_maxrss * 1024
 
 
-def train_and_test(train: Path, test: Path, *options: object) -> tuple[float, int, float]:
+def train_and_test(
+    train: Path, test: Path, *options: object, **how: int
+) -> tuple[float, int, float]:
     """Seconds, peak bytes, and the test loss: log loss or mean squared error."""
     model = train.with_suffix(".moonlet")
-    _, seconds, peak = moonlet("train", train, "--target", "y", "--out", model, *options)
+    _, seconds, peak = moonlet("train", train, "--target", "y", "--out", model, *options, **how)
     figures = moonlet("evaluate", model, test)[0]["score"]
     return seconds, peak, figures.get("log_loss") or figures["rmse"] ** 2
 
@@ -94,7 +103,7 @@ def workers(train: Path, test: Path, options: argparse.Namespace) -> None:
                 pid = min(client.run(os.getpid).values())
                 threading.Thread(target=rounds.kill_after, args=(100, pid), daemon=True).start()
             flags = "--preset", options.preset, "--scheduler", cluster.scheduler_address
-            seconds, peak, loss = train_and_test(train, test, *flags)
+            seconds, peak, loss = train_and_test(train, test, *flags, replicas=options.replicas)
         results.append([count, f"{seconds:.1f}", *rounds.figures(), peak // 10**6, f"{loss:.4f}"])
     header = ["workers", "seconds", "of which in rounds", "tasks", "ms a task", "kB back a task"]
     print_table([*header, "client MB", "test loss"], results)
@@ -146,6 +155,7 @@ def main() -> None:
     parser.add_argument("--preset", default="default")
     parser.add_argument("--ways", nargs="*", default=["memory", "streamed"])
     parser.add_argument("--workers", type=int, nargs="+", default=[1, 2])
+    parser.add_argument("--replicas", type=int, help="average as a larger cluster would")
     parser.add_argument("--kill", action="store_true", help="kill a worker in mid-fit")
     parser.add_argument("--folder", type=Path, help="keep the tables here, for the next run")
     options = parser.parse_args()

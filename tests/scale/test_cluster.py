@@ -10,7 +10,7 @@ from sklearn.model_selection import GridSearchCV
 
 from moonlet import Dense, MoonletError, Network, TabularClassifier, TabularRegressor, load
 from moonlet.cli import main
-from moonlet.tabular.streaming import fitting
+from moonlet.tabular.streaming import course, fitting
 from moonlet.tabular.trainee import Trainee
 
 distributed = pytest.importorskip("distributed")
@@ -63,6 +63,7 @@ def tasks_by_worker(stream, prefix):
 def test_two_workers_match_memory_and_one_killed_in_mid_fit_changes_nothing(
     client, frame, loss, saved, in_small_doses, monkeypatch
 ):
+    monkeypatch.setattr(course, "PIECE_ROWS", 3000)
     rows = dd.from_pandas(frame, npartitions=5)
     with distributed.get_task_stream(client) as stream:
         model = regressor().fit(rows.drop(columns="price"), rows.price)
@@ -113,9 +114,7 @@ def test_prediction_is_lazy_and_keeps_the_index(client, frame):
     pd.testing.assert_series_equal(
         labels, pd.Series(model.predict(here), here.index, name="prediction")
     )
-    np.testing.assert_allclose(
-        chances.iloc[:, 1], model.predict_proba(here)[:, 1], atol=1e-5
-    )
+    np.testing.assert_allclose(chances.iloc[:, 1], model.predict_proba(here)[:, 1], atol=1e-5)
     assert model.unfamiliar(rows.assign(a=1e9)) == {"unseen": 0, "far_out": len(here)}
     with pytest.raises(MoonletError, match="no column 'b'"):
         model.predict(rows.drop(columns="b"))

@@ -23,6 +23,7 @@ from moonlet.tabular.streaming.dealing import Dealer
 from moonlet.tabular.streaming.summary import AT_ONCE, Summariser, Summary, merge
 
 _CONNECT_SECONDS = 10
+_MOST_REPLICAS = 4  # With more, the loss rises by over 3%.
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class ClusterStream:
 
     def replicas(self, members: int) -> int:
         """Averaging wastes some of the replicas' work, so the threads go to the members first."""
-        return max(1, sum(self.client.nthreads().values()) // members)
+        return min(_MOST_REPLICAS, max(1, sum(self.client.nthreads().values()) // members))
 
     def n_jobs(self, members: int, allowed: int | None) -> int:
         """They only wait for the workers, so while one is averaged, the others keep those busy."""
@@ -60,7 +61,8 @@ class ClusterStream:
         dealt = [dask.delayed(_deal)(shared, part, at) for at, part in enumerate(self.parts)]
         with _on_cluster():
             frame = dd.from_delayed(dealt, _as_frame(np.empty(0, record)), verify_meta=False)
-            frame = frame.shuffle("key", npartitions=cut.pieces, ignore_index=True)
+            # By plain tasks: the peer-to-peer method has known races when a worker dies.
+            frame = frame.shuffle("key", npartitions=cut.pieces, shuffle_method="tasks")
             unpack, layout = dask.delayed(_as_records), _constant(record, "record")
             pieces = [unpack(partition, layout) for partition in frame.to_delayed()]
             futures = self.client.compute(pieces, retries=RETRIES)

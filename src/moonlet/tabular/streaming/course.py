@@ -13,7 +13,7 @@ from moonlet.tabular.crew import Allowance
 from moonlet.tabular.recipe import Recipe
 from moonlet.tabular.trainee import CHECKS, Trainee
 
-PIECE_ROWS, PIECE_BYTES = 65_536, 12 << 20
+PIECE_ROWS, PIECE_BYTES = 131_072, 20 << 20
 
 
 class Pupil(NamedTuple):
@@ -53,18 +53,18 @@ class Cut:
     pieces: int
     replicas: int
     full_piece: int
-    """The rows that a piece may have."""
+    """The rows that a piece may have: fewer with replicas, so that they drift apart no further."""
 
     @classmethod
     def of(cls, rows: int, record_bytes: int, replicas: int) -> Self:
-        full_piece = max(256, min(PIECE_ROWS, PIECE_BYTES // record_bytes))
+        full_piece = max(256, min(PIECE_ROWS, PIECE_BYTES // record_bytes) // replicas)
         return cls(rows, replicas * -(-rows // (replicas * full_piece)), replicas, full_piece)
 
     def lessons(self, recipe: Recipe, held_share: float, turn: float, seed: int) -> list[Lesson]:
         """Members with other `turn`s, from 0 to 1, begin elsewhere: between them they see all."""
         batches = math.ceil(self.rows / self.pieces * (1 - held_share) / recipe.batch)
         passes = max(1, round(recipe.steps / max(batches, 1)))
-        epochs = max(1, min(self.full_piece * self.pieces // self.rows, passes // (2 * CHECKS)))
+        epochs = max(1, min(self.full_piece * self.pieces // self.rows, -(-passes // CHECKS)))
         count, own = max(1, round(passes / epochs)), self.pieces // self.replicas
         random = np.random.default_rng(seed)
         laps = [np.roll(random.permutation(own), int(turn * own)) for _ in range(0, count, own)]
@@ -76,9 +76,8 @@ class Cut:
 
 def for_replicas(recipe: Recipe, replicas: int) -> Recipe:
     """Averaging cuts the noise, which allows fewer and larger steps, but not in proportion."""
-    return replace(
-        recipe, steps=round(recipe.steps / replicas**0.5), rate=recipe.rate * replicas**0.5
-    )
+    gain = replicas ** (1 / 3)  # As much as keeps the loss within 3%: see docs/scale.md.
+    return replace(recipe, steps=round(recipe.steps / gain), rate=recipe.rate * gain)
 
 
 def follow(pupil: Pupil, lessons: Sequence[Lesson], pieces: Pieces, allowance: Allowance) -> None:
