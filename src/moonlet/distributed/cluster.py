@@ -20,9 +20,10 @@ from moonlet.tabular.spreading import WHOLE_MODELS_IN_GRAPHS
 from moonlet.tabular.streaming.batches import FileSource, Source
 from moonlet.tabular.streaming.course import Cut
 from moonlet.tabular.streaming.dealing import Dealer
-from moonlet.tabular.streaming.summary import AT_ONCE, Summariser, Summary, merge
+from moonlet.tabular.streaming.summary import Summariser, Summary, merge
 
 _CONNECT_SECONDS = 10
+_FAN_IN = 4  # Summaries that one task merges.
 _MOST_REPLICAS = 4  # With more, the loss rises by over 3%.
 
 
@@ -42,7 +43,7 @@ class ClusterStream:
         shared = _constant(summariser, "summariser")
         tree = [summarise(shared, part, number) for number, part in enumerate(self.parts)]
         while len(tree) > 1:
-            groups = (tree[at : at + AT_ONCE] for at in range(0, len(tree), AT_ONCE))
+            groups = (tree[at : at + _FAN_IN] for at in range(0, len(tree), _FAN_IN))
             tree = [dask.delayed(merge)(group) for group in groups]
         with _on_cluster():
             return self.client.compute(tree[0], retries=RETRIES).result()

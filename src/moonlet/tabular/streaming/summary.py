@@ -14,8 +14,7 @@ from moonlet.tabular.streaming.batches import KEYS, Batch, Keyed, Roles, Source,
 SAMPLE_ROWS, SAMPLE_CELLS = 100_000, 6_000_000
 MOST_COUNTED = 2 * MOST_LEVELS
 """Distinct values of a column. Beyond this, the rarest are forgotten."""
-AT_ONCE = 8
-"""Summaries to merge in one go."""
+_MOST_WAITING = 16  # Batches whose summaries are not yet merged.
 _LEAST_SAMPLE = 1000
 
 
@@ -52,10 +51,8 @@ class Summariser:
         batches, summaries, bar = Keyed(source, self.roles, (self.seed, part)), [Summary()], KEYS
         for batch in batches:
             summaries.append(self._of_batch(batch, bar))
-            if (
-                len(summaries) == AT_ONCE
-                or sum(s.drawn for s in summaries[1:]) > summaries[0].drawn
-            ):
+            waiting = sum(len(summary.sample.keys) for summary in summaries[1:] if summary.sample)
+            if len(summaries) > _MOST_WAITING or waiting > sample_size(batch.table) // 2:
                 summaries = [total := merge(summaries)]
                 if total.sample and total.drawn < total.rows:  # No key above this can get in.
                     bar = int(total.sample.keys[total.drawn - 1])
