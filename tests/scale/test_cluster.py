@@ -10,7 +10,7 @@ from sklearn.model_selection import GridSearchCV
 
 from moonlet import Dense, MoonletError, Network, TabularClassifier, TabularRegressor, load
 from moonlet.cli import main
-from moonlet.tabular.streaming import course, fitting
+from moonlet.tabular.streaming import fitting
 from moonlet.tabular.trainee import Trainee
 
 distributed = pytest.importorskip("distributed")
@@ -63,7 +63,7 @@ def tasks_by_worker(stream, prefix):
 def test_two_workers_match_memory_and_one_killed_in_mid_fit_changes_nothing(
     client, frame, loss, saved, in_small_doses, monkeypatch
 ):
-    monkeypatch.setattr(course, "PIECE_ROWS", 3000)
+    monkeypatch.setattr(ClusterStream, "piece_scale", 2)
     rows = dd.from_pandas(frame, npartitions=5)
     with distributed.get_task_stream(client) as stream:
         model = regressor().fit(rows.drop(columns="price"), rows.price)

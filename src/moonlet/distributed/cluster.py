@@ -4,7 +4,7 @@ import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import dask
 import dask.dataframe as dd
@@ -32,6 +32,7 @@ class ClusterStream:
     client: Client
     parts: Sequence[Any]
     """A `Source` for each partition, as Dask's delayed values."""
+    piece_scale: ClassVar[int] = 4
 
     @classmethod
     def of_file(cls, client: Client, file: TableFile) -> Self:

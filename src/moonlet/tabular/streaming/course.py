@@ -13,7 +13,7 @@ from moonlet.tabular.crew import Allowance
 from moonlet.tabular.recipe import Recipe
 from moonlet.tabular.trainee import CHECKS, Trainee
 
-PIECE_ROWS, PIECE_BYTES = 131_072, 20 << 20
+PIECE_ROWS, PIECE_BYTES = 65_536, 10 << 20
 
 
 class Pupil(NamedTuple):
@@ -56,8 +56,8 @@ class Cut:
     """The rows that a piece may have: fewer with replicas, so that they drift apart no further."""
 
     @classmethod
-    def of(cls, rows: int, record_bytes: int, replicas: int) -> Self:
-        full_piece = max(256, min(PIECE_ROWS, PIECE_BYTES // record_bytes) // replicas)
+    def of(cls, rows: int, record_bytes: int, replicas: int, scale: int) -> Self:
+        full_piece = max(256, scale * min(PIECE_ROWS, PIECE_BYTES // record_bytes) // replicas)
         return cls(rows, replicas * -(-rows // (replicas * full_piece)), replicas, full_piece)
 
     def lessons(self, recipe: Recipe, held_share: float, turn: float, seed: int) -> list[Lesson]:

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
-from typing import Any, Protocol
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
@@ -38,6 +38,9 @@ LEAST_REPLICA_ROWS = 25_000
 
 class Stream(Protocol):
     """A table that is never in memory at once, and the place where members learn from it."""
+
+    piece_scale: ClassVar[int]
+    """Larger pieces take more memory, and fewer hand-overs."""
 
     def summarise(self, summariser: Summariser) -> Summary: ...
 
@@ -183,7 +186,7 @@ class StreamedFit:
         replicas = checkpoint.recall("replicas", replicas)
         shared = [for_replicas(recipe, replicas) for recipe in recipes]
         reach = min(rows, replicas * sum(recipe.steps * recipe.batch for recipe in shared))
-        cut = Cut.of(reach, dealer.record.itemsize, replicas)
+        cut = Cut.of(reach, dealer.record.itemsize, replicas, stream.piece_scale)
 
         def train(at: int, allowance: Allowance) -> Pupil:
             pupil = enrol(at)

@@ -8,7 +8,7 @@ from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import IO
+from typing import IO, ClassVar
 
 import numpy as np
 
@@ -27,6 +27,7 @@ _RUN_BYTES = 16 << 20
 @dataclass(frozen=True)
 class LocalStream:
     source: Source
+    piece_scale: ClassVar[int] = 1
 
     def summarise(self, summariser: Summariser) -> Summary:
         return summariser(self.source, 0)
