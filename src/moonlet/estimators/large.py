@@ -111,7 +111,7 @@ class _Answer:
         target = self.estimator.model_.target
         columns = list(target.labels if target.is_classifier else target.names)
         if self.name == "predict_interval":
-            ends = "lower", "upper"
+            ends = ["lower", "upper"]
             columns = ends if target.is_flat else [f"{n} {end}" for n in columns for end in ends]
         return by_partition(self, X, columns)
 

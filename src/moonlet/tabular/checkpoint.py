@@ -133,7 +133,8 @@ class Checkpoint:
 def digest(table: Table, *more: np.ndarray | None) -> str:
     """A hash of a table's names, types and cells, and of any other arrays."""
     arrays = [table.numbers, table.codes, *more]
-    heading = [list(table.types.items()), dict(table.levels), list(map(np.shape, arrays))]
+    shapes = [None if array is None else array.shape for array in arrays]
+    heading = [list(table.types.items()), dict(table.levels), shapes]
     total = hashlib.sha256(json.dumps(heading).encode())
     for array in (array for array in arrays if array is not None):
         for start in range(0, len(array), _SLAB_ROWS):

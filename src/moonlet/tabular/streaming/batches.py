@@ -76,7 +76,7 @@ class Keyed:
         for table, lines in self.source:
             batch = Batch(table, random.integers(KEYS, size=len(table)), lines)
             is_usable = np.all([has_value(table, name) for name in roles.targets], axis=0)
-            self.unlabelled += len(table) - np.count_nonzero(is_usable)
+            self.unlabelled += int(np.count_nonzero(~is_usable))
             if (weights := batch.weights(roles)) is not None:
                 if not (np.isfinite(weights) & (weights >= 0)).all():
                     raise MoonletError("sample weights must be finite and not negative")

@@ -106,9 +106,11 @@ class Dealer:
         X, y, weights = self.labelled(batch).encode(self.encoder, self.target)
         records = np.empty(len(X), self.record)
         records["key"], records["X"], records["y"], records["fold"] = batch.keys, X, y, _NO_FOLD
-        tells = {"copies": lambda: row_hashes(X), "groups": lambda: self.groups(batch)}
-        for name, marks in self.marks.items() if len(X) else ():
-            marks.apply(tells[name]() if name in tells else batch.keys, records["fold"])
+        hashes = row_hashes(X) if "copies" in self.marks and len(X) else None
+        tells = {"copies": hashes, "groups": self.groups(batch), "keys": batch.keys}
+        for name, marks in self.marks.items():
+            if (numbers := tells[name]) is not None:
+                marks.apply(numbers, records["fold"])
         if weights is None:
             return records
         records["weight"] = weights
