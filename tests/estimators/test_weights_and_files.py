@@ -64,6 +64,45 @@ def test_a_list_of_weights_stays_live(model, table):
     assert all((layer.weights == 0.5).all() for layer in model.network_.layers)
 
 
+@pytest.mark.parametrize("whole_list", [False, True])
+def test_weights_that_are_set_aside_can_be_put_back(whole_list, model, table):
+    X, before = table[0], model.predict(table[0])
+    kept = model.coefs_ if whole_list else list(model.coefs_)
+    for factor in 0, 2:
+        if whole_list:
+            model.coefs_ = [factor * weights for weights in kept]
+        else:
+            model.coefs_[0] = factor * kept[0]
+        assert_allclose(model.predict(X), by_hand(model.coefs_, model.intercepts_, X))
+    model.coefs_ = kept
+    assert_array_equal(model.predict(X), before)
+
+
+def test_an_array_of_the_users_stays_live_until_training_goes_on(model, table):
+    X, y, _ = table
+    twin = pickle.loads(pickle.dumps(model))
+    model.coefs_[0] = mine = np.zeros((3, 3))
+    model.predict(X)
+    mine[:] = twin.coefs_[0]
+    assert_array_equal(model.predict(X), twin.predict(X))
+    assert_array_equal(model.partial_fit(X, y).coefs_[0], twin.partial_fit(X, y).coefs_[0])
+
+
+def test_another_output_activation_is_refused_and_not_ignored(model, table):
+    model.out_activation_ = "logistic"
+    with pytest.raises(MoonletError, match="must stay 'identity'"):
+        model.predict(table[0])
+
+
+def test_renamed_classes_can_be_saved_and_trained_on(table, tmp_path):
+    X, _, y = table
+    model, twin = (MLPClassifier(3, max_iter=2, random_state=0).fit(X, y) for _ in range(2))
+    model.classes_ = names = np.array(["low", "high"])
+    model.save(tmp_path / "m")
+    model = moonlet.load(tmp_path / "m").partial_fit(X, names[y.astype(int)])
+    assert_array_equal(model.predict(X), names[twin.partial_fit(X, y).predict(X).astype(int)])
+
+
 def test_borrowed_weights_leave_their_owner_alone(model, table):
     X, y, _ = table
     before, borrower = model.predict(X), MLPRegressor(hidden_layer_sizes=(3, 3))
@@ -130,7 +169,7 @@ def test_without_training_state_the_file_does_not_grow(table, tmp_path):
     "spoil",
     [
         lambda d, a: d["classes"].update(values=[0, 1, 2]),
-        lambda d, a: d["classes"].update(dtype="int64", values=[1, 0]),
+        lambda d, a: d["classes"].update(dtype="int64", values=[1, 1]),
         lambda d, a: d["classes"].update(dtype="U999999"),
         lambda d, a: d.update(feature_names=["a"]),
         lambda d, a: d["parameters"].update(colour="red"),

@@ -197,8 +197,9 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
                 )
             return y
         try:
-            numbers = self.classes_.searchsorted(y)
-            unknown = y[self.classes_.take(numbers, mode="clip") != y]
+            order = self.classes_.argsort()  # The user may have renamed them.
+            numbers = order.take(self.classes_.searchsorted(y, sorter=order), mode="clip")
+            unknown = y[self.classes_[numbers] != y]
         except TypeError:  # Text against numbers.
             unknown = y
         if len(unknown):

@@ -40,7 +40,7 @@ def from_sklearn(kind: Any, theirs: Any) -> Any:
     ours = kind(**deepcopy(theirs.get_params()))
     ours._start_record(random_stream(ours.random_state))
     _copy_fitted(theirs, ours)
-    ours._take_weights(ours.coefs_, ours.intercepts_)
+    ours._adopt(ours.network_)
     return ours
 
 
@@ -55,9 +55,8 @@ def to_sklearn(ours: Any) -> Any:
     theirs = _their_class(ours)()
     settings = {name: deepcopy(getattr(ours, name)) for name in theirs.get_params()}
     settings["activation"] = activations.pop()
-    if (
-        sizes := [layer.units for layer in hidden]
-    ) != ours._hidden_sizes():  # `coefs_` were edited.
+    sizes = [layer.units for layer in hidden]
+    if sizes != ours._hidden_sizes():  # `coefs_` were edited.
         settings["hidden_layer_sizes"] = tuple(sizes)
     if ours.solver == "lm":
         settings["solver"] = "lbfgs"

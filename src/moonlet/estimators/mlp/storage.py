@@ -32,7 +32,7 @@ def describe(model: Any, training_state: bool) -> tuple[dict[str, Any], dict[str
         "network": network,
         "parameters": _describe_parameters(model),
         "feature_names": getattr(model, "feature_names_in_", None),
-        "classes": _describe_labels(model.classes_) if is_classifier(model) else None,
+        "classes": _describe_labels(np.asarray(model.classes_)) if is_classifier(model) else None,
         "record": {
             name: getattr(model, name)
             for name in (*_COUNTS, *_FIGURES, "stopped_by_")
@@ -118,8 +118,8 @@ def _rebuild_labels(stored: Mapping[str, Any]) -> np.ndarray:
     if dtype.kind not in "biufOUMm" or dtype.itemsize > 16:  # Text is as wide as its values.
         raise MoonletError(f"its classes are of an unknown type, {dtype}")
     classes = np.array(stored["values"], dtype)
-    if classes.ndim != 1 or not (classes[1:] > classes[:-1]).all():
-        raise MoonletError("its classes are not in order")
+    if classes.ndim != 1 or len(np.unique(classes)) != len(classes):
+        raise MoonletError("its classes are not distinct")
     return classes
 
 

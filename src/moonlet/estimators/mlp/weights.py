@@ -1,12 +1,14 @@
 """`coefs_`, `intercepts_` and `network_`: two faces of the same weights.
 
-The lists hold views of the network's weights, so an edit in place needs no attention. An array
-that the user has put in a view's stead is copied into the network before its next use.
+The lists hold views of the network's weights, so an edit in place needs no attention. Once the user
+puts another array in a view's stead, the lists are copied into the network before each use, until
+training goes on and they get views again.
 """
 
 import math
 import zlib
 from collections.abc import Sequence
+from copy import deepcopy
 from itertools import pairwise
 from operator import is_
 from typing import Any
@@ -30,6 +32,9 @@ class Weights(Settings):
     out_activation_: str
     _network: Network
     _views: Sequence[np.ndarray] = ()
+    _lists: Sequence[list[np.ndarray]] = ()
+    """Those made here, which the user may still hold. Others may be another model's."""
+    _has_lent_views = False
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "coefs_")
@@ -43,20 +48,37 @@ class Weights(Settings):
             name = type(self).__name__
             raise NotFittedError(f"This {name} is not fitted yet: call fit first.") from None
         if len(arrays) != len(self._views) or not all(map(is_, arrays, self._views)):
-            self._take_weights(self.coefs_, self.intercepts_)
+            self._take_weights()
+        if self.out_activation_ != self._ending:
+            raise MoonletError(
+                f"out_activation_ must stay {self._ending!r}, as it follows from the target and "
+                "the loss. network_.logits(X) gives the outputs before it"
+            )
         self._network.n_jobs = self.n_jobs
         return self._network
 
     def _adopt(self, network: Network) -> None:
+        """Hold this network, and show its weights in new lists."""
+        self._hold(network)
+        self._lists, self.out_activation_ = (), self._ending
+        self._lend_views()
+
+    def _lend_views(self) -> None:
+        depth = self.n_layers_ - 1
+        for name, views in ("coefs_", self._views[:depth]), ("intercepts_", self._views[depth:]):
+            kept = [own for own in self._lists if own is getattr(self, name)]
+            shown = kept[0] if kept else []
+            shown[:] = views
+            setattr(self, name, shown)
+        self._lists, self._has_lent_views = (self.coefs_, self.intercepts_), True
+
+    def _hold(self, network: Network) -> None:
         layers: list[Any] = [layer for layer in network.layers if isinstance(layer, Dense)]
-        self._network = network
-        self.coefs_ = [layer.weights for layer in layers]
-        self.intercepts_ = [layer.bias for layer in layers]
-        self._lists = self.coefs_, self.intercepts_
-        self._views = [*self.coefs_, *self.intercepts_]
+        self._network, self._has_lent_views = network, False
+        self._views = [layer.weights for layer in layers] + [layer.bias for layer in layers]
         self.n_features_in_, self.n_outputs_ = network.inputs, network.outputs
         self.n_layers_ = len(layers) + 1
-        self.out_activation_ = sklearn_spelling(layers[-1].activation)
+        self._ending = sklearn_spelling(layers[-1].activation)
 
     def _draw_weights(
         self, random: np.random.RandomState, inputs: int, outputs: int, dtype: np.dtype
@@ -75,30 +97,31 @@ class Weights(Settings):
         # Dropout needs a seed, and one more draw would shift scikit-learn's stream.
         network.stack.reseed(zlib.crc32(self.intercepts_[0].tobytes()))
 
-    def _take_weights(self, coefs: Sequence[Any], intercepts: Sequence[Any]) -> None:
-        """Copy these into the network, or into a new one if their shapes are new."""
-        arrays = [as_numbers("coefs_", array) for array in coefs]
-        arrays += [as_numbers("intercepts_", array) for array in intercepts]
-        shapes, depth = [array.shape for array in arrays], len(coefs)
+    def _take_weights(self) -> None:
+        """Copy the lists into the network, or into a new one if their shapes are new."""
+        arrays = [as_numbers("coefs_", array) for array in self.coefs_]
+        arrays += [as_numbers("intercepts_", array) for array in self.intercepts_]
+        shapes, depth = [array.shape for array in arrays], len(self.coefs_)
         fits = shapes == [view.shape for view in self._views]
         widths = _widths_of(shapes[:depth], shapes[depth:])
         given = np.float32 if arrays[0].dtype == np.float32 else np.float64
         dtype = self._network.dtype if fits else np.dtype(given)
-        arrays = [convert(array.copy(), dtype) for array in arrays]  # They may overlap the views.
+        arrays = [convert(array, dtype) for array in arrays]
         if not all(np.isfinite(array).all() for array in arrays):
             raise MoonletError("coefs_ and intercepts_ must hold finite numbers")
         if not fits:
             layers = self._layers(widths[1:], self.out_activation_)
-            self._adopt(Network.blank(widths[0], layers, dtype))
+            self._hold(Network.blank(widths[0], layers, dtype))
+        elif self._has_lent_views:  # The user may mean to put them back, so they must not change.
+            self._hold(deepcopy(self._network))
         for view, array in zip(self._views, arrays, strict=True):
             view[:] = array
-        # The user may still hold our own lists. Any others may belong to another model.
-        self.coefs_, self.intercepts_ = self._lists
-        self.coefs_[:], self.intercepts_[:] = self._views[:depth], self._views[depth:]
 
     def _follow_settings(self) -> None:
         """Before training goes on, apply a change of activation, dropout or dtype."""
         old = self.network_
+        if not self._has_lent_views:
+            self._lend_views()
         widths = [len(bias) for bias in self.intercepts_]
         if widths[:-1] != self._hidden_sizes():
             raise MoonletError(
