@@ -6,6 +6,7 @@ from exported import check_exports, open_onnx, run_c, run_onnx
 from sklearn import neural_network
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.decomposition import PCA
+from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
 
@@ -143,6 +144,14 @@ def test_scalers_around_an_estimator_are_inside_the_export(scaler, tmp_path):
     pipeline = make_pipeline(scaler, "passthrough", MLPRegressor(**QUICK))
     model = TransformedTargetRegressor(pipeline, transformer=scaler, check_inverse=False)
     check_exports(model.fit(raw, raw[:, :2] + 1000), 2 * raw, tmp_path, tolerance=1e-10)
+
+
+@pytest.mark.parametrize("pair", [(np.log, np.exp), (np.log1p, np.expm1), (None, None)])
+@pytest.mark.filterwarnings("ignore:This fit is far worse")
+def test_a_search_over_a_logarithmic_target(pair, tmp_path):
+    model = TransformedTargetRegressor(MLPRegressor(**QUICK), func=pair[0], inverse_func=pair[1])
+    search = GridSearchCV(model, {}, cv=2).fit(X, np.exp(X[:, 0]))
+    check_exports(search, X, tmp_path, tolerance=1e-10)
 
 
 def test_a_scaler_centres_before_a_float32_network_rounds(tmp_path):

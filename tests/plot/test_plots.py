@@ -8,12 +8,17 @@ import matplotlib
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from matplotlib.figure import Figure
 from scipy import sparse
 from scipy.stats import binomtest
 from sklearn.calibration import calibration_curve
+from sklearn.compose import make_column_transformer
 from sklearn.metrics import confusion_matrix
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import moonlet
 from moonlet import Dense, History, MoonletError, Network, plot
@@ -22,6 +27,7 @@ pytestmark = pytest.mark.filterwarnings("error", "ignore::sklearn.exceptions.Con
 X = np.random.default_rng(0).normal(size=(400, 2))
 SIDE = (X[:, 0] + np.random.default_rng(1).normal(0, 0.7, 400) > 0).astype(int)
 THIRD = np.digitize(X[:, 0], [-0.5, 0.5])
+FRAMES = {"pandas": pd.DataFrame, "polars": pl.DataFrame, "arrow": pa.table}
 
 
 def new_axes():
@@ -50,13 +56,13 @@ def fitted(level, y):
         last = "identity" if is_regression else "sigmoid" if y.max() == 1 else "softmax"
         return linear(weights, last), X
     name, library = level.split()
-    frame = {"pandas": pd, "polars": pl}[library].DataFrame({"x0": X[:, 0], "x1": X[:, 1]})
+    frame = FRAMES[library]({"x0": X[:, 0], "x1": X[:, 1]})
     kind = getattr(moonlet, name + ("Regressor" if is_regression else "Classifier"))
     options = {"preset": "fast"} if name == "Tabular" else {"max_iter": 60}
     return kind(random_state=0, **options).fit(frame, y), frame
 
 
-@pytest.mark.parametrize("level", ["Network", "MLP pandas", "MLP polars", "Tabular polars"])
+@pytest.mark.parametrize("level", ["Network", "MLP pandas", "MLP arrow", "Tabular polars"])
 @pytest.mark.parametrize("y", [SIDE, THIRD, 2 * X[:, 0]], ids=["binary", "three", "regression"])
 def test_every_plot_at_every_level(level, y):
     (model, rows), settings = fitted(level, y), dict(matplotlib.rcParams)
@@ -75,6 +81,22 @@ def test_every_plot_at_every_level(level, y):
         loss = plot.learning_curves(model, ax=new_axes()).lines[0].get_ydata()
         assert loss[-1] < loss[0]
     assert dict(matplotlib.rcParams) == settings
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+def test_a_search_over_a_pipeline_that_encodes_text(library):
+    towns = np.array(["Oslo", "Rome", "Bern"])[THIRD].tolist()
+    rows, y = FRAMES[library]({"x": X[:, 1], "town": towns}), 5.0 * THIRD
+    encode = make_column_transformer((OneHotEncoder(), ["town"]), remainder=StandardScaler())
+    pipeline = make_pipeline(encode, moonlet.MLPRegressor(solver="lbfgs", random_state=0))
+    search = GridSearchCV(pipeline, {}, cv=2).fit(rows, y)
+    ranked = plot.importance(search, rows, y, ax=new_axes()).get_yticklabels()
+    assert [label.get_text() for label in ranked] == ["town", "x"]
+    ax = plot.effect(search, rows, "town", ax=new_axes())
+    assert [label.get_text() for label in ax.get_yticklabels()] == ["Bern", "Rome", "Oslo"]
+    np.testing.assert_allclose(ax.lines[0].get_xdata(), [10, 5, 0], atol=0.05)
+    drawn = plot.learning_curves(search, ax=new_axes()).lines[0].get_ydata()
+    assert drawn.tolist() == search.best_estimator_[-1].loss_curve_
 
 
 def test_the_boundary_lies_where_the_model_is_undecided():
@@ -133,7 +155,8 @@ def test_one_output_of_several():
     np.testing.assert_allclose(predicted, 3 * actual)
     assert ax.get_ylabel() == "Actual b"
     labels = X > 0
-    for model in linear(np.eye(2), "sigmoid"), moonlet.MLPClassifier(random_state=0).fit(X, labels):
+    piped = make_pipeline(StandardScaler(), moonlet.MLPClassifier(random_state=0)).fit(X, labels)
+    for model in linear(np.eye(2), "sigmoid"), piped[-1], piped:
         ax = plot.confusion_matrix(model, X, labels, output=1, ax=new_axes())
         assert np.trace(ax.images[0].get_array()) > 1.9
 
@@ -175,6 +198,12 @@ def test_dates_are_shown_as_dates():
         (lambda net: plot.learning_curves({"loss": [1]}, "accuracy"), "no 'accuracy'"),
         (lambda net: plot.data_by_class(X, X[:, 0]), "400 classes"),
         (lambda net: plot.importance(X, X, SIDE), "must be a model"),
+        (lambda net: plot.importance(net, X, "price"), "target of each row"),
+        (lambda net: plot.importance(net, X, X), "2 columns, but the model has 1 output"),
+        (lambda net: plot.importance(net, X, ["a"] * 400), "y must hold numbers"),
+        (lambda net: plot.importance(net, X[:0], SIDE[:0]), "no rows"),
+        (lambda net: plot.effect(net, X, 0, ax=Figure().subplots(2)), "one Matplotlib Axes"),
+        (lambda net: plot.effect(linear(np.eye(2), "softmax"), X, 0, output=1), "several targets"),
     ],
 )
 def test_mistakes_are_named(draw, cause):

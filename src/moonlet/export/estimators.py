@@ -6,20 +6,27 @@ from typing import Any
 import numpy as np
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
+from sklearn.preprocessing import (
+    FunctionTransformer,
+    MaxAbsScaler,
+    MinMaxScaler,
+    RobustScaler,
+    StandardScaler,
+)
 
 from moonlet.errors import MoonletError
 from moonlet.estimators.mlp_classifier import MLPClassifier
 from moonlet.estimators.mlp_regressor import MLPRegressor
 from moonlet.estimators.tabular import TabularClassifier, TabularRegressor
-from moonlet.export.formulas import forward
+from moonlet.estimators.wrappers import winner
+from moonlet.export.formulas import ACTIVATIONS, forward
 from moonlet.export.graph import DOUBLE, INT, Input, Vector, argmax, clip, join, step
 from moonlet.export.program import Column, Program
 
 _ADVICE = (
     "Exports take a Network, a Moonlet estimator, or an MLPClassifier or MLPRegressor in a "
     "Pipeline or TransformedTargetRegressor with StandardScaler, RobustScaler, MinMaxScaler or "
-    "MaxAbsScaler."
+    "MaxAbsScaler. The target's inverse_func may be np.exp or np.expm1."
 )
 
 
@@ -37,9 +44,8 @@ def estimator_program(model: Any, dtype: np.dtype | None) -> Program:
             x = clip(x, *getattr(scaler, "feature_range", (-1, 1)))
         step(type(scaler).__name__, x)
     outputs = forward(network, x.astype(network.dtype if dtype is None else dtype))
-    for scaler in after:
-        center, scale, shift = _scaling(scaler)
-        outputs = (outputs - shift) * scale + center
+    for transformer in after:
+        outputs = _undone(transformer, outputs)
 
     columns = [Column(name) for name in getattr(model, "feature_names_in_", ())]
     is_flat = outputs.width == 1
@@ -49,7 +55,7 @@ def estimator_program(model: Any, dtype: np.dtype | None) -> Program:
 
 def _classifying(program: Program, mlp: MLPClassifier) -> Program:
     p = program.prediction
-    if mlp.out_activation_ == "logistic" and p.width > 1:  # Multi-label.
+    if mlp._is_multilabel:
         return replace(program, prediction=(p > 0.5).astype(INT), probabilities=p)
     p = join(1 - p, p) if p.width == 1 else p
     classes = mlp.classes_.take(range(p.width), mode="clip")  # One class still has two columns.
@@ -58,6 +64,7 @@ def _classifying(program: Program, mlp: MLPClassifier) -> Program:
 
 def _unwrap(model: Any) -> tuple[MLPClassifier | MLPRegressor, list[Any], list[Any]]:
     """The estimator, the scalers of its inputs, and those to undo on its outputs, in order."""
+    model = winner(model)
     if isinstance(model, Pipeline):
         *scalers, last = (part for _, part in model.steps if part not in (None, "passthrough"))
         mlp, before, after = _unwrap(last)
@@ -74,6 +81,19 @@ def _unwrap(model: Any) -> tuple[MLPClassifier | MLPRegressor, list[Any], list[A
     if name in ("MLPClassifier", "MLPRegressor"):
         raise MoonletError(f"This {name} is scikit-learn's: convert it with {name}.from_sklearn.")
     raise MoonletError(f"Cannot export a {name}. {_ADVICE}")
+
+
+def _undone(transformer: Any, y: Vector) -> Vector:
+    """`transformer.inverse_transform`, for a scaler or a logarithm of the target."""
+    if type(transformer) is FunctionTransformer:
+        if transformer.inverse_func is None:
+            return y
+        if transformer.inverse_func is np.exp:
+            return ACTIVATIONS["exp"](y)
+        if transformer.inverse_func is np.expm1:
+            return ACTIVATIONS["exp"](y) - 1
+    center, scale, shift = _scaling(transformer)
+    return (y - shift) * scale + center
 
 
 def _scaling(scaler: Any) -> tuple[Any, Any, Any]:

@@ -7,6 +7,7 @@ import polars as pl
 
 from moonlet.checks import check_choice
 from moonlet.errors import MoonletError
+from moonlet.estimators.wrappers import winner
 from moonlet.export.formulas import forward, number_features
 from moonlet.export.graph import (
     DOUBLE,
@@ -47,6 +48,7 @@ def describe(model: Any, dtype: Any = None) -> Program:
     if isinstance(model, Network):
         X = Input(model.inputs, model.dtype if dtype is None else dtype, [], "X")
         return Program("Network", {X: []}, forward(model, X))
+    model = winner(model)
     table_model = getattr(model, "model_", model)
     if isinstance(table_model, TableModel):
         if dtype is not None and dtype != FLOAT:

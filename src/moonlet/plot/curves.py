@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from moonlet.errors import MoonletError
+from moonlet.estimators.wrappers import innermost
 from moonlet.plot import style
 from moonlet.tabular.calibration import Curve
 
@@ -73,6 +74,7 @@ def _draw_curve(ax: Axes, times: np.ndarray, curve: np.ndarray, color: str, **lo
 
 
 def _histories(fit: Any, metric: str) -> list[Mapping[str, Any]]:
+    fit = innermost(fit)
     if getattr(fit, "loss_curve_", None):
         curves = {name: getattr(fit, attribute, None) for name, attribute in _ATTRIBUTES.items()}
         fit = {name: curve for name, curve in curves.items() if curve}

@@ -12,6 +12,7 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 from matplotlib.ticker import MaxNLocator, MultipleLocator
 from rich.cells import cell_len
 
+from moonlet.errors import MoonletError
 from moonlet.tables.table import ColumnType
 
 # Okabe and Ito's colours, which stay distinct under the common kinds of colour blindness. No plot
@@ -31,6 +32,8 @@ def axes(ax: Axes | None, grid: bool = True) -> Axes:
         from matplotlib import pyplot
 
         ax = pyplot.subplots(figsize=(5.6, 4.2), layout="constrained")[1]
+    if not isinstance(ax, Axes):
+        raise MoonletError(f"ax must be one Matplotlib Axes, not {type(ax).__name__}.")
     ax.spines[["top", "right"]].set_visible(False)
     ax.spines[:].set_color(GREY)
     ax.tick_params(color=GREY, labelsize="small")

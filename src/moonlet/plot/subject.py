@@ -1,18 +1,18 @@
 """One view of a fitted model of any level, so that each plot is written once."""
 
-from dataclasses import replace
+from functools import cached_property
 from numbers import Integral
 from typing import Any
 
-import narwhals as nw
 import numpy as np
-from scipy.sparse import issparse
 
 from moonlet.errors import MoonletError
+from moonlet.estimators.wrappers import innermost, winner
 from moonlet.network import Network
+from moonlet.plot.rows import Rows, as_floats, column_names, rows_of
 from moonlet.tables.names import find_column
-from moonlet.tables.spelling import as_text, quoted
-from moonlet.tables.table import Table, as_table
+from moonlet.tables.spelling import as_text, counted, quoted
+from moonlet.tables.table import Table
 
 
 class Subject:
@@ -28,25 +28,30 @@ class Subject:
     def __init__(self, model: Any, X: Any, y: Any = None, output: int | None = None) -> None:
         if not hasattr(model, "predict"):
             raise MoonletError(f"The first argument must be a model, not {type(model).__name__}.")
+        model = winner(model)
         self._model, self._X, self._y = model, X, y
         self._method = getattr(model, "predict_proba", model.predict)
         self._outputs = self._method(X)
-        self._rows, width = self._outputs.reshape(len(self._outputs), -1).shape
+        if not len(self._outputs):
+            raise MoonletError("X has no rows.")
+        self._width = width = self._outputs[0].size
         last = model.layers[-1].activation if isinstance(model, Network) else None
-        is_multilabel = getattr(model, "out_activation_", "") == "logistic" and model.n_outputs_ > 1
+        is_multilabel = getattr(innermost(model), "_is_multilabel", False)
         self.target = name_of(y)
         self.classes: list[str] | None = None
         self._output: int | None = None  # None where the outputs are the classes' probabilities.
         if last == "softmax" or (hasattr(model, "predict_proba") and not is_multilabel):
             self.classes = [str(as_text(c)) for c in getattr(model, "classes_", range(width))]
+            if output is not None:
+                raise MoonletError("output= is for a model with several targets or labels.")
             return
         if output is None and width > 1:
             raise MoonletError(f"The model has {width} outputs. Choose one with output=.")
         self._output = _position("output", output or 0, width)
         if is_multilabel or (last == "sigmoid" and (y is None or np.isin(y, (0, 1)).all())):
             self.classes = ["0", "1"]
-        if len(names := list(getattr(y, "columns", ()))) == width:
-            self.target = str(names[self._output])
+        if len(names := column_names(y)) == width:
+            self.target = names[self._output]
 
     @property
     def predicted(self) -> np.ndarray:
@@ -55,34 +60,26 @@ class Subject:
 
     def predict(self, table: Table) -> np.ndarray:
         """The same for other rows, which have the columns of `table()`."""
-        rows: Any = table
-        if not self._reads_tables():
-            rows = table.numbers
-            if hasattr(self._model, "feature_names_in_") and table.named:
-                backend = nw.get_native_namespace(self._X)
-                rows = nw.from_numpy(rows, list(table.types), backend=backend).to_native()
-        return self._chosen(self._method(rows))
+        return self._chosen(self._method(self._rows.restore(table)))
 
     def table(self) -> Table:
         """The columns of `X` as the model sees them."""
-        if issparse(self._X):
-            raise MoonletError("This plot needs dense rows. Try X[:1000].toarray().")
-        if self._reads_tables():
-            return self._model.model_.table_of(self._X)
-        table = as_table(np.asarray(self._X, dtype=np.float64))
-        if names := [str(name) for name in getattr(self._X, "columns", ())]:
-            return replace(table, types=dict.fromkeys(names, "number"), named=True)
-        return table
+        return self._rows.table
 
     def actual(self) -> np.ndarray:
         """`y` as values, or as indices into `classes`."""
-        y = targets(self._y, self._rows)
+        y = targets(self._y, len(self._outputs))
+        if y.shape[1] != self._width and not (self._output is None and y.shape[1] == 1):
+            raise MoonletError(
+                f"y has {counted(y.shape[1], 'column')}, but the model has "
+                f"{counted(self._width, 'output')}."
+            )
         if self._output is not None:
-            y = y[:, _position("output", self._output, y.shape[1])]
+            y = y[:, self._output]
         else:
             y = y.argmax(axis=1) if y.shape[1] > 1 else y[:, 0]
         if self.classes is None:
-            if not np.isfinite(y := y.astype(np.float64)).all():
+            if not np.isfinite(y := as_floats("y", y)).all():
                 raise MoonletError("y has missing or infinite values.")
             return y
         if y.dtype == bool and self.classes == ["0", "1"]:
@@ -98,8 +95,9 @@ class Subject:
             raise MoonletError(f"{plot} needs a classifier. For numbers, use predicted_vs_actual.")
         return self.classes
 
-    def _reads_tables(self) -> bool:
-        return hasattr(self._model, "model_")
+    @cached_property
+    def _rows(self) -> Rows:
+        return rows_of(self._model, self._X)
 
     def _chosen(self, outputs: np.ndarray) -> np.ndarray:
         if self._output is None:
@@ -114,6 +112,8 @@ def name_of(y: Any) -> str:
 
 def targets(y: Any, rows: int) -> np.ndarray:
     """`y` in the shape (rows, outputs)."""
+    if y is None or isinstance(y, str):
+        raise MoonletError(f"y must hold the target of each row, not {y!r}.")
     y = np.asarray(y)
     if y.shape[:1] != (rows,):
         raise MoonletError(f"X has {rows:,} rows, but y has the shape {y.shape}.")
