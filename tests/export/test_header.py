@@ -158,5 +158,5 @@ assert "sklearn" not in sys.modules
 to_onnx(Network(1, [Dense(1)]), "m.onnx")
 """
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True)
-    assert b'pip install ".[onnx]"' in done.stderr.splitlines()[-1]
+    assert b'pip install "onnx>=' in done.stderr.splitlines()[-1]
     assert [path.name for path in tmp_path.iterdir()] == ["m.h"]

@@ -9,23 +9,15 @@ import os
 import signal
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
 
 from moonlet.cli.output import complain
 from moonlet.errors import MoonletError
+from moonlet.extras import MissingExtraError, needing_extra
 
 COMMANDS = ["train", "predict", "evaluate", "inspect", "export", "demo", "playground"]
-# The extra that installs each optional package.
-EXTRAS = {
-    "onnx": "onnx",
-    "dask": "dask",
-    "distributed": "dask",
-    "starlette": "playground",
-    "uvicorn": "playground",
-}
 
 
 def _print_version(asked: bool) -> None:
@@ -53,7 +45,7 @@ def make_app() -> typer.Typer:
         rich_markup_mode=None,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
-    for name in (name for name in COMMANDS if find_spec(f"moonlet.cli.{name}")):
+    for name in COMMANDS:
         app.command(name)(getattr(import_module(f"moonlet.cli.{name}"), name))
     return app
 
@@ -68,26 +60,18 @@ def main(arguments: list[str] | None = None) -> None:
 
     def guarded(context: typer.Context) -> None:
         try:
-            invoke(context)
+            with needing_extra():
+                invoke(context)
             sys.stdout.flush()
         except BrokenPipeError:  # the reader, such as `head`, has all that it wants
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         except KeyboardInterrupt:
             complain("Interrupted.")
             raise typer.Exit(128 + signal.SIGINT) from None
-        except (MoonletError, OSError, MemoryError, ModuleNotFoundError) as error:
-            complain(f"Error: {_explain(error)}")
+        except (MoonletError, OSError, MemoryError, MissingExtraError) as error:
+            reason = "There is not enough memory." if isinstance(error, MemoryError) else error
+            complain(f"Error: {reason}")
             raise typer.Exit(1) from None
 
     command.invoke = guarded  # type: ignore[method-assign, assignment]
     command.main(arguments, prog_name="moonlet")
-
-
-def _explain(error: Exception) -> str:
-    if isinstance(error, MemoryError):
-        return "There is not enough memory."
-    if isinstance(error, ModuleNotFoundError):
-        if (package := (error.name or "").partition(".")[0]) not in EXTRAS:
-            raise error
-        return f'This needs {package}. In your clone of Moonlet, run: pip install ".[{EXTRAS[package]}]"'
-    return str(error)

@@ -1,9 +1,9 @@
 """`to_onnx`. Only calling it needs the onnx package."""
 
-from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 from moonlet.export.models import describe
+from moonlet.extras import needing_extra
 from moonlet.files import PathLike, write_atomically
 
 
@@ -37,10 +37,8 @@ def to_onnx(model: Any, path: PathLike, *, dtype: Any = None) -> OnnxFile:
     >>> to_onnx(Network(2, [Dense(8, "tanh"), Dense(1)]), "net.onnx")
     OnnxFile(inputs=['X'], outputs=['prediction'])
     """
-    if not find_spec("onnx"):
-        advice = 'ONNX export needs onnx. In your clone of Moonlet, run: pip install ".[onnx]"'
-        raise ModuleNotFoundError(advice, name="onnx")
-    from moonlet.export.onnx_graph import onnx_model
+    with needing_extra():
+        from moonlet.export.onnx_graph import onnx_model
 
     proto = onnx_model(describe(model, dtype))
     write_atomically(path, proto.SerializeToString())
