@@ -10,8 +10,6 @@ from moonlet.cli.output import say
 from moonlet.cli.paths import check_outputs
 from moonlet.errors import MoonletError
 
-_SHOWN = 8
-
 
 def export(
     model: ModelArgument,
@@ -33,12 +31,12 @@ def export(
     check_outputs([out], [model])
 
     from moonlet import to_c, to_onnx
+    from moonlet.tables.names import listing
 
     fitted, dtype = _opened(model), "float32" if float32 else None
     if suffix == ".onnx":
         inputs, outputs = to_onnx(fitted, out, dtype=dtype)
-        rest = f" and {len(inputs) - _SHOWN:,} more" if len(inputs) > _SHOWN else ""
-        lines = [f"Inputs: {', '.join(inputs[:_SHOWN])}{rest}", f"Outputs: {', '.join(outputs)}"]
+        lines = [f"Inputs: {listing(inputs, spell=str)}", f"Outputs: {', '.join(outputs)}"]
     else:
         function, flash, stack = to_c(fitted, out, name=name, dtype=dtype)
         needs = f"It needs at most {flash:,} bytes of flash and {stack:,} bytes of stack."

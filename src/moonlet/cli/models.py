@@ -39,7 +39,7 @@ def open_model(path: PathLike) -> TableModel | MatrixModel:
     else:
         inputs, outputs = model.n_features_in_, model.n_outputs_
         outputs_of = getattr(model, "predict_proba", model.predict)
-        is_multilabel = outputs > 1 and model.out_activation_ == "logistic"
+        is_multilabel = getattr(model, "_is_multilabel", False)
         labels = None if is_multilabel else getattr(model, "classes_", None)
     names: Sequence[str] = list(vars(model).pop("feature_names_in_", ()))  # matched before it
     types: Any = dict.fromkeys(names or positional_names(inputs), "number")

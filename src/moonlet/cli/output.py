@@ -8,6 +8,7 @@ import math
 import os
 import re
 import shlex
+import subprocess
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -23,7 +24,8 @@ def printable(text: object) -> str:
 
 def command_line() -> str:
     """The running command, as it could be typed again."""
-    return shlex.join(["moonlet", *sys.argv[1:]])
+    join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
+    return join(["moonlet", *sys.argv[1:]])
 
 
 def say(line: str = "") -> None:

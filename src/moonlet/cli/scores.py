@@ -13,26 +13,26 @@ def _amount(value: float) -> str:
     return f"{value:,.0f}" if 1000 <= value < 1e15 else f"{value:.4g}"
 
 
-_FIGURES: dict[str, tuple[str, Callable[[float], str]]] = {
-    "accuracy": ("accuracy", "{:.1%}".format),
-    "balanced_accuracy": ("balanced accuracy", "{:.1%}".format),
-    "log_loss": ("log loss", "{:.3f}".format),
-    "rmse": ("root mean squared error", _amount),
-    "mae": ("mean absolute error", _amount),
-    "r2": ("R squared", "{:z.3f}".format),
-}
-
-
 def score_json(score: "Score") -> dict[str, Any]:
     return {"rows": score.rows, "method": score.method, **score.figures, "baseline": score.baseline}
 
 
 def show_score(score: "Score") -> None:
+    from moonlet.tables.spelling import counted, percent  # It loads NumPy, which --help can spare.
+
+    spellings: dict[str, tuple[str, Callable[[float], str]]] = {
+        "accuracy": ("accuracy", percent),
+        "balanced_accuracy": ("balanced accuracy", percent),
+        "log_loss": ("log loss", "{:.3f}".format),
+        "rmse": ("root mean squared error", _amount),
+        "mae": ("mean absolute error", _amount),
+        "r2": ("R squared", "{:z.3f}".format),
+    }
     is_classes = "log_loss" in score.figures
-    say(f"Score on {score.method} ({score.rows:,} row{'s' * (score.rows != 1)}):")
+    say(f"Score on {score.method} ({counted(score.rows, 'row')}):")
     rows = [
         [f"  {label}", spell(score.figures[name]), spell(score.baseline[name])]
-        for name, (label, spell) in _FIGURES.items()
+        for name, (label, spell) in spellings.items()
         if name in score.figures
     ]
     guess = "the commonest" if is_classes else "the mean"

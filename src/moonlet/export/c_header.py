@@ -14,6 +14,7 @@ from moonlet.export.graph import Input, Vector
 from moonlet.export.models import describe
 from moonlet.export.program import Column, Program
 from moonlet.files import PathLike, write_atomically
+from moonlet.tables.names import listing
 from moonlet.tables.spelling import as_text
 
 # Allowances for what depends on the compiler. The tests hold them against gcc's own figures.
@@ -169,9 +170,8 @@ def _about(column: Column) -> str:
     return c_text.string(column.name) + details
 
 
-def _some(texts: Sequence[str], most: int = 16) -> str:
-    rest = f" and {len(texts) - most:,} more" * (len(texts) > most)
-    return ", ".join(map(c_text.string, texts[:most])) + rest
+def _some(texts: Sequence[str]) -> str:
+    return listing(texts, 16, c_text.string)
 
 
 def _manual(program: Program, prefix: str, header: CHeader) -> str:

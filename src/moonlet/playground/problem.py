@@ -11,7 +11,7 @@ from moonlet.playground.settings import MAX_ROWS, Settings
 from moonlet.playground.shapes import SHAPES
 from moonlet.playground.table import OwnTable, complete_rows
 from moonlet.tables.names import listing
-from moonlet.tables.spelling import as_text, quoted
+from moonlet.tables.spelling import as_text, counted, quoted
 
 MIN_ROWS = 10
 _LARGEST = 1e100  # Squares of larger values are near overflow.
@@ -101,7 +101,7 @@ class Problem:
                 f"and {table.name} has {len(y)}."
             )
         if gaps := len(table.frame) - len(y):
-            self.notes.append(f"Left out {gaps:,} row{'s' * (gaps > 1)} with a missing value.")
+            self.notes.append(f"Left out {counted(gaps, 'row')} with a missing value.")
         if s.target in table.classes:
             names, y = np.unique(y, return_inverse=True)
             self.classes = [str(as_text(name)) for name in names]

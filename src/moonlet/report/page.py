@@ -13,9 +13,9 @@ from moonlet.plot.style import one_line
 from moonlet.report import pictures
 from moonlet.report.trial import Source, Trial
 from moonlet.report.verdict import by_class, judge
-from moonlet.report.wording import cell, like, percent, without_folder
+from moonlet.report.wording import cell, like, without_folder
 from moonlet.tables.names import find_column
-from moonlet.tables.spelling import counted
+from moonlet.tables.spelling import counted, percent
 from moonlet.tabular.fitting import Fit, HeldOut
 
 MOST_BARS = 12

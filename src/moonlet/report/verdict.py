@@ -10,8 +10,8 @@ from moonlet.plot.scores import share_interval
 from moonlet.plot.style import one_line
 from moonlet.report.baselines import constant_guess, linear_model
 from moonlet.report.trial import Trial
-from moonlet.report.wording import like, number, percent
-from moonlet.tables.spelling import counted
+from moonlet.report.wording import like, number
+from moonlet.tables.spelling import counted, percent
 from moonlet.tabular.scoring import figures
 
 MOST_CLASSES = 30

@@ -22,13 +22,6 @@ def like(value: float, scale: float) -> str:
     return f"{value:z,.{len(number(scale).partition('.')[2])}f}"
 
 
-def percent(share: float) -> str:
-    """One decimal, but never rounded to all or nothing."""
-    if share in (0, 1):
-        return f"{share:.0%}"
-    return "<0.1%" if 0 < share < 0.0005 else ">99.9%" if 0.9995 <= share < 1 else f"{share:.1%}"
-
-
 def without_folder(path: str) -> str:
     return one_line(PurePath(path).name or path, 120)
 

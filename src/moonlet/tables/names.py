@@ -1,7 +1,7 @@
 """Column names: making them, and finding the column that a person or a model means."""
 
 import difflib
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
 from moonlet.errors import MoonletError
 from moonlet.tables.spelling import quoted, tidy
@@ -22,9 +22,9 @@ def fold(name: str) -> str:
     return " ".join(tidy(name).casefold().replace("_", " ").split())
 
 
-def listing(names: Collection[str], most: int = 8) -> str:
+def listing(names: Collection[str], most: int = 8, spell: Callable[[str], str] = quoted) -> str:
     """Names for a message: 'a', 'b' and 3 more."""
-    shown = ", ".join(quoted(name) for name in list(names)[:most])
+    shown = ", ".join(map(spell, list(names)[:most]))
     return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
 
 

@@ -39,6 +39,13 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def percent(share: float) -> str:
+    """One decimal, but never rounded to all or nothing."""
+    if share in (0, 1):
+        return f"{share:.0%}"
+    return "<0.1%" if 0 < share < 0.0005 else ">99.9%" if 0.9995 <= share < 1 else f"{share:.1%}"
+
+
 def as_text(value: Any) -> str | None:
     """The one spelling of a value from any library: 1 and 1.0 are both "1". None is missing."""
     if isinstance(value, str):
