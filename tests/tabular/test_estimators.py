@@ -159,6 +159,8 @@ def test_rows_of_weight_zero_are_left_out():
         (lambda: regress(X, Y, groups=[1]), "groups must have shape"),
         (lambda: regress(X, Y, -np.ones(400)), "negative"),
         (lambda: classify(X[:3], ["a", None, "b"]), "missing labels"),
+        (lambda: regress(X, ["a"] * 400), "y must hold a finite number"),
+        (lambda: classify(X, Y > 1, class_weight={False: 0, True: 0}), "weight of zero"),
         (lambda: classify(X, ["a"] * 400), "only one class"),
         (lambda: classify(X, Y > 1, class_weight={"yes": 2}), "class_weight has the class 'yes'"),
     ],
@@ -185,3 +187,12 @@ def test_the_cost_levels_off():
         return sum(recipe.steps * recipe.batch for recipe, _ in members)
 
     assert visits(10_000) < visits(10**6) == visits(10**8)
+
+
+def test_a_wild_target_value_is_pointed_out():
+    assert not regress(X, np.exp(X.sum(axis=1))).notes_
+    assert "holds 999999" in regress(X, np.r_[999999, 999999, Y[2:]]).notes_[0]
+
+
+def test_nullable_labels_stay_whole_numbers():
+    assert classify(X, pd.Series(Y > 1, dtype="Int64")).classes_.dtype == np.int64

@@ -54,6 +54,12 @@ def test_groups_stay_together():
     assert model.validation_score_.figures["r2"] < 0.3
 
 
+def test_every_validation_row_counts():
+    X = np.random.default_rng(0).normal(size=(3050, 2))
+    model = TabularRegressor("fast").fit(X[:50], X[:50, 0], X_val=X[50:], y_val=X[50:, 0])
+    assert model.validation_score_.rows == 3000
+
+
 def test_a_group_column_is_no_input():
     X, y, groups = patients()
     table = as_table({"a": X[:, 0], "b": X[:, 1], "patient": groups, "y": y})

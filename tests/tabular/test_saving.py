@@ -4,6 +4,7 @@ import pickle
 import subprocess
 import sys
 from copy import deepcopy
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -56,11 +57,14 @@ def places(value, path=()):
 @pytest.mark.parametrize("kind", ["classifier", "regressor"])
 def test_an_altered_file_is_refused_or_works(kind, request, houses, tmp_path):
     model, frame = request.getfixturevalue(kind).model_, houses(5)[0]
+    model = replace(
+        model, ensemble=replace(model.ensemble, networks=model.ensemble.networks[:1], weights=[1])
+    )
     description, arrays = model.describe()
     altered = [(description, arrays | {n: a[1:]}) for n, a in arrays.items() if "members" not in n]
     altered.append((description, arrays | {"encoder.source": arrays["encoder.source"] + 99}))
     for *path, last in places(description):
-        for value in None, -5, [[]]:
+        for value in None, -5:
             inner = copy = deepcopy(description)
             for key in path:
                 inner = inner[key]

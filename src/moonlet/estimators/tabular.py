@@ -89,6 +89,7 @@ class TabularClassifier(ClassifierMixin, TabularEstimator):
         return np.log(self.predict_proba(X))
 
     def _checked_y(self, y: Any, rows: int) -> np.ndarray:
+        y = y.to_numpy() if hasattr(y, "iloc") else y  # Or pandas' Int64 would become floats.
         y = with_rows(column_or_1d(y, warn=True), rows)
         if y.dtype == object:
             if any(as_text(label) is None for label in set(y)):
@@ -115,6 +116,8 @@ class TabularClassifier(ClassifierMixin, TabularEstimator):
             wanted = {_class_number(target, key, "class_weight"): w for key, w in wanted.items()}
         of_class = weights_of_classes(wanted, rows.truth, target.outputs, rows.weights)
         weights = of_class[rows.truth] * (1 if rows.weights is None else rows.weights)
+        if not weights.any():
+            raise MoonletError("class_weight gives every row a weight of zero")
         validation = validation and validation._replace(weights=of_class[validation.truth])
         return rows._replace(weights=weights), validation
 
@@ -168,7 +171,10 @@ class TabularRegressor(RegressorMixin, TabularEstimator):
         return np.stack(self._predict(X).interval(coverage), axis=-1)
 
     def _checked_y(self, y: Any, rows: int) -> np.ndarray:
-        return with_rows(check_array(y, ensure_2d=False, dtype=np.float64, input_name="y"), rows)
+        try:
+            return with_rows(check_array(y, ensure_2d=False, dtype=float, input_name="y"), rows)
+        except ValueError as error:
+            raise MoonletError(f"y must hold a finite number for each row: {error}") from None
 
     def _fit_target(self, names: list[str], y: np.ndarray, weights: np.ndarray | None) -> Target:
         return Quantities.fit(names, y.reshape(len(y), -1), weights, self.bounds, y.ndim == 1)

@@ -13,7 +13,7 @@ SHARPNESSES = 2.0 ** np.linspace(-3.5, 1.5, 21)
 """Factors on the logits to choose from. Each is the inverse of a temperature."""
 _DOUBTED_ROWS = 0.1
 _WORST_LOSS = 12.0  # Where one member is sure and wrong, the others will make up for it.
-_SNAPSHOT_BYTES = 40 << 20  # For each member. A very wide one keeps only some of its snapshots.
+_SNAPSHOT_BYTES = 16 << 20  # For each member. A very wide one keeps only some of its snapshots.
 _LEAST_SNAPSHOTS = 4
 
 

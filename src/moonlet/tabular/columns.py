@@ -1,4 +1,4 @@
-"""Columns that deserve a word: row IDs, which are left out, and those that give the target away."""
+"""Columns that deserve a word: row IDs, those that give the target away, and wild targets."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -21,6 +21,7 @@ _ID_NAME = re.compile(
 _SAMPLE_ROWS, _SAMPLE_CELLS = 4000, 1_000_000
 _LEAST_ROWS = 30
 _GIVEN_AWAY = 0.02
+_DWARFED = 20
 
 
 def id_columns(table: Table, use: Collection[str] = ()) -> dict[str, str]:
@@ -69,3 +70,19 @@ def giveaway_notes(rows: Examples, units: np.ndarray, origins: Sequence[str]) ->
         "you predict, leave it out."
         for name in list(names)[:5]
     ]
+
+
+def outlier_notes(truth: np.ndarray, names: Sequence[str]) -> list[str]:
+    """Warn of a target value, such as 999999 for "unknown", that dwarfs all the others."""
+    notes = []
+    for name, values in zip(names, truth.T, strict=True):
+        distances = np.abs(values - np.median(values))
+        wild = values[distances.argmax()]
+        others = distances[values != wild]
+        is_rare = len(values) >= _LEAST_ROWS and len(others) >= 0.95 * len(values)
+        if is_rare and 0 < others.max() < distances.max() / _DWARFED:
+            notes.append(
+                f"The target {quoted(name)} holds {wild:g}, which lies far beyond its other values "
+                "and will dominate the fit. If it is a mistake or stands for a gap, remove it."
+            )
+    return notes

@@ -19,7 +19,7 @@ from moonlet.tables.table import Table
 from moonlet.tabular.bagging import Bag, Bagging
 from moonlet.tabular.calibration import Curve
 from moonlet.tabular.checkpoint import Checkpoint, digest
-from moonlet.tabular.columns import giveaway_notes, id_columns
+from moonlet.tabular.columns import giveaway_notes, id_columns, outlier_notes
 from moonlet.tabular.crew import OnProgress
 from moonlet.tabular.examples import Examples, take
 from moonlet.tabular.folds import units_of
@@ -28,6 +28,9 @@ from moonlet.tabular.model import TableModel
 from moonlet.tabular.recipe import PRESETS, Shape, lineup
 from moonlet.tabular.scoring import score
 from moonlet.tabular.targets import Target
+
+_WARM_START_SECONDS = 0.3  # What warming up takes beyond this is compiling, which is not counted.
+_FINISHING_SHARE = 0.04  # Of a time limit, kept for the last checks and the choices.
 
 
 @dataclass(frozen=True)
@@ -62,7 +65,8 @@ class Labelled(NamedTuple):
         return Labelled(self.table.take(rows), self.truth[rows], take(self.weights, rows))
 
     def encode(self, encoder: Encoder, target: Target) -> Examples:
-        return Examples(encoder.transform(self.table), target.encode(self.truth), self.weights)
+        weights = None if self.weights is None else self.weights / self.weights.max()
+        return Examples(encoder.transform(self.table), target.encode(self.truth), weights)
 
 
 @dataclass(frozen=True)
@@ -134,6 +138,7 @@ def fit(
     examples = rows.encode(encoder, target)
     units = units_of(examples, groups)
     notes += giveaway_notes(examples, units, encoder.origins)
+    notes += [] if target.is_classifier else outlier_notes(rows.truth, target.names)
     shape = Shape(len(examples.X), encoder.width, target.is_classifier)
     bagging = Bagging(lineup(settings.preset, shape), encoder, target)
     checkpoint.match(
@@ -144,7 +149,8 @@ def fit(
     if deadline < math.inf:
         began = time.perf_counter()
         bagging.warm_up(examples)
-        deadline += time.perf_counter() - began
+        deadline += max(0.0, time.perf_counter() - began - _WARM_START_SECONDS)
+        deadline -= _FINISHING_SHARE * (deadline - time.perf_counter())
     with checkpoint.saving():
         bag = bagging.run(
             examples,

@@ -28,7 +28,10 @@ class Folds(NamedTuple):
 def make_folds(
     rows: Examples, units: np.ndarray, count: int, random: np.random.RandomState
 ) -> Folds:
-    """Deal whole units to `count` folds, each with a like share of the classes or values."""
+    """Deal whole units to `count` folds, each with a like share of the classes or values.
+
+    A single fold takes every row.
+    """
     _, first_rows, units, sizes = np.unique(units, True, True, True)
     if len(sizes) < 2:
         raise MoonletError("Training needs at least 2 different rows or groups, to hold some out.")
@@ -37,12 +40,13 @@ def make_folds(
     count = min(count, len(sizes))
     # With rows to spare, folds shrink to a tenth or less, which leaves each member more to learn.
     piles = max(min(len(units) // _ENOUGH_HELD_OUT, 10), len(units) // MOST_HELD_OUT)
-    piles = max(count, min(piles, len(sizes) // 20))
+    piles = 1 if count == 1 else max(count, min(piles, len(sizes) // 20))
     # Each round of `piles` units is dealt in a new order, and the rounds alternate between halves.
     rounds = -(-len(sizes) // piles)
     dealt = random.random_sample((rounds, piles)).argsort(axis=1).ravel()
     fold, half = np.empty((2, len(sizes)), np.int32)
-    fold[order], half[order] = dealt[: len(sizes)], np.arange(len(sizes)) // piles % 2
+    fold[order] = dealt[: len(sizes)]
+    half[order] = (np.arange(len(sizes)) // piles + fold[order]) % 2
     fold[fold >= count] = -1
     return Folds(fold[units], half[units], count)
 

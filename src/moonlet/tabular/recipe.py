@@ -51,8 +51,8 @@ class Shape(NamedTuple):
 class Lineup(NamedTuple):
     """Each member is a recipe, and the number of the fold that it holds out.
 
-    They go fold by fold, so that even a fit that is cut short can compare its recipes. But the
-    first two hold out different folds, so that it also learns from every row.
+    The first two folds come first, recipe by recipe. So even a fit that is cut short learns from
+    every row, and can compare its recipes on the same rows.
     """
 
     members: list[tuple[Recipe, int]]
@@ -78,8 +78,8 @@ def lineup(preset: str, shape: Shape) -> Lineup:
             replace(sharp, activation="silu", input_dropout=0.15, screening=0.25),
             *([] if is_huge else [wary, replace(_resized(smooth, steps=0.4), basis=None), linear]),
         ]
-    members = [(recipe, fold) for fold in range(used) for recipe in recipes]
-    members.insert(1, members.pop(len(recipes) + 1))
+    members = [(recipe, fold) for recipe in recipes for fold in (0, 1)]
+    members += [(recipe, fold) for fold in range(2, used) for recipe in recipes]
     return Lineup(members, FOLDS)
 
 
