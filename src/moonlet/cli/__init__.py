@@ -74,4 +74,5 @@ def main(arguments: list[str] | None = None) -> None:
             raise typer.Exit(1) from None
 
     command.invoke = guarded  # type: ignore[method-assign, assignment]
-    command.main(arguments, prog_name="moonlet")
+    # On Windows, Typer would take `d[1].csv` for a pattern, and read d1.csv in its stead.
+    command.main(arguments, prog_name="moonlet", windows_expand_args=False)
