@@ -11,7 +11,7 @@ import pytest
 from moonlet import MoonletError, TabularClassifier, TabularRegressor, load
 from moonlet.cli import main
 from moonlet.tables.encoding import Encoder
-from moonlet.tables.reading import TableFile
+from moonlet.tables.reading import ReadingWarning, TableFile
 from moonlet.tabular.fitting import Settings
 from moonlet.tabular.streaming import memory, training
 from moonlet.tabular.streaming.batches import FileSource
@@ -224,6 +224,19 @@ def test_what_cannot_be_streamed_is_refused(sales, written):
         model.fit(written(frame.with_columns(price=None)), "price")
     with pytest.raises(MoonletError, match="infinite"):
         model.fit(written(frame.with_columns(price=1 / pl.int_range(50))), "price")
+
+
+def test_a_classifier_refuses_a_quantity(sales, written):
+    with pytest.raises(MoonletError, match="continuous"):
+        TabularClassifier().fit(written(sales(50)), "price")
+
+
+def test_a_skipped_row_is_warned_of(sales, tmp_path):
+    (path := tmp_path / "a.csv").write_text(sales(50).write_csv() + "Total,1,,2\n")
+    with pytest.warns(ReadingWarning, match="Skipped 1 total"):
+        model = TabularRegressor("fast").fit(path, "price")
+    with pytest.warns(ReadingWarning, match="Skipped 1 total"):
+        assert len(model.predict(path)) == 50
 
 
 def test_a_file_that_changes_between_the_passes_is_noticed(sales, tmp_path):

@@ -52,6 +52,12 @@ def as_frame(data: Any) -> Any:
     return dd.from_dask_array(data, positional_names(data.shape[1]) if data.ndim == 2 else None)
 
 
+def as_inputs(X: Any) -> dd.DataFrame:
+    if (frame := as_frame(X)).ndim != 2:
+        raise MoonletError("Expected a table, but X is one column: pass X.to_frame().")
+    return frame
+
+
 def side_by_side(frame: dd.DataFrame, columns: Mapping[str, dd.Series]) -> dd.DataFrame:
     """The frame with more columns. Dask pairs rows by index, and a row left single is an error."""
     if not columns:

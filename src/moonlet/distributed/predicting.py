@@ -8,12 +8,12 @@ import dask
 import numpy as np
 import pandas as pd
 
-from moonlet.distributed.frames import as_frame
+from moonlet.distributed.frames import as_inputs
 
 
 def by_partition(answer: Callable[[Any], np.ndarray], X: Any, columns: Sequence[Any]) -> Any:
     """A Series if `answer` gives one value a row, or else a DataFrame. Either has X's index."""
-    frame = as_frame(X)
+    frame = as_inputs(X)
     meta = _labelled(
         frame._meta, answer, columns
     )  # Also refuses, now, a frame that lacks a column.

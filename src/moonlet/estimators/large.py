@@ -1,6 +1,7 @@
 """The table estimators on rows that are not in memory: a file, a folder or a Dask DataFrame."""
 
 import os
+import warnings
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -50,6 +51,7 @@ def fit_large(
     if is_classifier(estimator) and len(roles.targets) > 1:
         raise MoonletError(f"A classifier predicts one column, but y has {len(roles.targets)}.")
     job = StreamedFit(stream, roles, settings)
+    _warn(job.summary.notes)
     task, _ = job.choose_task("classification" if is_classifier(estimator) else "regression")
     is_flat = isinstance(columns.y, str) or getattr(columns.y, "ndim", 2) == 1
     target = _with_labels(job.target(task, getattr(estimator, "bounds", None), is_flat), label_type)
@@ -97,23 +99,32 @@ class _Answer:
         model = self.estimator.model_
         file = TableFile(path, types=model.types, conventions=model.conventions)
         answers = [self(rows.table) for rows in file.batches()]
+        _warn(file.notes)
         return _added(answers) if self.name == "unfamiliar" else np.concatenate(answers)
 
     def for_dask(self, X: Any) -> Any:
         import dask
 
-        from moonlet.distributed.frames import as_frame
+        from moonlet.distributed.frames import as_inputs
         from moonlet.distributed.predicting import by_partition
 
         if self.name == "unfamiliar":
             count = dask.delayed(self, traverse=False)
-            return _added(dask.compute(*map(count, as_frame(X).to_delayed())))
+            return _added(dask.compute(*map(count, as_inputs(X).to_delayed())))
         target = self.estimator.model_.target
         columns = list(target.labels if target.is_classifier else target.names)
         if self.name == "predict_interval":
             ends = ["lower", "upper"]
             columns = ends if target.is_flat else [f"{n} {end}" for n in columns for end in ends]
         return by_partition(self, X, columns)
+
+
+def _warn(notes: Sequence[str]) -> None:
+    """As `read_table` does, of what was skipped or assumed."""
+    from moonlet.tables.reading import ReadingWarning
+
+    for note in notes:
+        warnings.warn(note, ReadingWarning, stacklevel=4)
 
 
 def _added(counts: Sequence[dict[str, int]]) -> dict[str, int]:
@@ -138,9 +149,9 @@ def _open_file(path: Any, columns: Columns, categorical: Sequence[str], _: bool)
 def _open_frame(
     X: Any, columns: Columns, categorical: Sequence[str], has_classes: bool
 ) -> tuple[Any, ...]:
-    from moonlet.distributed.frames import as_frame, side_by_side, stream_of
+    from moonlet.distributed.frames import as_frame, as_inputs, side_by_side, stream_of
 
-    frame, added = as_frame(X).rename(columns=str), {}
+    frame, added = as_inputs(X).rename(columns=str), {}
     categorical = [find_column(name, frame.columns) for name in categorical]
 
     def name_of(column: Any, default: str) -> Any:
@@ -189,7 +200,11 @@ def _listed(y: Any) -> list[Any]:
 
 def _with_labels(target: Target, dtype: Any) -> Target:
     """Classes of the type that y had, which a table does not keep."""
-    if not isinstance(target, Classes) or dtype is None or dtype.kind not in "biuf":
+    if not isinstance(target, Classes):
+        return target
+    if target.labels.dtype.kind == "f" and (target.labels % 1).any():
+        raise MoonletError("y is continuous, so it has no classes: use TabularRegressor.")
+    if dtype is None or dtype.kind not in "biuf":
         return target
     labels = target.labels == "true" if dtype.kind == "b" else target.labels
     return replace(target, labels=labels.astype(getattr(dtype, "numpy_dtype", dtype)))
