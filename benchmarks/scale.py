@@ -23,6 +23,7 @@ from timing import on_cores, print_table
 
 CHUNK = 500_000
 TEST_ROWS = 100_000
+COSTS = "seconds", "CPU seconds", "peak MB"
 WITH_REPLICAS = """
 from moonlet.cli import main
 from moonlet.distributed.cluster import ClusterStream
@@ -56,34 +57,33 @@ def write_tables(folder: Path, rows: int, suffix: str, has_classes: bool) -> tup
     return train, test
 
 
-def moonlet(*arguments: object, replicas: int | None = None) -> tuple[dict, float, int]:
-    """A command's result, its seconds from start to exit, and its peak of resident bytes."""
+def moonlet(*arguments: object, replicas: int | None = None) -> tuple[dict, list[str]]:
+    """A command's result, and its `COSTS` from start to exit."""
     began = time.perf_counter()
     start = ["-c", WITH_REPLICAS.format(replicas)] if replicas else ["-m", "moonlet"]
     command = [sys.executable, *start, *map(str, arguments), "--json"]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
         output = process.stdout.read()
         usage = os.wait4(process.pid, 0)[2]
-    return json.loads(output), time.perf_counter() - began, usage.ru_maxrss * 1024
+    seconds = time.perf_counter() - began, usage.ru_utime + usage.ru_stime
+    return json.loads(output), [*(f"{s:.1f}" for s in seconds), f"{usage.ru_maxrss * 1.024e-3:.0f}"]
 
 
-def train_and_test(
-    train: Path, test: Path, *options: object, **how: int
-) -> tuple[float, int, float]:
-    """Seconds, peak bytes, and the test loss: log loss or mean squared error."""
+def train_and_test(train: Path, test: Path, *options: object, **how: int) -> list[str]:
+    """The costs, and then the test loss: log loss or mean squared error."""
     model = train.with_suffix(".moonlet")
-    _, seconds, peak = moonlet("train", train, "--target", "y", "--out", model, *options, **how)
+    _, costs = moonlet("train", train, "--target", "y", "--out", model, *options, **how)
     figures = moonlet("evaluate", model, test)[0]["score"]
-    return seconds, peak, figures.get("log_loss") or figures["rmse"] ** 2
+    return [*costs, f"{figures.get('log_loss') or figures['rmse'] ** 2:.4f}"]
 
 
 def streaming(train: Path, test: Path, options: argparse.Namespace) -> None:
-    results = []
-    for way in options.ways:
-        flags = ["--preset", options.preset, *["--stream"] * (way == "streamed")]
-        seconds, peak, loss = train_and_test(train, test, *flags)
-        results.append([train.name, way, f"{seconds:.1f}", f"{peak / 1e6:.0f}", f"{loss:.4f}"])
-    print_table(["file", "way", "seconds", "peak MB", "test loss"], results)
+    flags = {"memory": [], "streamed": ["--stream"]}
+    results = (
+        [train.name, way, *train_and_test(train, test, "--preset", options.preset, *flags[way])]
+        for way in options.ways
+    )
+    print_table(["file", "way", *COSTS, "test loss"], results)
 
 
 def workers(train: Path, test: Path, options: argparse.Namespace) -> None:
@@ -101,12 +101,12 @@ def workers(train: Path, test: Path, options: argparse.Namespace) -> None:
             rounds = RoundLog(cluster.scheduler)
             if options.kill:
                 pid = min(client.run(os.getpid).values())
-                threading.Thread(target=rounds.kill_after, args=(100, pid), daemon=True).start()
+                threading.Thread(target=rounds.kill_after, args=(25, pid), daemon=True).start()
             flags = "--preset", options.preset, "--scheduler", cluster.scheduler_address
-            seconds, peak, loss = train_and_test(train, test, *flags, replicas=options.replicas)
-        results.append([count, f"{seconds:.1f}", *rounds.figures(), peak // 10**6, f"{loss:.4f}"])
-    header = ["workers", "seconds", "of which in rounds", "tasks", "ms a task", "kB back a task"]
-    print_table([*header, "client MB", "test loss"], results)
+            figures = train_and_test(train, test, *flags, replicas=options.replicas)
+        results.append([count, *figures, *rounds.figures()])
+    header = ["seconds in rounds", "tasks", "ms a task", "kB back a task"]
+    print_table(["workers", *(f"client's {c}" for c in COSTS), "test loss", *header], results)
 
 
 class RoundLog:
