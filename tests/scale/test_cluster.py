@@ -10,7 +10,10 @@ from sklearn.model_selection import GridSearchCV
 
 from moonlet import Dense, MoonletError, Network, TabularClassifier, TabularRegressor, load
 from moonlet.cli import main
+from moonlet.tables.reading import TableFile
+from moonlet.tabular.fitting import Settings
 from moonlet.tabular.streaming import fitting
+from moonlet.tabular.streaming.training import first_pass
 from moonlet.tabular.trainee import Trainee
 
 distributed = pytest.importorskip("distributed")
@@ -129,6 +132,17 @@ def test_the_command_has_the_workers_read_the_files(cluster, frame, loss, tmp_pa
         main(["train", str(tmp_path / "rows"), "--out", str(tmp_path / "m"), *options])
     assert json.loads(capsys.readouterr().out)["rows"] == 6000
     assert loss(load(tmp_path / "m")) < 1.03
+
+
+def test_the_workers_faults_are_named(client, tmp_path, monkeypatch):
+    monkeypatch.setattr("moonlet.tables.blocks.BLOCK_BYTES", 100)  # The client sees no fault.
+    (path := tmp_path / "a.csv").write_text("a,y\n" + "1,2\n" * 500 + "1,2,3\n")
+    file = TableFile(path)
+    with pytest.raises(MoonletError, match="line 502 has 3 cells"):
+        first_pass(ClusterStream.of_file(client, file), file.types, "y", Settings())
+    path.unlink()
+    with pytest.raises(MoonletError, match="Not every worker can find"):
+        ClusterStream.of_file(client, file)
 
 
 def test_members_and_grid_searches_spread_through_joblib(client, frame, saved):

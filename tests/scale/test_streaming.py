@@ -157,8 +157,8 @@ def test_weights_and_validation_rows(sales, written):
     assert model.validation_score_.figures["rmse"] < 1.3
 
 
-def test_balanced_class_weights(sales, written):
-    frame = sales(3000).with_columns(price=pl.int_range(pl.len()).shuffle(0) % 10 == 0)
+def test_class_weights_hold_across_batches_of_one_class_each(sales, written):
+    frame = sales(5000).with_columns(price=pl.int_range(5000).shuffle(0) % 5 == 0).sort("price")
     model = TabularClassifier("fast", class_weight="balanced", random_state=0)
     assert model.fit(written(frame), "price").predict_proba(frame).mean(axis=0) == pytest.approx(
         [0.5, 0.5], abs=0.12
@@ -224,6 +224,12 @@ def test_what_cannot_be_streamed_is_refused(sales, written):
         model.fit(written(frame.with_columns(price=None)), "price")
     with pytest.raises(MoonletError, match="infinite"):
         model.fit(written(frame.with_columns(price=1 / pl.int_range(50))), "price")
+
+
+def test_a_wild_target_is_pointed_out_wherever_it_is(sales, written):
+    frame = sales(8000).with_columns(pl.col("price") + 1e6 * (pl.int_range(8000) == 6543))
+    notes = TabularRegressor(time_limit=0.1).fit(written(frame), "price").notes_
+    assert any("far beyond" in note for note in notes)
 
 
 def test_a_classifier_refuses_a_quantity(sales, written):

@@ -1,9 +1,11 @@
 """A stream whose parts are read, shuffled and kept by a cluster's workers."""
 
+import os
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import dask
@@ -37,6 +39,14 @@ class ClusterStream:
     @classmethod
     def of_file(cls, client: Client, file: TableFile) -> Self:
         """Each worker reads its stretches of the file, which it must find at the same path."""
+        found = client.run(
+            os.path.exists, str(Path(file.name).expanduser().absolute()), on_error="ignore"
+        )
+        if not all(found.values()):
+            raise MoonletError(
+                f"Not every worker can find {file.name}. It must be a file or folder that they "
+                "all see at the same path as this machine does, as on a shared disk."
+            )
         return cls(client, [_constant(FileSource(part), "part") for part in file.parts()])
 
     def summarise(self, summariser: Summariser) -> Summary:

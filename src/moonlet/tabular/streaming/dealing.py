@@ -103,7 +103,9 @@ class Dealer:
             yield self._records(dealt), len(batch.keys)
 
     def _records(self, batch: Batch) -> np.ndarray:
-        X, y, weights = self.labelled(batch).encode(self.encoder, self.target)
+        table, truth, weights = self.labelled(batch)
+        # Without the weights, which encoding would scale by this batch's own.
+        X, y, _ = Labelled(table, truth).encode(self.encoder, self.target)
         records = np.empty(len(X), self.record)
         records["key"], records["X"], records["y"], records["fold"] = batch.keys, X, y, _NO_FOLD
         hashes = row_hashes(X) if "copies" in self.marks and len(X) else None

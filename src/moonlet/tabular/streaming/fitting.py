@@ -18,7 +18,7 @@ from moonlet.tables.table import Table
 from moonlet.tabular.bagging import Bagging, assemble, validation_units
 from moonlet.tabular.calibration import Checks
 from moonlet.tabular.checkpoint import Checkpoint, digest
-from moonlet.tabular.columns import giveaway_notes
+from moonlet.tabular.columns import giveaway_notes, outlier_notes
 from moonlet.tabular.crew import Allowance, Crew, OnProgress
 from moonlet.tabular.fitting import Fit, Labelled, Settings, conclude, fit_encoder
 from moonlet.tabular.folds import TIME_BLOCKS, make_folds, units_of
@@ -131,6 +131,8 @@ class StreamedFit:
         units = units_of(examples, None if groups is None else np.unique(groups, False, True)[1])
         notes = unlabelled_note(summary.unlabelled, target.names[0]) + notes
         notes += giveaway_notes(examples, units, encoder.origins)
+        if not target.is_classifier:
+            notes += outlier_notes(target.read(self.sample.table), target.names)
 
         random = np.random.RandomState(checkpoint.seed)
         pool = validation.encode(encoder, target) if validation else examples
