@@ -16,7 +16,7 @@ TABLE = as_table({"a": X[:, 0], "b": X[:, 1], "y": X[:, 0] + X[:, 1] + 0.1 * X[:
 def test_no_time_at_all_still_gives_a_model_that_has_learned():
     model = train(TABLE, "y", Settings("best", time_limit=0, seed=0)).model
     assert len(model.ensemble.networks) == 2
-    assert model.score.figures["r2"] > 0.5
+    assert model.score.figures["r2"] > 0.95
 
 
 def test_a_limit_that_is_not_reached_changes_nothing():

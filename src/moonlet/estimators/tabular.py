@@ -190,11 +190,6 @@ class TabularRegressor(RegressorMixin, TabularEstimator):
         return tags
 
 
-def as_estimator(model: TableModel) -> TabularClassifier | TabularRegressor:
-    """The estimator around a fitted `TableModel` of either kind."""
-    return (TabularClassifier if model.target.is_classifier else TabularRegressor).from_model(model)
-
-
 def _class_number(target: Classes, label: Any, source: str) -> int:
     found = np.flatnonzero(target.labels == label)
     if not len(found):

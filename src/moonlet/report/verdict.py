@@ -13,10 +13,10 @@ from moonlet.report.trial import Trial
 from moonlet.report.wording import like, number
 from moonlet.tables.spelling import counted, percent
 from moonlet.tabular.scoring import figures
+from moonlet.tabular.tally import LEAST_PROBABILITY
 
 MOST_CLASSES = 30
 FEW_ROWS = 100
-_LEAST_PROBABILITY = 1e-15
 
 
 @dataclass
@@ -186,4 +186,4 @@ def _wrong(actual: np.ndarray, contender: Contender) -> np.ndarray:
 
 def _surprise(actual: np.ndarray, contender: Contender) -> np.ndarray:
     chances = contender.predicted[np.arange(len(actual)), actual].astype(np.float64)
-    return -np.log(np.maximum(chances, _LEAST_PROBABILITY))
+    return -np.log(np.maximum(chances, LEAST_PROBABILITY))

@@ -21,6 +21,8 @@ from moonlet.tabular.spreading import crew_for
 from moonlet.tabular.targets import Target
 from moonlet.tabular.trainee import Trainee
 
+_LEAST_STEPS = 100
+
 
 @dataclass(frozen=True)
 class Bag:
@@ -151,6 +153,13 @@ class Bagging:
         if resume:
             resume(trainee)
         trainee.learn(rows, epochs, done=trainee.passes, checking=True, **allowance._asdict())
+        steps = min(recipe.steps, _LEAST_STEPS)
+        if allowance.time_limit is not None and trainee.effort < 0.3 * steps:
+            # The clock left it no time to learn. A little late is better than useless.
+            few = rows.take(slice(None, None, -(-len(rows.X) // (steps * recipe.batch))))
+            trainee = Trainee(recipe, trainee.network, Checks(checks.rows, checks.halves))
+            trainee.learn(few, max(1, steps // -(-len(few.X) // recipe.batch)))
+            trainee.check()
         trainee.network.reset_optimizer()  # Frees its buffers while the others train.
         return trainee
 

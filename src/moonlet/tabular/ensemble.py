@@ -1,7 +1,8 @@
 """Trained members, averaged."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +10,8 @@ import numpy as np
 from moonlet.checks import check_number
 from moonlet.errors import MoonletError
 from moonlet.network import Network
+
+_LEAST_WEIGHT = 0.08  # Of an equal share.
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,13 @@ class Ensemble:
         return (
             (mean + self.floor) / (mean + self.floor).sum(1, keepdims=True) if self.floor else mean
         )
+
+    def pruned(self) -> Self:
+        """Without the networks that count for too little to be worth their time."""
+        weights = np.array(self.weights)
+        is_kept = weights >= _LEAST_WEIGHT / len(weights)
+        shares = (weights[is_kept] / weights[is_kept].sum()).tolist()
+        return replace(self, networks=list(compress(self.networks, is_kept)), weights=shares)
 
     def describe(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         parts = [network.describe(training_state=False) for network in self.networks]

@@ -180,7 +180,7 @@ def conclude(
     held, outputs = rows.take(bag.rows), target.decode(bag.outputs)
     model = TableModel(
         encoder,
-        bag.ensemble,
+        bag.ensemble.pruned(),
         target,
         None if target.is_classifier else Intervals.fit(outputs, held.truth),
         rows.table.conventions,

@@ -4,7 +4,7 @@ import numpy as np
 
 from moonlet.tabular.targets import Classes, Quantities, Target
 
-_LEAST_PROBABILITY = 1e-15  # As for a label that training never met.
+LEAST_PROBABILITY = 1e-15  # As for a label that training never met.
 
 
 class ClassTally:
@@ -19,7 +19,7 @@ class ClassTally:
         self.weights += np.bincount(classes, weights, size)
         self.right += np.bincount(classes, (predicted.argmax(axis=1) == truth) * weights, size)
         of_truth = np.where(truth >= 0, predicted[np.arange(len(truth)), truth], 0)
-        self.surprise -= float(np.sum(weights * np.log(np.maximum(of_truth, _LEAST_PROBABILITY))))
+        self.surprise -= float(np.sum(weights * np.log(np.maximum(of_truth, LEAST_PROBABILITY))))
 
     def figures(self) -> dict[str, float]:
         met, total = self.weights > 0, self.weights.sum()

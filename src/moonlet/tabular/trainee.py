@@ -46,6 +46,8 @@ class Trainee:
     network: Network
     checks: Checks
     progress: float = 0.0
+    effort: float = 0.0
+    """The updates so far, each counted by its share of the full rate."""
     on_check: Callable[[], object] | None = None
 
     def __post_init__(self) -> None:
@@ -90,6 +92,11 @@ class Trainee:
             self.progress = float(progress.max())
             return progress
 
+        def rates(clock: Clock) -> np.ndarray:
+            factors = rate_at(progress_at(clock))
+            self.effort += float(factors.sum())
+            return factors
+
         def tick(at: Progress) -> None:
             self.update_average()
             if checking and (self.is_check_due or at.epoch == at.epochs):
@@ -100,7 +107,7 @@ class Trainee:
             recipe.rate,
             beta2=0.95,
             weight_decay=recipe.decay,
-            schedule=lambda clock: rate_at(progress_at(clock)),
+            schedule=rates,
         )
         history = self.network.fit(
             rows.X,
