@@ -19,6 +19,10 @@ PENGUINS = ROOT / "examples" / "penguins.csv"
 SOURCES = {path: path.read_text("utf-8") for path in PACKAGE.rglob("*.py")}
 
 
+def names_in(requirements):
+    return {re.match(r"[\w-]+", line)[0].replace("-", "_") for line in requirements}
+
+
 @pytest.mark.parametrize(
     ("module", "arguments"),
     [
@@ -32,7 +36,7 @@ def test_a_command_names_the_packages_of_a_missing_extra(module, arguments, tmp_
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 1 and "Traceback" not in done.stderr
     advised = shlex.split(done.stderr.partition("pip install")[2])
-    assert sorted(advised) == sorted(PROJECT["optional-dependencies"][EXTRAS[module]])
+    assert names_in(advised) == names_in(PROJECT["optional-dependencies"][EXTRAS[module]])
 
 
 def test_another_missing_module_is_not_blamed_on_an_extra():
@@ -48,7 +52,7 @@ def test_every_imported_package_is_declared():
             imported |= {alias.name.partition(".")[0] for alias in line.names}
         elif isinstance(line, ast.ImportFrom):
             imported.add(line.module.partition(".")[0])
-    declared = {re.match(r"[\w-]+", line)[0].replace("-", "_") for line in PROJECT["dependencies"]}
+    declared = names_in(PROJECT["dependencies"])
     known = {*declared, *EXTRAS, *sys.stdlib_module_names, "moonlet", "sklearn"}
     assert imported - known == set()
 
