@@ -26,7 +26,7 @@ from moonlet.tabular.streaming.summary import Summariser, Summary, merge
 
 _CONNECT_SECONDS = 10
 _FAN_IN = 4  # Summaries that one task merges.
-_MOST_REPLICAS = 4  # With more, the loss rises by over 3%.
+_MOST_REPLICAS = 4  # More would save little time, and cost accuracy.
 
 
 @dataclass(frozen=True)

@@ -76,7 +76,7 @@ class Cut:
 
 def for_replicas(recipe: Recipe, replicas: int) -> Recipe:
     """Averaging cuts the noise, which allows fewer and larger steps, but not in proportion."""
-    gain = replicas ** (1 / 3)  # As much as keeps the loss within 3%: see docs/scale.md.
+    gain = replicas ** (1 / 3)
     return replace(recipe, steps=round(recipe.steps / gain), rate=recipe.rate * gain)
 
 
