@@ -5,6 +5,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from decimal import Decimal
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -81,14 +82,27 @@ def match_levels(levels: Sequence[str], known: Sequence[str]) -> np.ndarray:
     A level that is not among `known` takes the only known one that looks like it (OSLO and Oslo,
     7 and 007), and otherwise becomes `UNSEEN`. Missing stays -1.
     """
-    index = dict(zip(known, range(len(known)), strict=True))
-    codes = np.array([*(index.get(level, UNSEEN) for level in levels), -1], dtype=np.int32)
-    if unseen := np.flatnonzero(codes == UNSEEN).tolist():
-        groups = _group_by_look(known)
-        for at in unseen:
-            if len(alike := groups[_look(levels[at])]) == 1:
-                codes[at] = index[alike[0]]
-    return codes
+    return KnownLevels(known).match(levels)
+
+
+class KnownLevels:
+    """`match_levels` for many calls, each of which would otherwise go through every known level."""
+
+    def __init__(self, known: Sequence[str]) -> None:
+        self._index = dict(zip(known, range(len(known)), strict=True))
+
+    @cached_property
+    def _by_look(self) -> dict[object, int]:
+        groups = _group_by_look(self._index).items()
+        return {look: self._index[alike[0]] for look, alike in groups if len(alike) == 1}
+
+    def match(self, levels: Sequence[str]) -> np.ndarray:
+        index = self._index
+        codes = [
+            index[level] if level in index else self._by_look.get(_look(level), UNSEEN)
+            for level in levels
+        ]
+        return np.array([*codes, -1], np.int32)
 
 
 def lookalike_note(name: str, levels: Iterable[str]) -> list[str]:
