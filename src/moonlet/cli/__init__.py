@@ -4,6 +4,8 @@ A command imports what is heavy inside its function, so that `moonlet --help` st
 reports a user's mistake by raising `MoonletError`.
 """
 
+import atexit
+import gc
 import io
 import os
 import signal
@@ -52,6 +54,7 @@ def make_app() -> typer.Typer:
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command and exit: with 0, 1 for bad input, 2 for bad usage or 130 for Ctrl-C."""
+    atexit.register(gc.freeze)  # Collecting objects at exit takes a third of a short command.
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):  # an ASCII terminal must not stop a command
             stream.reconfigure(errors="backslashreplace")
