@@ -27,8 +27,6 @@ import sweep_tables  # noqa: F401
 from sweep_cases import CASES, GROWING, OURS, Sample
 from timing import best_time, on_cores, print_table
 
-SLOW_SECONDS = 2.0  # A call that takes longer is timed only once.
-
 
 def cpu_time():
     """Of this process and of those that it has waited for."""
@@ -36,15 +34,13 @@ def cpu_time():
     return time.process_time() + children.ru_utime + children.ru_stime
 
 
-def seconds_for(call, clock, may_compile):
+def seconds_for(call, clock):
+    """The least time over two calls or more, as the first may compile. A sample is timed once."""
     if isinstance(call, Sample):
-        return seconds_for(call.call, clock, may_compile) / call.share
-    start = clock()
-    call()
-    first = clock() - start
-    if first > SLOW_SECONDS and not may_compile:
-        return first
-    return min(first, best_time(call, 0.15, clock)[0])
+        start = clock()
+        call.call()
+        return (clock() - start) / call.share
+    return best_time(call, 0.15, clock)[0]
 
 
 def in_scratch_folder(function, *args):
@@ -53,14 +49,13 @@ def in_scratch_folder(function, *args):
         return function(*args)
 
 
-def race(names, cores, cold):
+def race(names, cores):
     """Print each case's row as soon as it is known."""
     clock = cpu_time if cores == 1 else time.perf_counter
 
     def rows():
         for name in names:
-            calls = CASES[name]()
-            times = {who: seconds_for(calls[who], clock, cold and who == OURS) for who in calls}
+            times = {who: seconds_for(call, clock) for who, call in CASES[name]().items()}
             ours, peer = times.pop(OURS), min(times, key=times.get)
             milliseconds = (f"{float(f'{1e3 * t:.3g}'):,g}" for t in (times[peer], ours))
             yield name, peer, *milliseconds, f"{times[peer] / ours:.2f}x"
@@ -108,7 +103,6 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("pattern", nargs="?", default="", help="a regular expression for names")
     parser.add_argument("--cores", type=int, nargs="+", default={1, len(os.sched_getaffinity(0))})
-    parser.add_argument("--cold", action="store_true", help="repeat slow calls, which may compile")
     parser.add_argument("--profile", action="store_true", help="show where Moonlet's time goes")
     parser.add_argument("--growth", action="store_true", help="compare with ten times the rows")
     asked = parser.parse_args()
@@ -119,7 +113,7 @@ def main():
         on_cores(1, in_scratch_folder, profile, names)
     else:
         for cores in sorted(asked.cores):
-            on_cores(cores, in_scratch_folder, race, names, cores, asked.cold)
+            on_cores(cores, in_scratch_folder, race, names, cores)
 
 
 if __name__ == "__main__":
