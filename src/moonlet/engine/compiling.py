@@ -5,6 +5,7 @@ import struct
 import sys
 import time
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -92,9 +93,14 @@ class Step:
 
     def run(self, rows: int = 0) -> None:
         """Run alone, outside any tape."""
-        work = np.zeros(1, WORK)
-        work["rows"], work["parts"] = rows, 1
-        self.entry(work.tobytes(), self.words)
+        self.entry(_lone_work(rows), self.words)
+
+
+@lru_cache(16)
+def _lone_work(rows: int) -> bytes:
+    work = np.zeros(1, WORK)
+    work["rows"], work["parts"] = rows, 1
+    return work.tobytes()
 
 
 def kernel(function: Callable[..., None]) -> Callable[..., Step]:

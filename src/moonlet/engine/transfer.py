@@ -3,7 +3,7 @@
 from moonlet.engine.compiling import inline, kernel
 from moonlet.engine.llvm.edges import load_part, transpose_tile
 from moonlet.engine.llvm.lanes import total
-from moonlet.engine.llvm.matrix import Matrix, item, set_item, zero
+from moonlet.engine.llvm.matrix import Matrix, corner, item, set_item, zero
 from moonlet.engine.work import Work, blocks, my_blocks, my_range, random_bits, share
 
 _FEW_COLUMNS = 3  # Up to here, moving single numbers beats transposing a whole tile.
@@ -41,13 +41,21 @@ def copy_columns(work: Work, source: Matrix, to: Matrix) -> None:
 
 
 @kernel
-def scatter_rows(work: Work, source: Matrix, to: Matrix) -> None:
-    """`to[row, unit] = source[unit, row]`, for rows taken in order."""
-    start = work.start
-    first, last = share(work, work.rows, source.lanes)
+def scatter_rows(work: Work, source: Matrix, result: Matrix, column: int) -> None:
+    """`result[row, column + unit] = source[unit, row]`, for rows taken in order.
+
+    The result has no padding, so a block's last tile overlaps the one before it.
+    """
+    to, lanes = corner(result, work.start, column), source.lanes
+    first, last = share(work, work.rows, lanes)
+    last_tile = source.height - lanes
+    while last_tile >= 0 and first + lanes <= last:
+        for unit in range(0, source.height, lanes):
+            transpose_tile(to, source, unit if unit < last_tile else last_tile, first)
+        first += lanes
     for unit in range(source.height):
         for row in range(first, last):
-            set_item(to, start + row, unit, item(source, unit, row))
+            set_item(to, row, unit, item(source, unit, row))
 
 
 @kernel

@@ -167,7 +167,7 @@ class Dense(Layer):
         is_sparse = isinstance(inputs.values, sparse.SparseRows)
         # With very few inputs, transposing the deltas would cost more than their product.
         by_dots = self._is_narrow(space.dtype) or (self.inputs <= 3 and not few_rows)
-        if is_sparse or not by_dots:
+        if few_rows or (space.gradient is not None and (is_sparse or not by_dots)):
             flipped = space.row_major_buffer(self.units)
             steps.append(to_row_major(deltas, flipped))
         if inputs.deltas is not None and few_rows:

@@ -7,7 +7,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from moonlet.engine import Matrix, Port, Work, inline, item, kernel, my_range, set_item, share, zero
+from moonlet.engine import (
+    Matrix,
+    Port,
+    Step,
+    Work,
+    inline,
+    item,
+    kernel,
+    lanes_of,
+    my_range,
+    set_item,
+    share,
+    zero,
+)
 
 
 class SparseRows(NamedTuple):
@@ -38,17 +51,34 @@ def forward(work: Work, weights: Matrix, x: tuple[Any, ...], sums: Matrix) -> No
                 sums[row, unit] += value * weights[column, unit]
 
 
+def gradient(x: SparseRows, flipped_deltas: np.ndarray, to: np.ndarray) -> Step:
+    """The step that sets `to`, which starts as zeros, to `x.T @ deltas`."""
+    blocks_of_units = -(-to.shape[1] // lanes_of(to.dtype))
+    return _gradient(x, flipped_deltas, to, np.zeros((blocks_of_units, len(to)), np.uint8))
+
+
 @kernel
-def gradient(work: Work, x: tuple[Any, ...], flipped_deltas: Matrix, to: Matrix) -> None:
-    """`to = x.T @ deltas`. In packed weights the lanes run on into later rows, and add zero."""
+def _gradient(
+    work: Work, x: tuple[Any, ...], flipped_deltas: Matrix, to: Matrix, touched: Matrix
+) -> None:
+    """In packed weights the lanes run on into later rows, and add zero.
+
+    A batch touches few rows of `to`, so each part marks them, and later clears only those.
+    """
     starts, columns, cells, picks = x
     first, last = share(work, to.width, to.lanes)
+    if first == last:
+        return
+    marks = first // to.lanes
     if not work.accumulate:
         for column in range(to.height):
-            for unit in range(first, last):
-                set_item(to, column, unit, 0)
+            if item(touched, marks, column):
+                set_item(touched, marks, column, 0)
+                for unit in range(first, last):
+                    set_item(to, column, unit, 0)
     for row in range(work.rows):
         for cell in _stored_cells(starts, picks, row):
             value, column = item(cells, 0, cell), item(columns, 0, cell)
+            set_item(touched, marks, column, 1)
             for unit in range(first, last, to.lanes):
                 to[column, unit] += value * flipped_deltas[row, unit]

@@ -8,11 +8,15 @@ from collections.abc import Callable
 import numpy as np
 from scipy.linalg import blas
 
+from moonlet.engine import Step, lanes_of, round_up
 from moonlet.errors import MoonletError
 from moonlet.layers import Dense, Dropout
+from moonlet.layers.base import Signal, Workspace
 from moonlet.losses import SquaredError
+from moonlet.network.circuit import wire_layers
+from moonlet.network.data import is_sparse
 from moonlet.network.job import Job
-from moonlet.network.slopes import Slopes
+from moonlet.network.slopes import backward_passes
 from moonlet.network.stack import Stack
 
 MAX_PARAMETERS = 5000  # Two matrices of 200 MB, and about a second to solve.
@@ -27,9 +31,14 @@ class Curvature:
         _check(stack, job)
         self.stack, data = stack, job.training
         most = max(_BLOCK_CELLS // stack.count, _LEAST_BLOCK_ROWS)
-        self._X, self._slopes = data.X, Slopes(stack, data.rows, most, to_inputs=False)
-        self._root_weights = None if data.weights is None else np.sqrt(data.weights[:, 0])
-        self._jacobian = np.empty((stack.count, self._slopes.capacity))
+        blocks = -(-data.rows // most)  # They are even, so the last has little padding.
+        self._block = round_up(-(-data.rows // blocks), lanes_of(stack.dtype))
+        space = Workspace(stack.dtype, self._block, backward=True)
+        self._circuit = wire_layers(stack.layers, Signal(space.buffer(stack.inputs)), space)
+        self._factors = space.buffer(1)
+        self._passes = backward_passes(stack, self._circuit, self._factors)
+        self._data = data
+        self._jacobian = np.empty((stack.count, self._block))
         self._matrix = np.empty((stack.count, stack.count), order="F")
         self._penalty = np.concatenate(
             [np.full(p.height * p.width, job.l2 * p.decay) for _, _, p in stack.parameters()]
@@ -37,18 +46,33 @@ class Curvature:
 
     def __call__(self, between_blocks: Callable[[], None]) -> np.ndarray:
         """The upper triangle at the stack's current weights, in a reused array."""
-        matrix, mean = self._matrix, 1 / self._X.shape[0]
+        matrix, mean = self._matrix, 1 / self._data.rows
         matrix[:] = 0
         np.fill_diagonal(matrix, self._penalty)
-        for _ in self._slopes.passes(self._X, self._root_weights):
-            self._fill_jacobian()
-            blas.dsyrk(mean, self._jacobian.T, 1.0, matrix, trans=True, overwrite_c=True)
-            between_blocks()
+        for start in range(0, self._data.rows, self._block):
+            self._load(slice(start, start + self._block))
+            self._run(self._circuit.forward)
+            for steps in self._passes:
+                self._run(steps)
+                self._fill_jacobian()
+                blas.dsyrk(mean, self._jacobian.T, 1.0, matrix, trans=True, overwrite_c=True)
+                between_blocks()
         return matrix
+
+    def _load(self, rows: slice) -> None:
+        """Past the last row the factors are zero, and so are the deltas."""
+        (X, _, weights), inputs = self._data, self._circuit.signals[0].values
+        block = X[rows].toarray() if is_sparse(X) else X[rows]
+        inputs[:, : len(block)], self._factors[0, len(block) :] = block.T, 0
+        self._factors[0, : len(block)] = 1 if weights is None else np.sqrt(weights[rows, 0])
+
+    def _run(self, steps: list[Step]) -> None:
+        for step in steps:
+            step.run(self._block)
 
     def _fill_jacobian(self) -> None:
         """For each row, a weight's slope is its input times its unit's delta."""
-        signals, start = self._slopes.signals, 0
+        signals, start = self._circuit.signals, 0
         for layer, name, parameter in self.stack.parameters():
             deltas, end = signals[layer + 1].deltas, start + parameter.height * parameter.width
             inputs = signals[layer].values[:, None] if name == "weights" else 1

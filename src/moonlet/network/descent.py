@@ -14,7 +14,8 @@ from moonlet.network.timetable import Entries, Stretch
 from moonlet.network.trainer import MAX_EPOCHS, Blueprint, Trainer, layouts_of
 from moonlet.optimizers import Clock, Optimizer, Schedule
 
-_STRETCH_SECONDS = 0.1
+_STRETCH_SECONDS, _LONGEST_STRETCH = 0.1, 0.5
+_SECONDS_PER_BYTE = 5e-9  # Each stretch copies and checks the weights, and must repay that.
 _FIRST_STRETCH_CYCLES = 200_000_000
 _MAX_RECORDS = 4096
 _MAX_ORDER = 1 << 20  # Rows shuffled in advance.
@@ -62,7 +63,8 @@ class Descent:
             self.memory.steps += entries.updates
             self.memory.epochs += completed
         now = time.perf_counter()
-        seconds = min(_STRETCH_SECONDS, self.job.deadline - now)
+        seconds = max(_STRETCH_SECONDS, _SECONDS_PER_BYTE * weights.nbytes)
+        seconds = min(seconds, _LONGEST_STRETCH, self.job.deadline - now)
         self._budget = len(records) * seconds / (now - began + 1e-9)
         figures = trainer.means(stretch.epochs)
         if not (np.isfinite(figures[:2]).all() and np.isfinite(weights).all()):

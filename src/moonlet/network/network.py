@@ -20,7 +20,6 @@ from moonlet.network.gradient import Gradient
 from moonlet.network.history import History
 from moonlet.network.job import Shuffle, check_job
 from moonlet.network.predictor import Predictors
-from moonlet.network.slopes import input_gradient
 from moonlet.network.stack import Stack
 from moonlet.optimizers import Adam, Optimizer, Schedule
 from moonlet.optimizers.solver import Solver
@@ -204,15 +203,15 @@ class Network:
 
     def predict(self, X: Any) -> np.ndarray:
         """The last layer's output, of shape (rows, outputs)."""
-        return self._predictors.run(X, len(self.stack.layers), False, self.n_jobs)
+        return self._predictors.run(X, len(self.stack.layers), "values", self.n_jobs)
 
     def logits(self, X: Any) -> np.ndarray:
         """The last layer's output before its activation."""
-        return self._predictors.run(X, len(self.stack.layers), True, self.n_jobs)
+        return self._predictors.run(X, len(self.stack.layers), "logits", self.n_jobs)
 
     def output_of(self, layer: int, X: Any) -> np.ndarray:
         """The output of `layers[layer]`, of shape (rows, units)."""
-        return self._predictors.run(X, range(len(self.layers))[layer] + 1, False, self.n_jobs)
+        return self._predictors.run(X, range(len(self.layers))[layer] + 1, "values", self.n_jobs)
 
     def activations(self, X: Any) -> list[np.ndarray]:
         """Every layer's output, from first to last. The last equals `predict(X)`."""
@@ -229,7 +228,8 @@ class Network:
         >>> net.input_gradient([[5, 5]]).tolist()
         [[[3.0, -2.0]]]
         """
-        return input_gradient(self.stack, X)
+        slopes = self._predictors.run(X, len(self.stack.layers), "slopes", self.n_jobs)
+        return slopes.reshape(-1, self.outputs, self.inputs)
 
     def gradients(
         self,

@@ -161,6 +161,16 @@ def set_item(code: Code, matrix: ir.Value, i: ir.Value, j: ir.Value, number: ir.
     builder.store(context.cast(builder, number, signature.args[3], view.dtype), view.address(i, j))
 
 
+@primitive(lambda matrix, i, j: matrix)
+def corner(code: Code, matrix: ir.Value, i: ir.Value, j: ir.Value) -> ir.Value:
+    """`matrix[i:, j:]`, of a matrix whose rows are not picked."""
+    view = View(code, 0, matrix)
+    rest = view.fields
+    rest.data = view.address(i, j)
+    rest.height, rest.width = code.builder.sub(rest.height, i), code.builder.sub(rest.width, j)
+    return rest._getvalue()
+
+
 @primitive(_lanes_of)
 def zero(code: Code, matrix: ir.Value) -> ir.Value:
     """`Lanes` of zeros, at the matrix's precision."""
