@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 from decimal import Decimal
@@ -30,6 +31,30 @@ Column = Any  # a pandas or Polars series, or a one-dimensional array
 _NUMBERS = (int, float, Decimal, np.integer, np.floating)
 
 
+class _Named:
+    """The columns of a dict, as arrays. A frame of them would take longer to make than to use."""
+
+    def __init__(self, data: Mapping[Any, Any]) -> None:
+        self.columns = [str(name) for name in data]
+        self.arrays = [_as_array(cells) for cells in data.values()]
+        if len(shapes := {array.shape for array in self.arrays}) > 1:
+            raise MoonletError("The table's columns differ in length.")
+        self.shape = shapes.pop()[0] if shapes else 0, len(self.arrays)
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+
+def _as_array(cells: Any) -> np.ndarray:
+    """Numbers if they are all floats or all modest ints, and otherwise objects."""
+    array = np.array(cells, object, ndmin=1)
+    classes = set(map(type, array))
+    if classes == {int}:
+        with suppress(OverflowError):
+            return array.astype(np.int64)
+    return array.astype(np.float64) if classes == {float} else array
+
+
 def from_columns(
     data: Any, types: Types | None, trained: Conventions | None, categorical: Collection[str]
 ) -> Table:
@@ -51,11 +76,13 @@ def from_columns(
     columns = {name: _column(data, position[source]) for name, source in matched.items()}
     if types is None and not (columns and len(data)):
         raise MoonletError(f"The table is empty: it has {len(data)} rows and {len(names)} columns.")
-    # A column known to be a category needs only its levels, which is far quicker for a few rows.
+    # Known categories and plain numbers need no Polars series, which would slow a few rows.
+    no_codes = not (trained or {}).get("missing")
+    plain = {n for n, c in columns.items() if no_codes and fixed.get(n) == "number" and _is_plain(c.dtype)}
     series = {
         name: _as_series(name, column)
         for name, column in columns.items()
-        if fixed.get(name) not in ("category", "empty")
+        if fixed.get(name) not in ("category", "empty") and name not in plain
     }
     found, conventions, notes = _decide(series, fixed, trained)
     found = {name: fixed.get(name) or found[name] for name in types or names}
@@ -69,6 +96,8 @@ def from_columns(
                 notes += lookalike_note(name, levels[name])
         elif kind == "empty":
             numbers.append(np.full(len(data), np.nan))
+        elif name in plain:
+            numbers.append(columns[name].values if _is_pandas(data) else columns[name])
         else:
             numbers.append(_numbers(series[name], kind, conventions))
     number_block = np.array(numbers, np.float64).reshape(len(numbers), len(data)).T
@@ -77,11 +106,12 @@ def from_columns(
 
 
 def _is_pandas(data: Any) -> bool:
-    return hasattr(data, "iloc") and not hasattr(data, "compute")
+    kind = type(data)  # pandas is slow to say that an instance lacks an attribute.
+    return hasattr(kind, "iloc") and not hasattr(kind, "compute")
 
 
 def _as_frame_or_array(data: Any) -> Any:
-    """A `Table`, a pandas or Polars frame, or a two-dimensional array."""
+    """A `Table`, a pandas or Polars frame, `_Named` columns, or a two-dimensional array."""
     if isinstance(data, str | PathLike):
         raise MoonletError(f"Expected a table, not a path: use moonlet.read_table({str(data)!r}).")
     if isinstance(data, Table | pl.DataFrame) or (_is_pandas(data) and data.ndim == 2):
@@ -94,10 +124,7 @@ def _as_frame_or_array(data: Any) -> Any:
     if isinstance(data, np.ndarray) and data.dtype.names:
         data = {name: data[name] for name in data.dtype.names}
     if isinstance(data, Mapping):
-        columns = {literal(str(n)): np.array(cells, object, ndmin=1) for n, cells in data.items()}
-        if len({cells.shape for cells in columns.values()}) > 1:
-            raise MoonletError("The table's columns differ in length.")
-        return pl.DataFrame({name: _as_series(name, cells) for name, cells in columns.items()})
+        return _Named(data)
     if not isinstance(data, np.ndarray | list | tuple):
         import narwhals as nw
 
@@ -126,7 +153,7 @@ def _names(data: Any) -> tuple[list[str], bool]:
     check_width(data.shape[1], "The table")
     if isinstance(data, np.ndarray):
         return positional_names(data.shape[1]), False
-    given = data.columns if isinstance(data, pl.DataFrame) else data.columns.tolist()
+    given = data.columns.tolist() if _is_pandas(data) else data.columns
     names = [literal(str(name)) for name in given]
     _check_unique(names)
     return names, True
@@ -139,14 +166,18 @@ def _check_unique(names: Sequence[str]) -> None:
 
 
 def _all_numbers(data: Any) -> bool:
-    if isinstance(data, Table):
+    if isinstance(data, Table | _Named):
         return False
     if isinstance(data, pl.DataFrame):
         kinds = set(data.dtypes)  # NumPy has no 128-bit integers
         plain = (d.is_float() or (d.is_integer() and "128" not in str(d)) for d in kinds)
         return bool(kinds) and all(plain)
     dtypes = {data.dtype} if isinstance(data, np.ndarray) else set(data.dtypes.tolist())
-    return bool(dtypes) and all(isinstance(d, np.dtype) and d.kind in "fiu" for d in dtypes)
+    return bool(dtypes) and all(map(_is_plain, dtypes))
+
+
+def _is_plain(dtype: Any) -> bool:
+    return isinstance(dtype, np.dtype) and dtype.kind in "fiu"
 
 
 def _column(data: Any, at: int) -> Column:
@@ -159,6 +190,8 @@ def _column(data: Any, at: int) -> Column:
         return (values * ticks).round().cast(pl.Int64).cast(DTYPES[kind]) if ticks else values
     if isinstance(data, pl.DataFrame):
         return data.to_series(at)
+    if isinstance(data, _Named):
+        return data.arrays[at]
     return data[:, at] if isinstance(data, np.ndarray) else data[data.columns[at]]
 
 
