@@ -47,6 +47,11 @@ for name, ax in zip(X.columns, axes[1]):
     ax.plot(grid, [model.predict_proba(some[:200].assign(**{name: x}))[:, 1].mean() for x in grid])
 plt.savefig("report.svg")
 """
+INSPECT = """
+import polars as pl
+for column in pl.read_csv("rows.csv"):  # `describe` would take minutes over 5,000 columns.
+    print(column.name, column.dtype, column.null_count(), column.min(), column.max())
+"""
 DEMO = """
 import matplotlib.pyplot as plt
 from sklearn import datasets, inspection, neural_network
@@ -116,8 +121,7 @@ def report(rows):
 })  # fmt: skip
 def inspect(*shape):
     write_rows(*shape)
-    script = "import polars as pl; print(pl.read_csv('rows.csv').describe())"
-    return {OURS: command("inspect rows.csv"), "Polars": python("-c", script)}
+    return {OURS: command("inspect rows.csv"), "Polars": python("-c", INSPECT)}
 
 
 @case("moonlet export", {"ONNX": ["onnx", "onnx"], "C": ["h", "cpp"]})

@@ -262,7 +262,10 @@ def growing_predict(rows):
 
 
 def growing_solver(solver, rows):
-    return partial(moonlet.MLPRegressor(hidden_layer_sizes=12, solver=solver, max_iter=8).fit, *labelled(rows, 6, 3))
+    return partial(
+        moonlet.MLPRegressor(hidden_layer_sizes=12, solver=solver, max_iter=8).fit,
+        *labelled(rows, 6, 3),
+    )
 
 
 for solver, rows in ("lbfgs", 100_000), ("lm", 30_000):

@@ -34,7 +34,10 @@ def fit(make, trees):
     """Every tree costs about the same, so CatBoost grows only some."""
     X, y = make()
     (ours, theirs), X = models_for(X, y, trees), X.to_pandas()
-    return {OURS: partial(ours.fit, X, y), "CatBoost": Sample(partial(theirs.fit, X, y), trees / TREES)}
+    return {
+        OURS: partial(ours.fit, X, y),
+        "CatBoost": Sample(partial(theirs.fit, X, y), trees / TREES),
+    }
 
 
 @cache

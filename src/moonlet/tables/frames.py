@@ -78,7 +78,11 @@ def from_columns(
         raise MoonletError(f"The table is empty: it has {len(data)} rows and {len(names)} columns.")
     # Known categories and plain numbers need no Polars series, which would slow a few rows.
     no_codes = not (trained or {}).get("missing")
-    plain = {n for n, c in columns.items() if no_codes and fixed.get(n) == "number" and _is_plain(c.dtype)}
+    plain = {
+        n
+        for n, c in columns.items()
+        if no_codes and fixed.get(n) == "number" and _is_plain(c.dtype)
+    }
     series = {
         name: _as_series(name, column)
         for name, column in columns.items()
