@@ -250,8 +250,11 @@ def _store_total(sums: Lanes, i: int, j: int, to: Matrix, accumulate: int) -> No
 
 @kernel
 def _forward_by_row(work: Work, weights: Matrix, x: Matrix, sums: Matrix) -> None:
-    units = share(work, weights.width, weights.lanes)
-    multiply(x.T, weights, (0, work.rows), units, x.height, _store_sums, (sums, 0))
+    rows, units = (0, work.rows), share(work, weights.width, weights.lanes)
+    if work.rows > FEW_ROWS and weights.width < 2 * weights.lanes * work.parts:
+        # Parts of so few units would each read all the inputs for a sliver of a tile.
+        rows, units = share(work, work.rows, 6), (0, weights.width)
+    multiply(x.T, weights, rows, units, x.height, _store_sums, (sums, 0))
 
 
 @kernel

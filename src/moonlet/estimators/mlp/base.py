@@ -26,6 +26,7 @@ from moonlet.network.data import check_weights, is_sparse
 
 _FLOATS = np.dtype(np.float64), np.dtype(np.float32)  # Anything else becomes the first.
 _PLAIN = np.ndarray, sparse.csr_matrix, sparse.csr_array
+_FEW_ROWS = 1000
 
 
 class BaseMLP(Weights, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, ABC):
@@ -202,7 +203,19 @@ class BaseMLP(Weights, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         """Rows to predict from. Read `network_` first: it brings `n_features_in_` up to date."""
         if self._is_plain(X):
             return X
+        if self._is_small_frame(X) and (array := X.to_numpy()).dtype in _FLOATS:
+            return array
         return validate_data(self, X, reset=False, accept_sparse="csr")
+
+    def _is_small_frame(self, X: Any) -> bool:
+        """Whether it has the training's columns, and so few rows that checks would dwarf them."""
+        names = getattr(self, "feature_names_in_", ())
+        return (
+            len(names) == self.n_features_in_
+            and hasattr(X, "to_numpy")
+            and np.array_equal(getattr(X, "columns", ()), names)
+            and 0 < len(X) <= _FEW_ROWS
+        )
 
     def transform(self, X: Any) -> np.ndarray:
         """The last hidden layer's output, of shape (rows, units): the features it has learned."""
