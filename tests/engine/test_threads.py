@@ -45,8 +45,9 @@ def trained(n_jobs, widths=(20, 100), batch=600, optimizer=None, form=np.asarray
         {"widths": (30, 400, 400), "batch": 50},
         {"widths": (30, 400, 400), "batch": 3},
         {"widths": (3000, 40), "batch": 50, "form": sparse.csr_array},
+        {"widths": (4000, 40), "batch": 50},
     ],
-    ids=["two chunks", "many chunks", "in place", "parts", "few rows", "sparse"],
+    ids=["two chunks", "many chunks", "in place", "parts", "few rows", "sparse", "by rows"],
 )
 def test_results_are_bit_identical_at_any_thread_count(optimizer, case):
     alone = trained(1, optimizer=optimizer, **case)

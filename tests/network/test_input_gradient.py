@@ -27,6 +27,16 @@ def test_it_matches_central_differences(hidden, last, rows, dtype):
     assert_allclose(net.input_gradient(X), wanted, atol=1e-8 if dtype == "float64" else 1e-6)
 
 
+@pytest.mark.parametrize("rows", [3, 43, 3000])
+def test_wide_rows_that_are_read_in_place(rows):
+    net = Network(45, [Dense(16, "tanh"), Dense(2)], "float64", random_state=0, n_jobs=2)
+    X, (first, last) = np.random.default_rng(0).standard_normal((rows, 45)), net.layers
+    slopes = 1 - np.tanh(X @ first.weights) ** 2
+    wanted = np.einsum("iu,ru,uo->roi", first.weights, slopes, last.weights)
+    for _ in range(2):  # The second call meets a familiar shape.
+        assert_allclose(net.input_gradient(X), wanted, atol=1e-12)
+
+
 def test_dropout_is_off_and_any_form_of_input_will_do():
     net, plain = (
         Network(3, [Dense(9, "tanh"), *dropout, Dense(1)], "float64", random_state=0)

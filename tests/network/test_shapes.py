@@ -100,6 +100,13 @@ def test_wide_rows_read_in_place_and_products_of_several_panels(dtype, batch):
     assert_trains_like_the_textbook([1030, 150, 2], batch + 3, batch, dtype)
 
 
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("batch", [2, 5, 37])
+def test_a_first_layer_of_few_units_in_many_parts(form, batch):
+    assert plan_training(build((4000, 21, 2), "float64").stack, batch, sparse=False).parts == 4
+    assert_trains_like_the_textbook((4000, 21, 2), 2 * batch + 1, batch, "float64", form=form)
+
+
 def test_the_sweeps_pass_without_vector_extensions():
     """The other CPUs' tile table, and no fused multiply-add."""
     chosen = "every_edge and float32 or never_leak"
