@@ -66,7 +66,7 @@ def _gradient(
     A batch touches few rows of `to`, so each part marks them, and later clears only those.
     """
     starts, columns, cells, picks = x
-    first, last = share(work, to.width, to.lanes)
+    first, last = share(work, to.width, 4 * to.lanes)  # Every part goes through all the cells.
     if first == last:
         return
     marks = first // to.lanes

@@ -45,7 +45,7 @@ class Objective:
         `record` takes each iteration's figures, and returns True to stop.
         """
         moments, positions = self.stack.memory.moments, self._positions
-        self.point, self.memory = self._weights(), moments[:, positions]
+        self.point, self.memory = self._weights(), moments.compress(positions, axis=1)
         self._record, self._iterations, self._is_on_trial = record, 0, False
         if not self.job.epochs:
             return "epochs"
@@ -60,7 +60,8 @@ class Objective:
         except _Stop as stop:
             return stop.args[0]
         finally:
-            moments[:, positions] = self.memory
+            for moment, values in zip(moments, self.memory, strict=True):
+                moment[positions] = values
             if self._is_on_trial:
                 self.stack.flat[positions] = self.point
 

@@ -68,9 +68,11 @@ def rebuild(description: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) ->
 
 
 def positions_of(stack: Stack) -> np.ndarray:
-    """Where in `flat` the parameters are, in order. `flat[positions]` holds no padding."""
-    everywhere = np.arange(len(stack.flat))
-    return np.concatenate([p.view(everywhere).ravel() for _, _, p in stack.parameters()])
+    """A mask of the parameters in `flat`. `flat[positions]` holds them in order, unpadded."""
+    positions = np.zeros(len(stack.flat), bool)
+    for _, _, parameter in stack.parameters():
+        parameter.view(positions)[:] = True
+    return positions
 
 
 def _views(stack: Stack, memory: Memory) -> dict[str, np.ndarray]:
