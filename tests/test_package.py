@@ -61,3 +61,10 @@ def test_editors_see_every_public_name():
     stub = (PACKAGE / "__init__.pyi").read_text("utf-8")
     found = re.findall(r"^from moonlet\.(\S+) import (\w+) as \2$", stub, re.M)
     assert {name: home for home, name in found} == moonlet._HOMES
+
+
+def test_no_kernel_holds_inline_assembly():
+    """Numba loads no assembly parser, so LLVM would abort the process, on that kind of CPU only."""
+    assert not [
+        path.name for path, text in SOURCES.items() if re.search(r"\.asm\(|InlineAsm", text)
+    ]

@@ -43,7 +43,7 @@ def pause(code: Code) -> None:
     if IS_X86:
         call_llvm(code.builder, "llvm.x86.sse2.pause", ir.VoidType())
     else:
-        code.builder.asm(ir.FunctionType(ir.VoidType(), []), "isb", "", [], side_effect=True)
+        call_llvm(code.builder, "llvm.aarch64.isb", ir.VoidType(), I32(15))
 
 
 @primitive(types.int64)
