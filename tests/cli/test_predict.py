@@ -128,3 +128,12 @@ def test_inspect(moonlet, folder):
     assert (result["rows"], kinds) == (2, ["number", "category", "date", "time", "empty"])
     out = moonlet("inspect a.csv").out
     assert "decimal comma" in out and "0.5 to 1" in out and "\x1b" not in out
+
+
+def test_the_output_lines_up_with_the_input(moonlet, folder, small_batches):
+    part = "50,Oslo\n,\n60,Rome\n\narea,city\n70,Rome\n"
+    (folder / "new.csv").write_text("area,city\nm2,\n" + part + "80,Oslo\n\n" * 200 + ",\n")
+    lines = moonlet("predict price new.csv --keep area").out.splitlines()
+    areas = ["area", "", "50", "", "60", "", "", "70", *["80", ""] * 200][:-1]
+    assert [line.partition(",")[0] for line in lines] == areas
+    assert float(lines[3][1:]) > 0 and lines[5] == ""  # a row of gaps, and an empty line

@@ -69,3 +69,12 @@ def test_a_write_that_fails_leaves_the_earlier_model(folder, trained):
     process = start(line, preexec_fn=limit_file_size)
     assert b"Error: Cannot write price" in process.communicate()[1] and process.returncode == 1
     assert {path.name: path.read_bytes() for path in folder.iterdir()} == trained
+
+
+def test_a_kill_while_the_model_is_written_leaves_the_earlier_one(folder, trained):
+    kill = "os.fsync = lambda file: os.kill(os.getpid(), 9)"  # once the bytes are written
+    program = f"import os, moonlet.cli; {kill}; moonlet.cli.main()"
+    line = "train houses.csv --target price --preset fast --seed 1 --out price"
+    process = subprocess.run([sys.executable, "-c", program, *line.split()], capture_output=True)
+    assert process.returncode == -signal.SIGKILL and list(folder.glob(".moonlet-*.tmp"))
+    assert (folder / "price").read_bytes() == trained["price"]

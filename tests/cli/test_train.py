@@ -113,3 +113,15 @@ def test_a_mistake_gives_one_line_and_changes_nothing(moonlet, folder, trained, 
     code, out, err = moonlet(line)
     assert code == 1 and message in err and err.count("\n") == 1 and "Saved" not in out
     assert {path.name: path.read_bytes() for path in folder.iterdir()} == trained
+
+
+def test_the_test_file_needs_no_id_column(moonlet, houses):
+    houses.drop("id").head(50).write_csv("test.csv")
+    result = moonlet("train houses.csv --target price --preset fast --test test.csv --json")
+    assert result.json["score"]["rows"] == 50
+
+
+def test_streamed_with_a_report_and_a_checkpoint(moonlet, folder):
+    line = "train houses.csv --target price --preset fast --stream --checkpoint saved --json"
+    assert moonlet(f"{line} --report page.html").json["score"]["r2"] > 0.9
+    assert "houses.csv" in (folder / "page.html").read_text()

@@ -118,7 +118,7 @@ def test_valid_utf8_is_never_taken_for_windows_1252():
         (["1.2.3", "1.2.10"], ["1.2.3", "1.2.10"]),
         (["9:30 PM", "10:00"], [time(21, 30), time(10)]),
         (["3rd Sept 2024", "Jan-24"], [datetime(2024, 9, 3), datetime(2024, 1, 1)]),
-        (["13/2/49", "1/2/50"], [datetime(2049, 2, 13), datetime(1950, 2, 1)]),
+        (["13/2/24", "1/2/50"], [datetime(2024, 2, 13), datetime(1950, 2, 1)]),
         (["2024-01-31T10:00Z", "2024-01-31 11:00+01:00"], [datetime(2024, 1, 31, 10)] * 2),
     ],
 )
@@ -281,7 +281,7 @@ def test_read_table_gives_natural_dtypes_and_warns():
     text = b"Title\n\nn,x,day,big\n1,1.5,2024-01-31,12345678901234567891\nNaN,2,,1\n"
     with pytest.warns(ReadingWarning, match="line 1"):
         frame = read_table(io.BytesIO(text))
-    assert frame.dtypes == [pl.Int64, pl.Float64, pl.Date, pl.Float64]
+    assert frame.dtypes == [pl.Int64, pl.Float64, pl.Date, pl.Categorical]
     assert frame["n"].to_list() == [1, None]
 
 
@@ -304,7 +304,8 @@ def test_limits():
 
 def test_written_text_cannot_run_as_a_formula():
     file = io.BytesIO()
-    write_csv([pl.DataFrame({"=h": ["=1+1", "@a", "-2+3", "-2.5", "ok"], "n": [-1.5] * 5})], file)
+    frame = pl.DataFrame({"=h": ["=1+1", "@a", "-2+3", "-2.5", "ok"], "n": [-1.5] * 5})
+    write_csv([(frame, range(5))], file)
     cells = ["'=1+1", "'@a", "'-2+3", "-2.5", "ok"]
     assert file.getvalue().decode().split() == ["'=h,n", *(f"{cell},-1.5" for cell in cells)]
 

@@ -48,8 +48,14 @@ class Application:
             if inputs := [name for name in targets if name in model.types]:
                 raise MoonletError(f"{listing(inputs)} is an input of the model, not its target.")
             types = dict(zip(self.columns, self.types.values(), strict=True))
-            trained = model.conventions
-            self.file = TableFile(path, options, types=types, conventions=trained, keep=keep)
+            self.file = TableFile(
+                path,
+                options,
+                types=types,
+                conventions=model.conventions,
+                keep=keep,
+                keeps_blank_rows=isinstance(model, TableModel) and not targets,
+            )
         else:
             self.file = TableFile(path, options, keep=keep)
             self.columns = self._by_position(keep, targets)

@@ -32,6 +32,7 @@ _READING: dict[str, tuple[Any, str | None, str]] = {
     "date_order": (DateOrder, None, "What comes first in a date such as 01/02/03."),
     "missing": (list[str], "TEXT", "Another spelling of a missing value. Repeatable."),
     "categorical": (list[str], "COLUMNS", "Read these columns as categories."),
+    "numeric": (list[str], "COLUMNS", "Read these columns as numbers."),
     "bad_rows": (
         BadRows,
         None,
@@ -51,7 +52,7 @@ def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
     """
     offered = dict(_READING)
     if "model" in signature(command).parameters:  # which settles the columns' types
-        del offered["categorical"]
+        del offered["categorical"], offered["numeric"]
 
     @wraps(command)
     def with_options(**arguments: Any) -> None:

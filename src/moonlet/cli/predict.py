@@ -15,9 +15,12 @@ from moonlet.errors import MoonletError
 from moonlet.tables.options import ReadOptions
 
 if TYPE_CHECKING:
+    import numpy as np
     import polars as pl
 
     from moonlet.cli.applying import Application
+
+    Result = tuple[pl.DataFrame, np.ndarray]  # rows, and their positions in the file
 
 _NOT_CSV = {".xlsx", ".xls", ".ods", ".parquet", ".json", ".gz", ".zip", ".moonlet"}
 
@@ -69,7 +72,7 @@ def predict(
         say(f"Wrote {counted(applied.count, 'prediction')} to {out}.")
 
 
-def _results(applied: "Application", coverage: float | None) -> Iterator["pl.DataFrame"]:
+def _results(applied: "Application", coverage: float | None) -> Iterator["Result"]:
     import polars as pl
 
     from moonlet.tables.spelling import as_text
@@ -95,12 +98,12 @@ def _results(applied: "Application", coverage: float | None) -> Iterator["pl.Dat
             for ending, column in zip(endings, values.reshape(len(rows), -1).T, strict=True):
                 columns[prefix + ending] = pl.Series(column)
         kept = {f"{c.name} (input)" if c.name in columns else c.name: c for c in rows.kept}
-        yield pl.DataFrame(kept | columns)
+        yield pl.DataFrame(kept | columns), rows.positions
 
 
-def _write_json(frames: Iterable["pl.DataFrame"], applied: "Application", out: IO[bytes]) -> None:
+def _write_json(frames: Iterable["Result"], applied: "Application", out: IO[bytes]) -> None:
     """One object, written in pieces: the notes are known only at the end."""
-    for number, frame in enumerate(frames):
+    for number, (frame, _) in enumerate(frames):
         out.write(b",\n" if number else b'{"predictions": [\n')
         out.write(frame.write_ndjson().rstrip("\n").replace("\n", ",\n").encode())
     out.write(f'\n], "rows": {applied.count}, "notes": {json.dumps(applied.notes)}}}\n'.encode())

@@ -18,10 +18,15 @@ from moonlet.tables.options import ReadOptions
 
 if TYPE_CHECKING:
     from moonlet.tables.reading import TableFile
+    from moonlet.tables.table import Table
     from moonlet.tabular.model import TableModel
 
-# What to do about a note of the model's, by a phrase in it.
-_HINTS = {"looks like an ID": " --use keeps it.", "gives the target away": " --ignore does that."}
+# What to do about a note, by a phrase in it.
+_HINTS = {
+    "looks like an ID": " --use keeps it.",
+    "gives the target away": " --ignore does that.",
+    "Read as categories": " --numeric overrides this.",
+}
 
 
 @reads_tables
@@ -101,14 +106,13 @@ def train(
             group, time_column = (n and find_column(n, source.names) for n in (group, time_column))
             ignore, use = (find_columns(names or (), source.names) for names in (ignore, use))
             settings = replace(settings, ignore=ignore, use=use)
-            tests = _open_test(test, source, group if group not in use else None) if test else None
-            test_rows = tests.read() if tests else None
             streamed = cluster.enter_context(stream_for(source, stream, scheduler))
             intake = take_in(
                 source, streamed, target, settings, group=group, time_column=time_column
             )
+            tests = _open_test(test, source, intake.table, target, group, use) if test else None
+            test_rows = tests.read() if tests else None
 
-        task_chosen, reason = intake.choose_task(task)
         notes = intake.notes + (tests.notes if tests else [])
         if test_rows and (gaps := int((~has_value(test_rows.table, target)).sum())):
             notes.append(f"Left out {counted(gaps, 'row')} of {test} with no {target!r}.")
@@ -118,7 +122,9 @@ def train(
             notes.append(f"Resuming from {checkpoint}.")
         if not as_json:
             say(short_form(source, intake.rows))
-            show_notes(notes)
+            show_notes(map(_with_hint, notes))  # first, as they may explain a refusal
+        task_chosen, reason = intake.choose_task(task)
+        if not as_json:
             override = "" if task else " --task overrides this."
             say(f"Predicting {target!r} by {task_chosen}: {reason}.{override}")
 
@@ -154,10 +160,16 @@ def _default_out(file: str) -> str:
     return str(unused_path(f"{path.stem.lstrip('.') or 'model'}.moonlet"))
 
 
-def _open_test(path: str, source: "TableFile", unneeded: str | None) -> "TableFile":
+def _open_test(
+    path: str, source: "TableFile", table: "Table", target: str, group: str | None, use: list[str]
+) -> "TableFile":
+    """The test file, which need not have the columns that training leaves out."""
     from moonlet.tables.reading import TableFile
+    from moonlet.tabular.columns import id_columns
+    from moonlet.tabular.targets import has_value
 
-    types = {name: "empty" if name == unneeded else kind for name, kind in source.types.items()}
+    unneeded = {group, *id_columns(table.take(has_value(table, target)))} - {target, *use}
+    types = {name: "empty" if name in unneeded else kind for name, kind in source.types.items()}
     return TableFile(path, source.options, types=types, conventions=source.conventions)
 
 
@@ -165,7 +177,7 @@ def _as_json(model: "TableModel", notes: list[str]) -> dict[str, Any]:
     return {
         "columns": list(model.encoder.used),
         "score": score_json(model.score),
-        "notes": [*notes, *map(_with_hint, model.notes)],
+        "notes": [_with_hint(note) for note in (*notes, *model.notes)],
     }
 
 

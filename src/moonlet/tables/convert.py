@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from moonlet.errors import MoonletError
-from moonlet.tables.dates import parse_dates, parse_times
+from moonlet.tables.dates import FIRST_SHORT_YEAR, parse_dates, parse_times
 from moonlet.tables.numerals import parse_numbers
 from moonlet.tables.spelling import MANY_LEVELS, MISSING_VALUE, category_key, quoted
 from moonlet.tables.table import ColumnType, Conventions
@@ -91,7 +91,8 @@ def convert(cells: pl.Series, wanted: ColumnType, conventions: Conventions) -> C
 
 def _parse(text: pl.Series, wanted: ColumnType, conventions: Conventions) -> pl.Series:
     if wanted == "date":
-        return parse_dates(text.str.strip_chars(), conventions.get("date_order", "day"))
+        first_year = int(conventions.get("centuries", {}).get(text.name, FIRST_SHORT_YEAR))
+        return parse_dates(text.str.strip_chars(), conventions.get("date_order", "day"), first_year)
     if wanted == "time":
         return parse_times(text.str.strip_chars())
     unit = conventions.get("units", {}).get(text.name, "")

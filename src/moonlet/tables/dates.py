@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import polars as pl
 
 _MONTH = (
@@ -30,24 +31,90 @@ _ZONE = "( ?(?:z|utc|gmt|[-+][0-9]{2}(?::?[0-9]{2})?))?"
 # These patterns are for both Python's and Polars' regular expressions.
 DATE = f"(?i)^({_WEEKDAY})?({'|'.join(_FORMS)})(?:(t|,? +){_CLOCK}{_ZONE})?$"
 TIME = f"(?i)^{_CLOCK}$"
-_WORDY = rf"(?i)([0-9]){_NTH}\b|\b(sep)t\b"  # 3rd and Sept, which strptime does not know
 DAY_AND_MONTH = "^([0-9]{1,2})[-/.] ?([0-9]{1,2})[-/.]"
+FIRST_SHORT_YEAR = 1950  # as in Excel
+
+# German, French, Spanish, Portuguese, Italian and Dutch, and what strptime does not know.
+_OTHER_MONTHS = {
+    "Jan": "januar|jänner|jän|janvier|janv|enero|ene|janeiro|gennaio|gen|januari",
+    "Feb": "februar|février|févr|febrero|fevereiro|fev|febbraio|februari",
+    "Mar": "märz|mär|mrz|mars|marzo|março|maart|mrt",
+    "Apr": "avril|avr|abril|abr|aprile",
+    "May": "mai|mayo|maio|maggio|mag|mei",
+    "Jun": "juni|juin|junio|junho|giugno|giu",
+    "Jul": "juli|juillet|juil|julio|julho|luglio|lug",
+    "Aug": "août|agosto|ago|augustus",
+    "Sep": "sept|septembre|septiembre|setembro|settembre|set",
+    "Oct": "oktober|okt|octobre|octubre|outubro|out|ottobre|ott",
+    "Nov": "novembre|noviembre|novembro",
+    "Dec": "dezember|dez|décembre|déc|diciembre|dic|dezembro|dicembre",
+}
+_ZONE_HOURS = {"CET": 1, "CEST": 2, "MEZ": 1, "MESZ": 2, "EET": 2, "EEST": 3, "JST": 9}
+_ZONE_HOURS |= {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6}
+_ZONE_HOURS |= {"PST": -8, "PDT": -7}
+_RESPELLINGS = {
+    rf"(?i)([0-9]){_NTH}\b": "$1",
+    **{
+        rf"(?i)(?:\bde )?\b(?:{names})\b\.?(?: de)?": month
+        for month, names in _OTHER_MONTHS.items()
+    },
+    r"^([0-9]{4})(?:年|\. ?)([0-9]{1,2})(?:月|\. ?)([0-9]{1,2})[日.]?": "$1-$2-$3",
+    r"(?i)([ap])\. ?m\.": "${1}m",
+    r"(:[0-9]{2}:[0-9]{2}),": "$1.",
+    r"([A-Za-z]{3}[0-9]{4}):": "$1 ",  # SAS
+    r"(?:GMT|UTC)([-+])([0-9])\b": "${1}0$2",
+    r"(?:GMT|UTC)([-+])": "$1",
+    **{f" {zone}$": f" {hours:+03}" for zone, hours in _ZONE_HOURS.items()},
+}
 
 
-def parse_dates(cells: pl.Series, order: str) -> pl.Series:
-    """Text to Datetime (in UTC if it has a zone), with null for what is not a date."""
+def respell(text: pl.Expr) -> pl.Expr:
+    """Dates of other languages and programs in one of the forms of `DATE`."""
+    text = text.str.normalize("NFKC")
+    for pattern, replacement in _RESPELLINGS.items():
+        text = text.str.replace(pattern, replacement)
+    return text
+
+
+def parse_dates(cells: pl.Series, order: str, first_year: int = FIRST_SHORT_YEAR) -> pl.Series:
+    """Text to Datetime (in UTC if it has a zone), with null for what is not a date.
+
+    Years of two digits lie in the hundred years from `first_year`.
+    """
+    values = _parse_forms(cells, order, first_year)
+    if values.null_count() > cells.null_count():
+        failed = (values.is_null() & cells.str.contains("[0-9]")).arg_true()
+        if len(failed):
+            rest = cells.gather(failed).to_frame("text").select(respell(pl.first())).to_series()
+            values.scatter(failed, _parse_forms(rest, order, first_year))
+    return values
+
+
+def first_short_year(cells: pl.Series, order: str) -> int:
+    """Where a column's century starts, so that birth years 38 and 85 are 47 years apart."""
+    years = parse_dates(cells, order).dt.year().drop_nulls()
+    years = years.filter(years.is_between(1850, 2150)).unique().sort().to_numpy()
+    if not len(years):
+        return FIRST_SHORT_YEAR
+    if not cells.str.contains("[12][0-9]{3}").any() and years[-1] - years[0] > 80:
+        gaps = np.diff(years, prepend=years[-1] - 100)
+        years = np.where(years >= years[gaps.argmax()], years - 100, years)
+        years += 100 * (years.min() + years.max() < 2 * 1950)
+    if years.min() >= FIRST_SHORT_YEAR and years.max() < FIRST_SHORT_YEAR + 100:
+        return FIRST_SHORT_YEAR
+    return int(years.min() + years.max() + 1) // 2 - 50
+
+
+def _parse_forms(cells: pl.Series, order: str, first_year: int) -> pl.Series:
     values = pl.Series(cells.name, dtype=pl.Datetime("us")).extend_constant(None, len(cells))
     rest = cells.drop_nulls()
     tried: set[str] = set()
     # Most columns have one format, which the first cell shows. Each round takes up another.
     while len(rest):
-        if re.search(_WORDY, rest[0]) and _WORDY not in tried:
-            tried.add(_WORDY)
-            cells, rest = (text.str.replace_all(_WORDY, "$1$2") for text in (cells, rest))
         spec = _format_of(rest[0], order)
         if spec and spec not in tried:
             tried.add(spec)
-            values = values.fill_null(_parse(cells, spec))
+            values = values.fill_null(_parse(cells, spec, first_year))
             if values.null_count() == cells.null_count():
                 break
             rest = cells.filter(values.is_null()).drop_nulls()
@@ -62,15 +129,16 @@ def parse_times(cells: pl.Series) -> pl.Series:
     return parse_dates("1970-01-01 " + cells, "year").dt.time().alias(cells.name)
 
 
-def _parse(cells: pl.Series, spec: str) -> pl.Series:
+def _parse(cells: pl.Series, spec: str, first_year: int) -> pl.Series:
     text = pl.col("text")
     if spec.endswith("%p"):
         text = text.str.to_uppercase()
     value = text.str.to_datetime(spec, time_unit="us", strict=False, cache=False)
     if spec.endswith("%#z"):
         value = value.dt.replace_time_zone(None)
-    if "%y" in spec:  # 1950 to 2049, as in Excel
-        value = pl.when(value.dt.year() >= 2050).then(value.dt.offset_by("-100y")).otherwise(value)
+    if "%y" in spec:
+        centuries = (value.dt.year() - first_year) // 100
+        value = value.dt.offset_by(pl.format("{}y", -100 * centuries))
     # %Y would take the 24 of 3/4/24 as the year 24.
     checked = pl.when(value >= pl.datetime(1000, 1, 1)).then(value)
     return cells.to_frame("text").lazy().select(checked).collect().to_series()
@@ -78,7 +146,7 @@ def _parse(cells: pl.Series, spec: str) -> pl.Series:
 
 def _format_of(cell: str, order: str) -> str | None:
     """The strptime format of one cell."""
-    if not (match := re.match(DATE, cell, re.ASCII)):
+    if not (match := re.match(DATE, cell, re.ASCII)) or re.search(f"(?i)[0-9]{_NTH}", cell):
         return None
     weekday, date, gap, seconds, half, zone = match.groups("")
     form = next(form for form in _FORMS if re.fullmatch(form, date, re.IGNORECASE))

@@ -16,12 +16,22 @@ import polars as pl
 
 from moonlet.errors import MoonletError
 from moonlet.tables.blocks import Blocks, count
-from moonlet.tables.layout import CELLS, HEAD_ROWS, LINE, Row, find_layout, is_value, usual_width
+from moonlet.tables.layout import (
+    CELLS,
+    COMMENT_SIGNS,
+    HEAD_ROWS,
+    LINE,
+    Row,
+    find_layout,
+    is_value,
+    usual_width,
+)
 from moonlet.tables.limits import check_width
 from moonlet.tables.options import ReadOptions
 from moonlet.tables.sources import Grid
 
 HEAD_BYTES = 200_000
+_DASHED_ZERO = b" -   "  # as Excel's accounting formats write 0. Any other dash is a gap.
 BLOCKS_AHEAD = 2  # split on other threads while a batch is typed and used
 
 
@@ -65,7 +75,8 @@ class TextFile(Grid):
             self.dialect = plain[0] if plain else Dialect(f"separated by {mark!r}", mark)
         else:
             self.dialect = _choose_dialect(head)
-        self.separator = self.dialect.separator
+        self.separator = mark = self.dialect.separator
+        self._has_dashed_zeros = mark in ",;\t" and _DASHED_ZERO in block
         rows = {start + line: row for line, row in _split_head(head, self.dialect).items()}
         check_width(usual_width(list(rows.values())), name)
         try:
@@ -93,6 +104,8 @@ class TextFile(Grid):
         floats = {str(at): pl.Float64() for at, name in enumerate(self.names) if name in plain}
 
         def split(line: int, block: bytes) -> pl.DataFrame:
+            if self._has_dashed_zeros:
+                block = re.sub(rb"(?<![^,;\t\n])%b(?![^,;\t\n])" % _DASHED_ZERO, b"0", block)
             block = self.dialect.squeeze(block)
             frame = self._split_regular(line, block, text | floats) if floats else None
             if frame is None:
@@ -140,12 +153,15 @@ class TextFile(Grid):
                 return None
             lines += breaks.cumsum() - breaks
         # Polars refuses a long row but pads a short or blank one, whose last cell is then null.
+        lengths = pl.Series(CELLS, dtype=pl.Int64).clear(len(frame))
         if frame[:, -1].has_nulls():
             lacking = len(frame) * (frame.width - 1) - count(block, mark) + count(inside, mark)
-            if lacking and (spare or lacking != _blank_lines(block) * (frame.width - 1)):
-                return None
-        all_whole = pl.Series(CELLS, dtype=pl.Int64).clear(len(frame))
-        return frame.hstack([pl.Series(LINE, lines), all_whole])
+            if lacking:
+                empty = _empty_lines(block)
+                if spare or lacking != len(empty) * (frame.width - 1):
+                    return None
+                lengths.scatter(empty, 0)
+        return frame.hstack([pl.Series(LINE, lines), lengths])
 
     def _split_irregular(
         self, line: int, block: bytes, schema: dict[str, pl.DataType]
@@ -187,9 +203,9 @@ class TextFile(Grid):
             raise MoonletError(f"{self.name} is not a table in CSV, Excel or Parquet format.")
 
 
-def _blank_lines(block: bytes) -> int:
+def _empty_lines(block: bytes) -> np.ndarray:
     ends = np.flatnonzero(np.frombuffer(block, np.uint8) == ord("\n"))
-    return int(np.count_nonzero(np.diff(ends, prepend=-1) == 1))
+    return np.flatnonzero(np.diff(ends, prepend=-1) == 1)
 
 
 def _head_of(block: bytes) -> bytes:
@@ -229,7 +245,7 @@ def _choose_dialect(head: bytes) -> Dialect:
         if not any(mark.encode() in head for mark in marks):
             continue
         rows = [row for row in _split_head(head, dialect).values() if "".join(row).strip()]
-        rows = [row for row in rows if not row[0].startswith("#")] or rows
+        rows = [row for row in rows if not row[0].startswith(COMMENT_SIGNS)] or rows
         width = usual_width(rows)
         regular = [row for row in rows if len(row) == width]
         if width < 2:

@@ -1,12 +1,9 @@
-"""Rows among the data that are not data: blank rows, repeated headers, notes and totals."""
-
-import re
+"""Rows among the data that are not data: blank rows, repeated headers and notes."""
 
 import polars as pl
 
 from moonlet.tables.layout import CELLS, LINE, Layout, Row, is_value
 
-_TOTAL = re.compile(r"(?i)(grand |sub)?(totals?|totale|sum|summe|gesamt):?")
 _NEVER = pl.repeat(False, pl.len())
 
 
@@ -34,19 +31,6 @@ def label_extra_rows(frame: pl.DataFrame, layout: Layout) -> pl.Series:
     kinds = {"blank row": blank, "repeated header": repeated, "note": note}
     label = pl.coalesce(pl.when(rows).then(pl.lit(kind)) for kind, rows in kinds.items())
     return frame.select(label).to_series()
-
-
-def label_totals(cells: pl.DataFrame, labels: pl.Series) -> pl.Series:
-    """Label the last row of data if its only word is Total, and no other row has that."""
-    data = labels.is_null().arg_true()
-    if len(data) > 2:
-        last = cells.row(data[-1], named=True).items()
-        words = [(name, cell) for name, cell in last if isinstance(cell, str) and cell]
-        if words and _TOTAL.fullmatch(words[0][1].strip()):
-            (name, word), *others = words
-            if all(is_value(cell) for _, cell in others) and (cells[name] == word).sum() == 1:
-                return labels.scatter(data[-1], "total")
-    return labels
 
 
 def _repeats(cells: pl.DataFrame, header: Row) -> pl.Expr:

@@ -15,6 +15,7 @@ from moonlet.tables.spelling import MISSING_VALUE, tidy
 
 HEAD_ROWS = 200
 LINE, CELLS = "\0line", "\0cells"  # extra columns: a row's place, and its length if that is wrong
+COMMENT_SIGNS = "#", "% "  # of NumPy and of MATLAB
 Row = list[str]
 
 _VALUES = [re.compile(pattern) for pattern in (*NUMBER.values(), DATE, TIME)]
@@ -28,6 +29,8 @@ class Layout:
     width: int  # cells in a row
     used: int  # the same, without unnamed empty columns at the end
     above: dict[int, Row]  # the rows above the data that are not blank, by line
+    between: list[int]  # the lines of the rows between the header and the data
+    name_lines: list[int]  # the header's, and that of a row that completes its names
 
 
 @lru_cache(maxsize=20_000)
@@ -63,14 +66,35 @@ def find_layout(
             break
         skipped += 1
     first = below[skipped]
+    while expected and at and head.get(first - 1) and first - 1 not in filled:
+        first -= 1  # a row of empty cells may be a case to predict
     rows = [filled[line] for line in below[skipped:]]
-    header = _align(filled[at], rows) if at else None
+    header, name_lines = _align(filled[at], rows) if at else None, [at]
+    between = [line for line in head if 0 < at < line < first]
+    for line in at - 1, *between[:1]:
+        if header and (joined := _join(header, filled.get(line, []), is_above=line < at)):
+            header, name_lines = joined, [at, line]
+            break
     width = max(usual_width(rows), _length(header or []))
     used = _length(header) if header else max(_length(row[:width]) for row in rows)
     if header and len(header) >= width:  # columns with data and a blank name
         used = max(used, sorted(_length(row[:width]) for row in rows)[len(rows) // 2])
     above = {line: row for line, row in filled.items() if line < first}
-    return Layout(header and header[:used], at, first, max(width, used), used, above)
+    header, width = header and header[:used], max(width, used)
+    return Layout(header, at, first, width, used, above, between, name_lines)
+
+
+def _join(header: Row, other: Row, is_above: bool) -> Row | None:
+    """Names from two rows, such as Sales over Q1 and Q2, where one leaves them blank or alike."""
+    if len(other) != len(header) or sum(cell[:1].isalnum() for cell in other) < 2:
+        return None
+    counts, joined, group = Counter(header), [], ""
+    for name, beside in zip(header, other, strict=True):
+        upper, lower = (beside, name) if is_above else (name, beside)
+        group = upper or (lower and group)  # a merged cell has its text in its first column
+        both = " ".join(dict.fromkeys([group, lower])).strip()
+        joined.append(name if name and counts[name] == 1 else both)
+    return joined if len({*joined} - {""}) > len({*header} - {""}) else None
 
 
 def _length(row: Row) -> int:
@@ -79,9 +103,9 @@ def _length(row: Row) -> int:
 
 
 def _align(header: Row, rows: Sequence[Row]) -> Row:
-    """Allow for NumPy's comment sign, and for R's row names, which have no cell in the header."""
+    """Allow for a comment sign, and for R's row names, which have no cell in the header."""
     width = usual_width(rows)
-    if header[0] == "#" and len(header) == width + 1:
+    if header[0] in ("#", "%") and len(header) == width + 1:
         return header[1:]
     if len(header) == width - 1 and all(_length(row) for row in rows):
         labels = [row[0] for row in rows]
@@ -116,19 +140,25 @@ class _Body:
             return True  # a rule, as Markdown and databases draw
         if self._values(row) or self._recurring(row) or not self.value_columns:
             return False
+        cells = [(at, row[at]) for at in self.value_columns if at < len(row)]
+        cells = [(at, cell) for at, cell in cells if cell.lower() not in MISSING_VALUE]
+        if any(re.match("[<>] ?[0-9]", cell) or self._recurs(row, at) for at, cell in cells):
+            return False  # readings below a limit, or a code such as n.d.
         # One word among numbers, beside ordinary text, is more likely a mistake in a data row.
         blank = not any(row[at][:1].isalnum() for at in self.text_columns if at < len(row))
         words = self._words(row)
         return words > 1 or (words == 1 and blank and len(row) > 1) or follows_units
 
     def is_header(self, row: Row) -> bool:
-        if row[0].startswith("#") and self.width not in (len(row), len(row) - (row[0] == "#")):
+        lengths = len(row), len(row) - (row[0] in ("#", "%"))
+        if row[0].startswith(COMMENT_SIGNS) and self.width not in lengths:
             return False
         if 2 * sum(map(bool, row)) <= self.typical or 2 * self._recurring(row) > len(row):
             return False
         values, words = self._values(row), self._words(row)
         if values:
-            return words > len(values) or (_is_axis(values) and not self._recurring(row))
+            is_axis = _is_axis(values) and not all(map(_is_axis, map(self._values, self.rows)))
+            return words > len(values) or (is_axis and not self._recurring(row))
         return bool(words) or not (self.value_columns or self._recurring(row) > 1)
 
     def has_data(self, row: Row, header: Row) -> bool:
@@ -144,20 +174,25 @@ class _Body:
 
     def _recurring(self, row: Row) -> int:
         """How many of the row's texts are also in other rows of their column."""
-        others = [other for other in self.rows if other != row]
-        columns = [at for at in self.text_columns if at < len(row) and row[at]]
-        return sum(any(other[at] == row[at] for other in others) for at in columns)
+        return sum(self._recurs(row, at) for at in self.text_columns if at < len(row) and row[at])
+
+    def _recurs(self, row: Row, at: int) -> bool:
+        return any(other[at] == row[at] and other != row for other in self.rows)
 
 
 def _is_axis(values: list[str]) -> bool:
-    """Whether numbers are column names: pandas' 0, 1, 2, years, or evenly spaced wavelengths."""
-    if not all(cell.isdecimal() for cell in values):
+    """Whether values are column names: pandas' 0, 1, 2, years, dates or wavelengths in order."""
+    if len(values) > 2 and all(re.match(DATE, cell) for cell in values):
+        return True
+    if not values or not all(re.fullmatch("[0-9]+([.,][0-9]+)?", cell) for cell in values):
         return False
-    numbers = [int(cell) for cell in values[:50]]
-    steps = {after - before for before, after in pairwise(numbers)}
+    numbers = [float(cell.replace(",", ".")) for cell in values[:50]]
+    steps = {after - before for before, after in pairwise(numbers)} or {0}
     counted = steps == {1} and numbers[0] == 0 and len(numbers) > 2
-    years = numbers[0] >= 1900 and numbers[-1] <= 2100 and steps <= {1, 5, 10}
-    return len(steps) == 1 and min(steps) > 0 and (counted or years or len(numbers) >= 20)
+    years = min(numbers) >= 1900 and max(numbers) <= 2100 and steps in ({1}, {-1}, {5}, {10})
+    least, most = sorted(map(abs, (min(steps), max(steps))))
+    even = len(numbers) >= 20 and min(steps) * max(steps) > 0 and most < 2 * least
+    return counted or years or even
 
 
 def _find_header(filled: dict[int, Row], body: _Body, expected: Collection[str]) -> int:

@@ -37,7 +37,7 @@ def find_column(wanted: str, names: Iterable[str]) -> str:
         return names[int(wanted) - 1]
     hint = _near_miss(wanted, names) or f" The columns are {listing(names, 20)}."
     if names == positional_names(len(names)):
-        hint = f" There is no header, so give a position from 1 to {len(names)}."
+        hint = f" No header was found: give a position from 1 to {len(names)}, or --header-row."
     raise MoonletError(f"There is no column {quoted(wanted)}.{hint}")
 
 

@@ -1,9 +1,14 @@
 """Numbers as people write them: 1,234.5 and 1.234,5, $12, 12 %, (12) and 12-."""
 
+import re
+
 import polars as pl
 
 # These patterns are for both Python's and Polars' regular expressions.
-CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪฿¢]|EUR|USD|GBP|CHF|JPY|INR|kr\.?|zł|Kč)"
+CURRENCY = (
+    r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪฿¢]|EUR|USD|GBP|CHF|JPY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|CNY|BRL"
+    r"|MXN|ZAR|kr\.?|Rs\.?|zł|Kč)"
+)
 _EXPONENT = r"(?:[eE][-+]?[0-9]+)?"
 
 
@@ -19,12 +24,17 @@ def _pattern(decimal: str, thousands: str) -> str:
 
 
 NUMBER = {"point": _pattern(".", ","), "comma": _pattern(",", ".")}
-UNIT = r"[0-9](?: ([\p{L}°][\p{L}°/²³]{0,7})|(°[CF]?))$"
+MARK = "[0-9][.,][0-9]"
+UNIT = r"[0-9](?: ([\p{L}°][\p{L}°/²³]{0,7})|(°[CF]?|[km]?g|[kcm]m|ml|lbs?))$"
+# A 12 k or a 12 DR is not the same as a 12 beside it.
+FACTOR = r"(?i)^(?:k|m|mm|mn|b|bn|t|mio|mrd|tsd|thousand|[mb]illion|lakhs?|crores?|cr|dr|s|h)$"
+_DASHED_ZERO = rf"^(?:{CURRENCY} *-|- *{CURRENCY})$"  # in Excel's accounting formats
 
 
 def plain(text: pl.Expr) -> pl.Expr:
     """Text with full-width digits, typographic minus signs and thin spaces as ASCII."""
-    return text.str.normalize("NFKC").str.replace("^[\u2212\u2013]", "-").str.strip_chars()
+    text = text.str.normalize("NFKC").str.strip_chars().str.replace("^[\u2212\u2013]", "-")
+    return text.str.replace(_DASHED_ZERO, "0")
 
 
 def shown_decimal(text: pl.Expr) -> pl.Expr:
@@ -35,7 +45,7 @@ def shown_decimal(text: pl.Expr) -> pl.Expr:
 
 def parse_numbers(cells: pl.Series, decimal: str, unit: str = "") -> pl.Series:
     """Text to Float64, with null for what is not a number in this convention."""
-    simple = cells
+    simple, unit = cells, "" if re.fullmatch(CURRENCY, unit) else unit
     if decimal == "comma":  # a point now separates thousands, which only the second step reads
         simple = cells.str.replace(".", "_", literal=True).str.replace(",", ".", literal=True)
     values = simple.cast(pl.Float64, strict=False)

@@ -27,6 +27,7 @@ class ReadOptions:
     date_order : whether "day", "month" or "year" comes first in 01/02/03
     missing : further spellings of a missing value
     categorical : columns that are categories whatever they look like
+    numeric : columns that are numbers whatever they look like
     bad_rows : at a ragged row or an unreadable cell, "stop"; "skip" the row; or "keep" the row
         with what cannot be read as missing
     """
@@ -39,10 +40,12 @@ class ReadOptions:
     date_order: DateOrder | None = None
     missing: Sequence[str] = ()
     categorical: Sequence[str] = ()
+    numeric: Sequence[str] = ()
     bad_rows: BadRows = "stop"
 
     def __post_init__(self) -> None:
-        self.missing, self.categorical = _as_list(self.missing), _as_list(self.categorical)
+        lists = map(_as_list, (self.missing, self.categorical, self.numeric))
+        self.missing, self.categorical, self.numeric = lists
         for name, kind in (
             ("decimal", DecimalMark),
             ("date_order", DateOrder),

@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from copy import copy
+from functools import partial
 from itertools import chain
 from typing import Any, Self
 
@@ -18,7 +19,7 @@ from moonlet.tables.layout import LINE
 from moonlet.tables.names import find_columns, listing, match_columns
 from moonlet.tables.opening import Input, name_of, open_sources
 from moonlet.tables.options import ReadOptions
-from moonlet.tables.rows import Pass, Rows
+from moonlet.tables.rows import POSITION, Pass, Rows
 from moonlet.tables.sources import Source
 from moonlet.tables.spelling import quoted
 from moonlet.tables.survey import AmbiguityError, Survey
@@ -27,7 +28,7 @@ from moonlet.tables.table import ColumnType, Conventions, Types
 _INDEX_NAME = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_0__|__null_dask_index__")
 _SETTLED_BY = {
     "decimal": "--decimal point or --decimal comma",
-    "date_order": "--date-order day or --date-order month",
+    "date_order": "--date-order day, month or year",
 }
 
 
@@ -47,7 +48,7 @@ def read_table(file: Input, **options: Any) -> pl.DataFrame:
     file : path or open binary file
     **options
         Any of `sheet`, `separator`, `encoding`, `header_row`, `decimal`, `date_order`, `missing`,
-        `categorical` and `bad_rows`, as the command line's options: see docs/files.md.
+        `categorical`, `numeric` and `bad_rows`, as the command line's options: see docs/files.md.
 
     Returns
     -------
@@ -99,6 +100,7 @@ class TableFile:
     keep : columns to carry along as text, by name or position
     use, ignore : columns to read even if they are a saved index; others to read as empty
     name : what messages call the file
+    keeps_blank_rows : whether a row of empty cells, above other rows, is a row of missing values
 
     Attributes
     ----------
@@ -124,10 +126,11 @@ class TableFile:
         use: Sequence[str] = (),
         ignore: Sequence[str] = (),
         name: str | None = None,
+        keeps_blank_rows: bool = False,
     ) -> None:
         self.name, self.options = name or name_of(file), options or ReadOptions()
-        self._has_model = types is not None
-        trained = conventions or Conventions() if self._has_model else None
+        self._new_pass = partial(Pass, self.options.bad_rows, types is not None, keeps_blank_rows)
+        trained = None if types is None else conventions or Conventions()
         expected, decimal = list(types or ()), (trained or {}).get("decimal")
         self._sources = open_sources(file, self.name, self.options, expected, decimal)
         self._notes = [note for source in self._sources for note in source.notes][:10]
@@ -166,7 +169,8 @@ class TableFile:
             )
             kept = pl.DataFrame({n: cells[n].cast(pl.String).str.strip_chars() for n in self._keep})
             if len(cells):
-                yield Rows(frame, cells[LINE].to_numpy(), kept, self.types, self.conventions)
+                places = cells[LINE].to_numpy(), cells[POSITION].to_numpy()
+                yield Rows(frame, *places, kept, self.types, self.conventions)
 
     def estimate_rows(self) -> int:
         """Roughly, without reading them all."""
@@ -179,7 +183,7 @@ class TableFile:
             for stretch in source.parts(size):
                 parts.append(part := copy(self))
                 part._sources, part._renames = [stretch], {stretch: self._renames.get(source, {})}
-                part._pass = Pass(self.options.bad_rows, self._has_model)
+                part._pass = self._new_pass()
         return parts
 
     def read(self) -> Rows:
@@ -189,6 +193,7 @@ class TableFile:
         return Rows(
             pl.concat([rows.frame for rows in batches], rechunk=False),
             np.concatenate([rows.lines for rows in batches]),
+            np.concatenate([rows.positions for rows in batches]),
             pl.concat([rows.kept for rows in batches]),
             self.types,
             self.conventions,
@@ -212,8 +217,9 @@ class TableFile:
             self._renames[source] = {theirs: ours for ours, theirs in found.items()}
 
     def _cells(self) -> Iterator[tuple[Source, pl.DataFrame]]:
-        self._pass = Pass(self.options.bad_rows, self._has_model)
+        self._pass = self._new_pass()
         for source in self._sources:
+            self._pass.position += source.skipped_below_header
             renames = self._renames.get(source, {})
             plain = {name for name in source.names if renames.get(name, name) in self._plain}
             for batch in source.batches(plain):
@@ -229,6 +235,7 @@ class TableFile:
         fixed: dict[str, ColumnType]
         if types is None:
             fixed = dict.fromkeys(find_columns(self.options.categorical, self.names), "category")
+            fixed |= dict.fromkeys(find_columns(self.options.numeric, self.names), "number")
             fixed |= dict.fromkeys(self.ignored, "empty")
             self._columns = {name: name for name in self._worth_reading(first, fixed)}
         else:
@@ -258,7 +265,12 @@ class TableFile:
         self._notes += survey.notes
         found = {name: survey.types.get(name) or stored[name] for name in stored} | fixed
         self.types: Types = {name: found[name] or "empty" for name in types or found}
-        self.declared = {*survey.mixed, *fixed, *(n for n in stored if stored[n] == "category")}
+        self.declared = {
+            *survey.mixed,
+            *survey.codes,
+            *fixed,
+            *(n for n in stored if stored[n] == "category"),
+        }
         if types is None:
             self._drop_unnamed_empty_columns()
         self._find_plain_numbers(first, trained)
@@ -273,7 +285,8 @@ class TableFile:
             leads = name == self.names[0] and name in source.unnamed != source.names
             if (leads or _INDEX_NAME.fullmatch(name)) and name not in (*fixed, *self._use):
                 counts = column.cast(pl.Int64, strict=False)
-                if not counts.has_nulls() and counts.is_unique().all():
+                is_stacked = counts.head(3).to_list() == [0, 1, 2]  # as pandas' concat leaves it
+                if not counts.has_nulls() and (is_stacked or counts.is_unique().all()):
                     unwanted[name] = "it is a saved row index"
         self._notes += [f"Left out {quoted(name)}: {why}." for name, why in unwanted.items()]
         if len(unwanted) == len(self.names):

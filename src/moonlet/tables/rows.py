@@ -1,5 +1,6 @@
 """A batch of cells to typed rows, stopping at or counting whatever cannot be read."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,12 +11,16 @@ import polars as pl
 
 from moonlet.errors import MoonletError
 from moonlet.tables.convert import convert, convert_category
-from moonlet.tables.layout import CELLS, LINE, is_value
+from moonlet.tables.dates import DAY_AND_MONTH
+from moonlet.tables.layout import CELLS, LINE
+from moonlet.tables.numerals import NUMBER
 from moonlet.tables.options import BadRows
 from moonlet.tables.sources import EXTRA, Source
 from moonlet.tables.spelling import MANY_LEVELS, counted, lookalike_note, quoted
 from moonlet.tables.table import Conventions, Table, Types, as_table
+from moonlet.tables.totals import Totals
 
+POSITION = "\0position"  # a column for `Rows.positions`
 _WAYS_PAST = "--bad-rows skip (drop the row) or --bad-rows keep (read it as missing)"
 Event = tuple[str, str, str]  # a sentence around a count: "Skipped", "row", " of the wrong length"
 
@@ -26,6 +31,7 @@ class Rows:
 
     frame: pl.DataFrame  # Float64, String, Datetime and Time columns
     lines: np.ndarray  # where each row starts in its file, from 1
+    positions: np.ndarray  # from 0, among all rows below the header, the skipped ones too
     kept: pl.DataFrame  # the columns asked for with `keep`, as they were written
     types: Types
     conventions: Conventions
@@ -41,8 +47,9 @@ class Rows:
 class Pass:
     """One pass over a table's batches, and what there is to say about it afterwards."""
 
-    def __init__(self, bad_rows: BadRows, has_model: bool) -> None:
-        self.bad_rows, self.has_model = bad_rows, has_model
+    def __init__(self, bad_rows: BadRows, has_model: bool, keeps_blank_rows: bool) -> None:
+        self.bad_rows, self.has_model, self.keeps_blank_rows = bad_rows, has_model, keeps_blank_rows
+        self.position, self.totals = 0, Totals()
         self.counts: Counter[Event] = Counter()
         self.places: dict[Event, tuple[Source, list[int]]] = {}  # the first few
         self.levels: dict[str, set[str]] = defaultdict(set)
@@ -58,14 +65,19 @@ class Pass:
 
     def data_rows(self, source: Source, cells: pl.DataFrame) -> pl.DataFrame:
         """Leave out blank rows, titles and totals, and deal with rows of the wrong length."""
-        extra = cells[EXTRA]
-        if extra.null_count() < len(cells):
-            last = extra.is_null().arg_true().last() or 0
-            trailing = (pl.col(EXTRA) == "blank row") & (pl.int_range(pl.len()) > last)
-            told = cells.select(EXTRA, LINE).filter(~trailing).drop_nulls()
+        start, self.position = self.position, self.position + len(cells)
+        cells = cells.hstack([pl.int_range(start, self.position, eager=True).alias(POSITION)])
+        if cells[EXTRA].null_count() < len(cells):
+            is_blank = (cells[EXTRA] == "blank row").fill_null(False)
+            last = cells[POSITION].filter(cells[EXTRA].is_null()).last()
+            trailing = is_blank if last is None else is_blank & (cells[POSITION] > last)
+            is_data = cells[EXTRA].is_null()
+            if self.keeps_blank_rows:  # of empty cells: an empty line has the wrong length
+                is_data |= is_blank & ~trailing & cells[CELLS].is_null()
+            told = cells.select(EXTRA, LINE).filter(~is_data & ~trailing)
             for (label,), rows in told.group_by(EXTRA, maintain_order=True):
                 self._count(("Skipped", label, ""), source, rows[LINE])
-            cells = cells.filter(extra.is_null())
+            cells = cells.filter(is_data)
 
         ragged = cells[CELLS].is_not_null()
         if not ragged.any():
@@ -92,7 +104,7 @@ class Pass:
         conventions: Conventions,
     ) -> tuple[pl.DataFrame, pl.DataFrame]:
         """The typed columns, each made from `cells[columns[name]]`, and the cells of those rows."""
-        typed, faults = {}, {}
+        typed, faults, levels = {}, {}, {}
         by_name = dict(zip(cells.columns, cells.get_columns(), strict=True))
         floats = {name for name, dtype in cells.schema.items() if isinstance(dtype, pl.Float64)}
         for name, kind in types.items():
@@ -101,9 +113,9 @@ class Pass:
             if kind == "number" and theirs in floats and not conventions.get("missing"):
                 values = column
             elif kind == "category":
-                values, levels = convert_category(column, conventions)
+                values, levels[name] = convert_category(column, conventions)
                 if not self.has_model and len(self.levels[name]) < MANY_LEVELS:
-                    self.levels[name].update(levels)
+                    self.levels[name].update(levels[name])
             else:
                 values, unreadable = convert(column, kind, conventions)
                 if unreadable:
@@ -117,24 +129,31 @@ class Pass:
             where = f"{source.at(cells[LINE][row])}, column {quoted(columns[name])}"
             advice = self._advice(cell, types[name], conventions)
             raise MoonletError(f"{where}: {quoted(cell)} is not a {types[name]}{advice}")
-        if faults and self.bad_rows == "skip":
-            bad = np.zeros(len(cells), bool)
-            bad[np.concatenate(list(faults.values()))] = True
-            event = "Skipped", "row", " with an unreadable cell"
-            self._count(event, source, cells[LINE].filter(bad))
-            return frame.filter(~bad), cells.filter(~bad)
-        for name, rows in faults.items():
-            event = "Read", "cell", f" of column {quoted(name)} as missing"
-            self._count(event, source, cells[LINE].gather(rows))
-        return frame, cells
+        skipped = {("Skipped", "total", ""): self.totals.find(frame, levels)}
+        if self.bad_rows == "skip":
+            skipped["Skipped", "row", " with an unreadable cell"] = sorted(
+                set().union(*faults.values())
+            )
+        else:
+            for name, rows in faults.items():
+                event = "Read", "cell", f" of column {quoted(name)} as missing"
+                self._count(event, source, cells[LINE].gather(rows))
+        if not any(skipped.values()):
+            return frame, cells
+        is_data = np.ones(len(cells), bool)
+        for event, rows in skipped.items():
+            if rows:
+                self._count(event, source, cells[LINE].gather(rows))
+                is_data[rows] = False
+        return frame.filter(is_data), cells.filter(is_data)
 
     def _advice(self, cell: str, kind: str, conventions: Conventions) -> str:
         ways = ["--missing to name it as a missing value"]
         reason = ""
-        if is_value(cell) and kind == "number":
+        if kind == "number" and any(re.match(form, cell) for form in NUMBER.values()):
             reason = f" with a decimal {conventions.get('decimal', 'point')}"
             ways = ["--decimal to set the decimal mark"]
-        elif is_value(cell) and kind == "date" and "date_order" in conventions:
+        elif kind == "date" and re.match(DAY_AND_MONTH, cell) and "date_order" in conventions:
             reason = f" with the {conventions['date_order']} first"
             ways = ["--date-order to set the order"]
         if not self.has_model:
@@ -145,4 +164,4 @@ class Pass:
         self.counts[event] += len(lines)
         first_source, first_lines = self.places.setdefault(event, (source, []))
         if source is first_source:
-            first_lines.extend(lines.head(5 - len(first_lines)))
+            first_lines[:] = sorted([*first_lines, *lines.head(5)])[:5]

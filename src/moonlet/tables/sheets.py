@@ -13,7 +13,7 @@ from moonlet.errors import MoonletError
 from moonlet.tables.layout import CELLS, HEAD_ROWS, LINE, find_layout
 from moonlet.tables.limits import MAX_WORKBOOK_BYTES, check_unpacked
 from moonlet.tables.names import fold, listing
-from moonlet.tables.numerals import plain, shown_decimal
+from moonlet.tables.numerals import MARK, NUMBER, plain, shown_decimal
 from moonlet.tables.options import ReadOptions
 from moonlet.tables.sources import Grid
 from moonlet.tables.spelling import as_text, quoted
@@ -45,7 +45,7 @@ class Sheet(Grid):
             raise MoonletError(f"{name} {fault}: {error}") from None
         self.sheet = sheet.name
         # Numbers stored as numbers are written out in the convention of those typed as text.
-        self.decimal = options.decimal or _typed_decimal(rows) or trained_decimal or "point"
+        self.decimal = options.decimal or self._typed_decimal(rows, trained_decimal or "point")
         first = sheet.start[0] + 1 if sheet.start else 1
         cells = [[self._text(cell) for cell in row] for row in rows]
         start = max(options.header_row or 0, first)
@@ -99,6 +99,18 @@ class Sheet(Grid):
             )
         return chosen
 
+    def _typed_decimal(self, rows: list[list[Any]], usual: str) -> str:
+        texts = sorted({cell for row in rows for cell in row if type(cell) is str})
+        cells = pl.DataFrame({"text": texts}, {"text": pl.String}).select(plain(pl.first()))
+        shown = cells.select(shown_decimal(pl.first()).drop_nulls().mode().max()).item()
+        doubtful = cells.filter(
+            pl.first().str.contains(NUMBER[usual]), pl.first().str.contains(MARK)
+        )
+        if not shown and len(doubtful):
+            cell = quoted(doubtful.item(0, 0))
+            self.notes.append(f"The text {cell} has two readings: a decimal {usual} was assumed.")
+        return shown or usual
+
     def _text(self, cell: Any) -> str:
         cell = cell.total_seconds() if isinstance(cell, timedelta) else cell
         text = as_text(cell) or ""
@@ -114,14 +126,6 @@ def _filled_rows(sheet: CalamineSheet) -> list[list[Any]]:
             for row in rows[first - top + 1 : last - top + 1]:
                 row[column - left] = rows[first - top][column - left]
     return rows
-
-
-def _typed_decimal(rows: list[list[Any]]) -> str | None:
-    texts = list({cell for row in rows for cell in row if type(cell) is str})
-    marks = pl.DataFrame({"text": texts}, {"text": pl.String}).select(
-        shown_decimal(plain(pl.col("text"))).drop_nulls().mode().max()
-    )
-    return marks.item()
 
 
 def _check_size(path: Path, name: str) -> None:

@@ -10,10 +10,11 @@ from typing import Self
 import polars as pl
 
 from moonlet.errors import MoonletError
-from moonlet.tables.extras import label_extra_rows, label_totals
+from moonlet.tables.extras import label_extra_rows
 from moonlet.tables.layout import CELLS, LINE, Layout, is_value
 from moonlet.tables.limits import MAX_CELL_BYTES, check_width
 from moonlet.tables.names import listing, literal, positional_names
+from moonlet.tables.totals import label_footer
 
 EXTRA = "\0extra"  # a column that says what a row is, if it is not data
 _DAYS_OF_YEARS_1_TO_9999 = -719_162, 2_932_896
@@ -25,6 +26,7 @@ class Source:
     place = "line"  # what messages call a position in this kind of file
     separator: str | None = None
     decimal: str | None = None  # set by a format that knows it
+    skipped_below_header = 0  # rows, such as units
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -68,8 +70,8 @@ class Grid(Source):
         if repeated := [name for name, count in Counter(self.names).items() if count > 1]:
             self.notes.append(f"Columns that share a name were numbered: {listing(repeated)}.")
             self.names = _numbered(self.names)
-        blank = range(layout.header_line + 1, layout.first_line) if layout.header else ()
-        if skipped := sorted({*layout.above, *blank} - {layout.header_line}):
+        self.skipped_below_header = len(layout.between)
+        if skipped := sorted({*layout.above, *layout.between} - {*layout.name_lines}):
             where = self.at_first(skipped, len(skipped))
             self.notes.append(f"Skipped titles, units or blank rows above the data: {where}.")
 
@@ -98,7 +100,7 @@ class Grid(Source):
                 frame = frame.with_columns(length.alias(CELLS))
             labels = label_extra_rows(frame, self.layout)
             frame = frame.drop(spare) if spare else frame
-        frame = frame.hstack([label_totals(frame, labels).alias(EXTRA)])
+        frame = frame.hstack([label_footer(frame, labels).alias(EXTRA)])
         frame.columns = [*self.names, LINE, CELLS, EXTRA]
         return frame
 

@@ -13,13 +13,23 @@ import numpy as np
 # In lower case. The second set is missing only among numbers and dates: "none" is a fine category.
 MISSING = frozenset(
     {"", "?", "na", "n/a", "n.a.", "nan", "null", "<na>", "\\n", "(null)", "(blank)"}
-    | {"#n/a", "#na", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
+    | {"#n/a", "#na", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!"}
+    | {"#calc!", "#nv", "#wert!", "#bezug!", "#zahl!", "#valeur!", "#nombre!", "#n/d", "#n/b"}
+    | {"#valore!", "#waarde!", "#deel/0!", "#valor!", "#¡valor!", "#¡div/0!", "#¡ref!"}
 )
-MISSING_VALUE = MISSING | {"none", "nil", "nat", "missing", "-", "--", "---", "\u2013", "—", "."}
+MISSING_VALUE = (
+    MISSING
+    | {"none", "nil", "nat", "missing", "-nan", "-nan(ind)", "0000-00-00", "0000-00-00 00:00:00"}
+    | {"-", "--", "---", "\u2013", "—", ".", "..", "...", "…", ":"}
+)
 UNSEEN = -2
 MANY_LEVELS = 10_000  # beyond this, spellings are not compared with each other
 
 _PADDING = " \t\r\n\0\u200b\ufeff"
+_TRUTHS = {  # as Excel writes them in several languages
+    **dict.fromkeys(["false", "falsch", "faux", "falso", "onwaar"], 0),
+    **dict.fromkeys(["true", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar"], 1),
+}
 _PLAIN_NUMBER = re.compile(r"[-+]?[0-9]{1,30}([.,][0-9]{0,30})?")
 
 
@@ -123,4 +133,4 @@ def _look(level: str) -> object:
     text = unicodedata.normalize("NFKC", level).casefold().removesuffix(".")
     if _PLAIN_NUMBER.fullmatch(text):
         return Decimal(text.replace(",", "."))
-    return {"false": 0, "true": 1}.get(text, text)
+    return _TRUTHS.get(text, text)

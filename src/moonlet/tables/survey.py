@@ -6,9 +6,16 @@ from typing import Any
 import polars as pl
 
 from moonlet.errors import MoonletError
-from moonlet.tables.dates import DATE, DAY_AND_MONTH, TIME
+from moonlet.tables.dates import (
+    DATE,
+    DAY_AND_MONTH,
+    FIRST_SHORT_YEAR,
+    TIME,
+    first_short_year,
+    respell,
+)
 from moonlet.tables.names import listing
-from moonlet.tables.numerals import CURRENCY, NUMBER, UNIT, plain, shown_decimal
+from moonlet.tables.numerals import CURRENCY, FACTOR, MARK, NUMBER, UNIT, plain, shown_decimal
 from moonlet.tables.spelling import MISSING, MISSING_VALUE, quoted
 from moonlet.tables.table import ColumnType, Conventions, Types
 
@@ -16,6 +23,8 @@ SAMPLE_CELLS = 60_000
 SAMPLE_ROWS = 100  # at least, however wide the table
 _KINDS: tuple[ColumnType, ...] = ("number", "date", "time")
 _UP_TO_ONE, _HUNDREDTHS = r"^-?(1|0([.,][0-9]+)?|.*e-[0-9]+)$", "0.12 as 12%"
+_CODE = "^(?:0[0-9]{2,}|9[0-9]{15}|[0-9]{17,})$"  # a number would lose its zeros or its last digits
+_LIKE_A_VALUE = "^[-+<>~]? ?[0-9][^A-Za-z]|[0-9][.,:][0-9]"
 _NAME, _TEXT, _COUNT, _KIND = map(pl.col, ["name", "text", "count", "kind"])
 
 
@@ -81,14 +90,19 @@ class Survey:
 
     def conventions(self) -> Conventions:
         """Settle the conventions, adding a note for each assumption."""
-        if self.mixed:
-            names = listing(self.mixed)
-            self.notes.append(f"Read as categories, as they mix values with other text: {names}.")
+        for names, reason in (
+            (self.mixed, "they mix values with other text"),
+            (self.codes, "they have leading zeros or too many digits for a number"),
+            (self._unknown_forms(), "they are not numbers or dates in a known form"),
+        ):
+            self.notes += [f"Read as categories, as {reason}: {listing(names)}."] if names else []
         found = Conventions(missing=sorted(set(self.missing)), units=self._units())
         if decimal := self._shown("decimal") or self._assume_decimal():
             found["decimal"] = decimal
         if order := self._shown("date_order") or self._assume_date_order():
             found["date_order"] = order
+        if centuries := self._centuries(order or "day"):
+            found["centuries"] = centuries
         if self.trained and (hundredths := self._match_percentages(self.trained)):
             found["hundredths"] = hundredths
         found["na_is_code"] = self._among_codes()
@@ -106,6 +120,11 @@ class Survey:
         cells = cells.with_columns(unit=pl.when(~is_number).then(pl.coalesce(unit[0], unit[1])))
         without_unit = plain(_TEXT.str.strip_suffix(pl.col("unit")))
         cells = cells.with_columns(bare=pl.coalesce(without_unit, bare))
+        # Few cells need respelling, which is slow.
+        odd = (
+            _TEXT.str.contains("[0-9].{4,}[0-9]|[0-9]{4}") & ~is_number & ~_TEXT.str.contains(DATE)
+        )
+        cells = cells.with_columns(dated=pl.coalesce(respell(pl.when(odd).then(_TEXT)), _TEXT))
         cells = cells.with_columns(
             kind=pl.when(lower.is_in(list(MISSING)) | _TEXT.is_in(self.missing))
             .then(pl.lit("missing"))
@@ -113,7 +132,7 @@ class Survey:
             .then(pl.lit("dash"))
             .when(is_number)
             .then(pl.lit("number"))
-            .when(_TEXT.str.contains(DATE))
+            .when(pl.col("dated").str.contains(DATE))
             .then(pl.lit("date"))
             .when(_TEXT.str.contains(TIME))
             .then(pl.lit("time"))
@@ -123,7 +142,7 @@ class Survey:
             second=_TEXT.str.extract(DAY_AND_MONTH, 2).cast(pl.Int8),
         )
         first, second, is_date = pl.col("first"), pl.col("second"), _KIND == "date"
-        marked = bare.str.contains("[0-9][.,][0-9]")
+        marked = bare.str.contains(MARK)
         return cells.with_columns(
             unit=pl.when(_KIND == "number").then("unit"),
             two_numbers=(_KIND == "number") & marked & pl.col("decimal").is_null(),
@@ -136,9 +155,16 @@ class Survey:
 
     def _decide_types(self) -> None:
         # "12 kg" is a number only if the column has no other unit, as "3 days" and "2 weeks" do.
-        mixed = pl.col("unit").drop_nulls().n_unique().over("name") > 1
-        kind = pl.when(mixed & pl.col("unit").is_not_null()).then(pl.lit("word")).otherwise(_KIND)
-        tally = self.cells.group_by("name", kind.alias("kind")).agg(_COUNT.sum(), pl.len())
+        unit = pl.col("unit")
+        is_bare = (_KIND == "number") & unit.is_null() & _TEXT.str.contains("[1-9]")
+        mixed = (unit.drop_nulls().n_unique() > 1) | (
+            unit.str.contains(FACTOR).any() & is_bare.any()
+        )
+        is_word = mixed.over("name") & unit.is_not_null()
+        self.judged = self.cells.with_columns(
+            kind=pl.when(is_word).then(pl.lit("word")).otherwise(_KIND)
+        )
+        tally = self.judged.group_by("name", "kind").agg(_COUNT.sum(), pl.len())
         counts: dict[str, dict[str, tuple[int, int]]] = {name: {} for name in self.names}
         for name, kind_name, cells, distinct in tally.filter(_KIND != "missing").iter_rows():
             counts[name][kind_name] = cells, distinct
@@ -153,15 +179,47 @@ class Survey:
             is_guess = name not in self.fixed
             if is_guess and self.types[name] == "category" and values >= max(words, 1):
                 self.mixed.append(name)
+        numbers = self._cells_of("number").filter(_KIND == "number").group_by("name")
+        is_code = _TEXT.str.contains(_CODE).any() & _TEXT.str.contains("^[0-9]+$").all()
+        codes = set(numbers.agg(is_code).filter(_TEXT)["name"])
+        self.codes = [name for name in self.names if name in codes and name not in self.fixed]
+        self.types |= dict.fromkeys(self.codes, "category")
+
+    def _unknown_forms(self) -> list[str]:
+        """Categories with many levels that nearly all look like numbers or dates."""
+        words = self._cells_of("category").filter(_KIND == "word").group_by("name")
+        alike = words.agg((_TEXT.str.contains(_LIKE_A_VALUE).mean() > 0.9) & (pl.len() > 20))
+        return sorted(set(alike.filter(_TEXT)["name"]).difference(self.fixed, self.mixed))
+
+    def _centuries(self, order: str) -> dict[str, str]:
+        if self.trained is not None:
+            return self.trained.get("centuries", {})
+        dates = self._cells_of("date").filter(_KIND == "date").group_by("name", maintain_order=True)
+        years = {name: first_short_year(cells["text"], order) for (name,), cells in dates}
+        return {name: str(year) for name, year in years.items() if year != FIRST_SHORT_YEAR}
+
+    def _may_start_with_year(self) -> bool:
+        """Whether 24-01-31 may be in 2024: it was in training, or its last part varies most."""
+        dates = self._cells_of("date").drop_nulls("first")
+        last = (
+            dates["text"].str.extract(DAY_AND_MONTH + " ?([0-9]+)", 3).cast(pl.Int32, strict=False)
+        )
+        if not len(dates) or not last.is_between(1, 31).all() or (dates["second"] > 12).any():
+            return False
+        if trained := (self.trained or {}).get("date_order"):
+            return trained == "year"
+        return last.n_unique() > dates["first"].n_unique()
 
     def _cells_of(self, kind: ColumnType) -> pl.DataFrame:
-        return self.cells.filter(_NAME.is_in([n for n in self.names if self.types[n] == kind]))
+        return self.judged.filter(_NAME.is_in([n for n in self.names if self.types[n] == kind]))
 
     def _shown(self, convention: str) -> Any:
         """The value that the user gave, or else that most cells prove, or else None."""
         cells = self._cells_of("number" if convention == "decimal" else "date")
         votes = cells.drop_nulls(convention).group_by(convention, maintain_order=True).len()
         winner = votes.sort("len", descending=True, maintain_order=True)[convention].first()
+        if winner == "day" and self._may_start_with_year():
+            winner = None
         return self.given.get(convention) or winner
 
     def _assume_decimal(self) -> str | None:
@@ -188,8 +246,11 @@ class Survey:
         if doubtful.is_empty():
             return trained
         name, cell = doubtful.row(0)[:2]
-        if not trained and not doubtful["text"].str.contains(r"^[0-9]+\.").all():
-            message = f"{quoted(cell)} could have the day or the month first"
+        or_year = self._may_start_with_year()
+        has_dots = doubtful["text"].str.contains(r"^[0-9]+\.").all()
+        if not trained and (or_year or not has_dots):
+            others = "day, the month or the year" if or_year else "day or the month"
+            message = f"{quoted(cell)} could have the {others} first"
             raise AmbiguityError(message, name, cell, "date_order")
         reason = "as in the training data" if trained else "as is usual with dots"
         self.notes.append(
@@ -201,12 +262,18 @@ class Survey:
     def _units(self) -> dict[str, str]:
         """Each number column's unit. A model accepts no unit but the one it was trained with."""
         numbers = self._cells_of("number")
-        unit = pl.when(_TEXT.str.ends_with("%")).then(pl.lit("%")).otherwise("unit")
-        units = dict(numbers.select("name", unit.alias("unit")).drop_nulls().iter_rows())
-        signs = numbers.group_by("name").agg(_TEXT.str.extract(CURRENCY, 0).drop_nulls().n_unique())
-        if several := sorted(signs.filter(_TEXT > 1)["name"]):
-            self.notes.append(f"Several currencies, which were not converted: {listing(several)}.")
-        return units if self.trained is None else self.trained.get("units", {})
+        sign = _TEXT.str.extract(f"{CURRENCY}|%$", 0)
+        found = numbers.filter(_KIND == "number").select("name", unit=pl.coalesce("unit", sign))
+        found = found.drop_nulls().unique(maintain_order=True)
+        units, trained = dict(found.iter_rows()), (self.trained or {}).get("units", {})
+        signs = found.filter(pl.col("unit").str.contains(f"^{CURRENCY}$"))
+        others = (
+            name for name, sign in signs.iter_rows() if trained.get(name, units[name]) != sign
+        )
+        if several := sorted(set(others)):
+            where = ", here or in training" if self.trained else ""
+            self.notes.append(f"Several currencies{where}, not converted: {listing(several)}.")
+        return units if self.trained is None else trained
 
     def _match_percentages(self, trained: Conventions) -> list[str]:
         """Say how columns are read that have % here or in training alone. Gives `hundredths`."""

@@ -20,9 +20,10 @@ class Conventions(TypedDict, total=False):
 
     decimal: str  # "point" or "comma"; absent if the table did not show it
     date_order: str  # "day", "month" or "year" first; likewise
+    centuries: dict[str, str]  # date columns whose two-digit years start at another year than 1950
     missing: list[str]  # the user's own spellings of a missing value
     na_is_code: list[str]  # category columns in which NA is a value, as among EU and APAC
-    units: dict[str, str]  # number columns written with a unit, such as kg or %
+    units: dict[str, str]  # number columns written with a unit, such as kg, $ or %
     fractions: list[str]  # number columns mostly between -1 and 1, where a later 12% means 0.12
     hundredths: list[str]  # the reverse, for one later table: columns where 0.12 means 12%
     columns: list[str]  # every column of the file, to name those of a later file with no header

@@ -1,0 +1,101 @@
+"""Rows that sum up other rows. Learning from one would spoil a model, as it is so far out."""
+
+import re
+from itertools import takewhile
+
+import numpy as np
+import polars as pl
+
+from moonlet.tables.layout import is_value
+from moonlet.tables.spelling import MISSING_VALUE
+
+_TOTAL = r"(?:sub|zwischen|gesamt)?(?:totaa?l[es]?|summ?[ae]?|ergebnis)|gesamt|итого|合計|合计"
+_SUMMARY = re.compile(
+    rf"(?i)(?:grand )?(?:({_TOTAL})|average|mean|median|min|max|mittelwert|moyenne)"
+    r"(?: g[eé]n[eé]ral| geral)?(?: \(.*\))?:?"
+)
+_PROSE = re.compile(r"[*(©†]|.*: |(?:\S+ ){5}")
+_FOOTER_ROWS = 12
+_SUMMED_COLUMNS = 12
+_LEAST_TERMS = 8  # fewer numbers can add up to the next by chance
+_PATIENCE = 20  # rows called Total that are not one, after which it is just a name
+
+
+def label_footer(cells: pl.DataFrame, labels: pl.Series) -> pl.Series:
+    """Label the footnotes, and the rows called Total or Average, below the last row of data."""
+    footer: dict[int, str] = {}
+    has_total = False
+    for at in labels.is_null().arg_true()[2:].tail(_FOOTER_ROWS).reverse():
+        row = zip(cells.columns, cells.row(at)[:-2], strict=False)
+        filled = [(name, str(cell).strip()) for name, cell in row if cell is not None]
+        words = [(n, c) for n, c in filled if not is_value(c) and c.lower() not in MISSING_VALUE]
+        if len(words) != 1:
+            break
+        name, word = words[0]
+        if len(filled) == 1 < cells.width - 2 and name == cells.columns[0] and _PROSE.match(word):
+            footer[at] = "note"
+        elif (match := _SUMMARY.fullmatch(word)) and (cells[name] == cells[name][at]).sum() == 1:
+            footer[at], has_total = "total", has_total or bool(match[1])
+        else:
+            break
+    if not has_total:  # an Average or a Max alone may well be data
+        footer = dict(takewhile(lambda item: item[1] == "note", footer.items()))
+    return labels.scatter(list(footer), list(footer.values())) if footer else labels
+
+
+class Totals:
+    """Finds, batch after batch, the typed rows whose numbers are the sums of other rows."""
+
+    def __init__(self) -> None:
+        # Each column's sum, and its number of terms that are not zero, over the data so far.
+        self.so_far = self.at_last_total = np.zeros((2, 1))
+        self.misses = 0
+
+    def find(self, frame: pl.DataFrame, levels: dict[str, list[str]]) -> list[int]:
+        """Rows that add up, and are called something like "Oslo total" or end the batch."""
+        columns = [cells for cells in frame if cells.dtype == pl.Float64][-_SUMMED_COLUMNS:]
+        if not columns:
+            return []
+        numbers = np.array([cells.to_numpy() for cells in columns])
+        np.copyto(numbers, 0, where=~(abs(numbers) < 1e300))
+        called = _called_total(frame, levels)
+        found, start = [], 0
+        for at in sorted({*called, *range(len(frame))[-3:]}):
+            if self.misses > _PATIENCE and at < len(frame) - 3:
+                continue
+            self.so_far, start = self.so_far + _tally(numbers[:, start:at]), at
+            row, group = numbers[:, at], self.so_far - self.at_last_total
+            if at in called:
+                below = _tally(numbers[:, 1:]) if at == 0 else group
+                is_total = any(_adds_up(row, tally, 2) for tally in (self.so_far, group, below))
+                self.misses = 0 if is_total else self.misses + 1
+            else:  # a balance can equal the sum above it, but a total also stands out
+                peak = abs(numbers[:, :at]).max(axis=1, initial=0)
+                is_total = _adds_up(row, self.so_far * (abs(row) > peak), _LEAST_TERMS)
+            if is_total:
+                found.append(at)
+                self.at_last_total, start = self.so_far, at + 1
+        self.so_far = self.so_far + _tally(numbers[:, start:])
+        return found
+
+
+def _called_total(frame: pl.DataFrame, levels: dict[str, list[str]]) -> set[int]:
+    rows: set[int] = set()
+    for name, known in list(levels.items())[:3]:
+        names = pl.Series(known, dtype=pl.String)
+        if len(names := names.filter(names.str.contains(rf"(?i)\b(?:{_TOTAL})\b"))):
+            rows.update(frame[name].is_in(names.to_list()).arg_true())
+    return rows
+
+
+def _tally(numbers: np.ndarray) -> np.ndarray:
+    return np.array([numbers.sum(axis=1), np.count_nonzero(numbers, axis=1)])
+
+
+def _adds_up(row: np.ndarray, tally: np.ndarray, least_terms: int) -> bool:
+    """Whether half of a row's numbers are these sums. The others may be averages or rates."""
+    sums, terms = tally
+    equal = (row != 0) & (abs(row - sums) <= abs(row) / 1000)  # exports round each term
+    share = equal.sum() / max(np.count_nonzero(row), 1)
+    is_copy = share == 1 and least_terms <= 2  # the subtotal of one row
+    return is_copy or (share >= 0.5 and terms[equal & (terms > 1)].sum() >= least_terms)
