@@ -56,7 +56,11 @@ def _profile(table: "TableFile") -> tuple[int, list[dict[str, Any]]]:
     for rows in table.batches():
         total += len(rows)
         for column, values, cells in zip(columns, seen, rows.frame, strict=True):
-            present = (cells.drop_nans() if column["type"] == "number" else cells).drop_nulls()
+            present: Any
+            if column["type"] == "number":  # in NumPy, whose calls cost less on a wide table
+                present = (numbers := cells.to_numpy())[numbers == numbers]
+            else:
+                present = cells.drop_nulls()
             column["missing"] += len(rows) - len(present)
             if column["type"] == "category":
                 values.extend(present.unique(maintain_order=True).head(EXAMPLES + 1))

@@ -29,6 +29,8 @@ class Converted(NamedTuple):
 def stored_type(cells: pl.Series) -> ColumnType | None:
     """The type that a column's dtype settles, or None for text."""
     dtype = cells.dtype
+    if isinstance(dtype, pl.String):
+        return None
     if dtype.is_numeric() or dtype == pl.Duration:
         return "number"
     if dtype.is_temporal():
@@ -38,7 +40,7 @@ def stored_type(cells: pl.Series) -> ColumnType | None:
             f"Column {quoted(cells.name)} holds {dtype.base_type()} values, but a cell must be "
             "one number, date or text."
         )
-    return None if dtype == pl.String else "category"
+    return "category"
 
 
 def is_blank(cells: pl.Series) -> bool:

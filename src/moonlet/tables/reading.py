@@ -279,8 +279,8 @@ class TableFile:
         """The columns, without a saved index or cells that hold lists or bytes."""
         source, unwanted = self._sources[0], {}
         for name in self.names:
-            column = first[name]
-            if column.dtype.is_nested() or column.dtype == pl.Binary:
+            column = first.get_column(name)
+            if column.dtype.is_nested() or isinstance(column.dtype, pl.Binary):
                 unwanted[name] = f"its cells are {column.dtype.base_type()}"
             leads = name == self.names[0] and name in source.unnamed != source.names
             if (leads or _INDEX_NAME.fullmatch(name)) and name not in (*fixed, *self._use):
@@ -303,12 +303,13 @@ class TableFile:
         fractions = []
         for name, kind in self.types.items():
             if kind == "number":
-                text = first[self._columns[name]].head(2000)
-                if text.cast(pl.Float64, strict=False).null_count() == text.null_count():
-                    self._plain.add(self._columns[name])
-                if text.dtype == pl.String and self.conventions.get("decimal") == "comma":
+                text = first.get_column(self._columns[name]).head(2000)
+                if self.conventions.get("decimal") == "comma" and text.dtype == pl.String:
                     text = text.str.replace(",", ".", literal=True)
-                sizes = abs(text.cast(pl.Float64, strict=False).to_numpy())
+                numbers = text.cast(pl.Float64, strict=False)
+                if numbers.null_count() == text.null_count():
+                    self._plain.add(self._columns[name])
+                sizes = abs(numbers.to_numpy())
                 if (sizes > 1).sum() < (sizes > 0).sum() / 2:
                     fractions.append(name)
         self._plain -= set(self._keep)
@@ -325,7 +326,11 @@ class TableFile:
             (
                 source.at(lines[0])
                 for source, cells in self._cells()
-                if len(lines := cells[LINE].filter(cells[name].cast(pl.String) == error.cell))
+                if len(
+                    lines := cells[LINE].filter(
+                        cells[name].cast(pl.String).str.strip_chars() == error.cell
+                    )
+                )
             ),
             self.name,
         )

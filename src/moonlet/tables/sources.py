@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from copy import copy
-from itertools import repeat
+from itertools import accumulate, islice, repeat
+from operator import or_
 from pathlib import Path
 from typing import Self
 
@@ -81,16 +82,14 @@ class Grid(Source):
 
     def finish(self, frame: pl.DataFrame) -> pl.DataFrame:
         """Name a frame of `layout.width` columns, `LINE` and `CELLS`, and label its extra rows."""
-        is_text = [isinstance(dtype, pl.String) for dtype in frame.dtypes[:-2]]
-        for cells in (frame.to_series(at) for at, text in enumerate(is_text) if text):
-            if (too_long := cells.str.len_bytes() > MAX_CELL_BYTES).any():
+        columns = frame.get_columns()[:-2]
+        for cells in columns:
+            may_be_long = cells.estimated_size() > MAX_CELL_BYTES and cells.dtype == pl.String
+            if may_be_long and (too_long := cells.str.len_bytes() > MAX_CELL_BYTES).any():
                 raise self.cell_too_long(frame[LINE].filter(too_long)[0])
         spare = frame.columns[self.layout.used : -2]
-        named = (not is_value(cell) for cell in self.layout.header or repeat(""))  # unlike 2024
-        pairs = enumerate(zip(is_text, named, strict=False))
-        numbers = (frame.to_series(at) for at, (text, word) in pairs if word and not text)
-        if not spare and not all(cells.has_nulls() for cells in numbers):
-            labels = pl.Series(dtype=pl.String).clear(len(frame))  # every row has a number
+        if not spare and self._every_row_has_a_number(columns):
+            labels = pl.Series(dtype=pl.String).clear(len(frame))
         else:
             trimmed = pl.col(pl.String).str.strip_chars()
             frame = frame.with_columns(pl.when(trimmed != "").then(trimmed))
@@ -103,6 +102,13 @@ class Grid(Source):
         frame = frame.hstack([label_footer(frame, labels).alias(EXTRA)])
         frame.columns = [*self.names, LINE, CELLS, EXTRA]
         return frame
+
+    def _every_row_has_a_number(self, columns: list[pl.Series]) -> bool:
+        """Then none is blank, a note or a repeated header, which is slow to find out."""
+        pairs = zip(columns, self.layout.header or repeat(""), strict=False)
+        named = (cells for cells, name in pairs if not is_value(name))  # unlike 2024
+        found = (cells.cast(pl.Float64, strict=False).is_not_null() for cells in islice(named, 30))
+        return any(rows.all() for rows in accumulate(found, or_))
 
     def cell_too_long(self, line: int) -> MoonletError:
         return MoonletError(

@@ -120,17 +120,18 @@ class Survey:
         cells = cells.with_columns(unit=pl.when(~is_number).then(pl.coalesce(unit[0], unit[1])))
         without_unit = plain(_TEXT.str.strip_suffix(pl.col("unit")))
         cells = cells.with_columns(bare=pl.coalesce(without_unit, bare))
-        # Few cells need respelling, which is slow.
-        odd = (
-            _TEXT.str.contains("[0-9].{4,}[0-9]|[0-9]{4}") & ~is_number & ~_TEXT.str.contains(DATE)
-        )
-        cells = cells.with_columns(dated=pl.coalesce(respell(pl.when(odd).then(_TEXT)), _TEXT))
+        odd = _TEXT.str.contains("[0-9].{4,}[0-9]|[0-9]{4}") & ~_TEXT.str.contains(DATE)
+        known = cells.with_columns(is_number=is_number, odd=odd & ~is_number).collect()
+        dated = _TEXT
+        if known["odd"].any():  # respelling is slow
+            dated = pl.coalesce(respell(pl.when("odd").then(_TEXT)), _TEXT)
+        cells = known.lazy().with_columns(dated=dated)
         cells = cells.with_columns(
             kind=pl.when(lower.is_in(list(MISSING)) | _TEXT.is_in(self.missing))
             .then(pl.lit("missing"))
             .when(lower.is_in(list(MISSING_VALUE)))
             .then(pl.lit("dash"))
-            .when(is_number)
+            .when("is_number")
             .then(pl.lit("number"))
             .when(pl.col("dated").str.contains(DATE))
             .then(pl.lit("date"))
@@ -138,8 +139,8 @@ class Survey:
             .then(pl.lit("time"))
             .otherwise(pl.lit("word")),
             decimal=shown_decimal(bare),
-            first=_TEXT.str.extract(DAY_AND_MONTH, 1).cast(pl.Int8),
-            second=_TEXT.str.extract(DAY_AND_MONTH, 2).cast(pl.Int8),
+            first=pl.col("dated").str.extract(DAY_AND_MONTH, 1).cast(pl.Int8),
+            second=pl.col("dated").str.extract(DAY_AND_MONTH, 2).cast(pl.Int8),
         )
         first, second, is_date = pl.col("first"), pl.col("second"), _KIND == "date"
         marked = bare.str.contains(MARK)

@@ -1,13 +1,14 @@
 """Rows that sum up other rows. Learning from one would spoil a model, as it is so far out."""
 
 import re
+from functools import lru_cache
 from itertools import takewhile
 
 import numpy as np
 import polars as pl
 
 from moonlet.tables.layout import is_value
-from moonlet.tables.spelling import MISSING_VALUE
+from moonlet.tables.spelling import MANY_LEVELS, MISSING_VALUE
 
 _TOTAL = r"(?:sub|zwischen|gesamt)?(?:totaa?l[es]?|summ?[ae]?|ergebnis)|gesamt|итого|合計|合计"
 _SUMMARY = re.compile(
@@ -51,45 +52,53 @@ class Totals:
         self.so_far = self.at_last_total = np.zeros((2, 1))
         self.misses = 0
 
+    @np.errstate(over="ignore", invalid="ignore")
     def find(self, frame: pl.DataFrame, levels: dict[str, list[str]]) -> list[int]:
         """Rows that add up, and are called something like "Oslo total" or end the batch."""
         columns = [cells for cells in frame if cells.dtype == pl.Float64][-_SUMMED_COLUMNS:]
         if not columns:
             return []
-        numbers = np.array([cells.to_numpy() for cells in columns])
-        np.copyto(numbers, 0, where=~(abs(numbers) < 1e300))
         called = _called_total(frame, levels)
         found, start = [], 0
         for at in sorted({*called, *range(len(frame))[-3:]}):
             if self.misses > _PATIENCE and at < len(frame) - 3:
                 continue
-            self.so_far, start = self.so_far + _tally(numbers[:, start:at]), at
-            row, group = numbers[:, at], self.so_far - self.at_last_total
+            self.so_far, start = self.so_far + _tally(columns, slice(start, at)), at
+            row = np.nan_to_num(
+                np.array([cells[at] for cells in columns], float), posinf=0, neginf=0
+            )
             if at in called:
-                below = _tally(numbers[:, 1:]) if at == 0 else group
-                is_total = any(_adds_up(row, tally, 2) for tally in (self.so_far, group, below))
+                group = self.so_far - self.at_last_total if at else _tally(columns, slice(1, None))
+                is_total = _adds_up(row, self.so_far, 2) or _adds_up(row, group, 2)
                 self.misses = 0 if is_total else self.misses + 1
-            else:  # a balance can equal the sum above it, but a total also stands out
-                peak = abs(numbers[:, :at]).max(axis=1, initial=0)
-                is_total = _adds_up(row, self.so_far * (abs(row) > peak), _LEAST_TERMS)
+            elif is_total := _adds_up(row, self.so_far, _LEAST_TERMS):
+                # A balance can equal the sum above it, but a total also stands out.
+                peaks = [cells[:at].abs().max() or 0 for cells in columns]
+                is_total = _adds_up(row, self.so_far * (abs(row) > peaks), _LEAST_TERMS)
             if is_total:
                 found.append(at)
                 self.at_last_total, start = self.so_far, at + 1
-        self.so_far = self.so_far + _tally(numbers[:, start:])
+        self.so_far = self.so_far + _tally(columns, slice(start, None))
         return found
 
 
 def _called_total(frame: pl.DataFrame, levels: dict[str, list[str]]) -> set[int]:
     rows: set[int] = set()
     for name, known in list(levels.items())[:3]:
-        names = pl.Series(known, dtype=pl.String)
-        if len(names := names.filter(names.str.contains(rf"(?i)\b(?:{_TOTAL})\b"))):
-            rows.update(frame[name].is_in(names.to_list()).arg_true())
+        if names := list(filter(_mentions_total, known)):
+            rows.update(frame[name].is_in(names).arg_true())
     return rows
 
 
-def _tally(numbers: np.ndarray) -> np.ndarray:
-    return np.array([numbers.sum(axis=1), np.count_nonzero(numbers, axis=1)])
+@lru_cache(maxsize=3 * MANY_LEVELS)
+def _mentions_total(level: str) -> bool:
+    return bool(re.search(rf"(?i)\b(?:{_TOTAL})\b", level))
+
+
+def _tally(columns: list[pl.Series], rows: slice) -> np.ndarray:
+    parts = [cells[rows] for cells in columns]
+    terms = [sum(map(bool, part.head(10 * _LEAST_TERMS).to_list())) for part in parts]  # enough
+    return np.nan_to_num([[part.sum() for part in parts], terms], posinf=0, neginf=0)
 
 
 def _adds_up(row: np.ndarray, tally: np.ndarray, least_terms: int) -> bool:
