@@ -45,6 +45,9 @@ def test_totals_above_among_and_below_the_rows():
         "BP,2020,5\nTotal,2020,7\nShell,2020,4\nTotal,2021,8\n",
         "a,100,100\na,-100,-100\n" * 5 + "a,100,100\na,100,100\n",
         "a,1,1\nb,2,2\nc,3,3\n",
+        "Minor damage,5,3\nTotal loss,5,3\n",
+        "".join(f"a,{2**at},1\n" for at in range(14)),
+        "".join(f"type: {at},,\n" for at in range(5)),
     ],
 )
 def test_rows_that_only_look_like_totals_are_data(body):

@@ -33,7 +33,9 @@ def label_footer(cells: pl.DataFrame, labels: pl.Series) -> pl.Series:
         if len(words) != 1:
             break
         name, word = words[0]
-        if len(filled) == 1 < cells.width - 2 and name == cells.columns[0] and _PROSE.match(word):
+        if len(filled) == 1 and name == cells.columns[0] and _PROSE.match(word):
+            if all(2 * gaps > len(cells) for gaps in cells.null_count().row(0)[1:-2]):
+                break  # most rows are like it
             footer[at] = "note"
         elif (match := _SUMMARY.fullmatch(word)) and (cells[name] == cells[name][at]).sum() == 1:
             footer[at], has_total = "total", has_total or bool(match[1])
@@ -68,13 +70,20 @@ class Totals:
                 np.array([cells[at] for cells in columns], float), posinf=0, neginf=0
             )
             if at in called:
-                group = self.so_far - self.at_last_total if at else _tally(columns, slice(1, None))
-                is_total = _adds_up(row, self.so_far, 2) or _adds_up(row, group, 2)
+                label, is_first = frame[called[at]], not (at or self.so_far.any())
+                least = 1 if label[at].startswith(f"{label[at - 1]} ") else 2  # Oslo, Oslo total
+                group = (
+                    _tally(columns, slice(1, None))
+                    if is_first
+                    else self.so_far - self.at_last_total
+                )
+                is_total = _adds_up(row, self.so_far, least) or _adds_up(row, group, least)
                 self.misses = 0 if is_total else self.misses + 1
             elif is_total := _adds_up(row, self.so_far, _LEAST_TERMS):
-                # A balance can equal the sum above it, but a total also stands out.
-                peaks = [cells[:at].abs().max() or 0 for cells in columns]
-                is_total = _adds_up(row, self.so_far * (abs(row) > peaks), _LEAST_TERMS)
+                # So can a balance, or the next power of two.
+                peaks = np.array([cells[:at].abs().max() or 0 for cells in columns])
+                stands_out = (abs(row) > peaks) & (abs(row) != 2 * peaks)
+                is_total = _adds_up(row, self.so_far * stands_out, _LEAST_TERMS)
             if is_total:
                 found.append(at)
                 self.at_last_total, start = self.so_far, at + 1
@@ -82,11 +91,12 @@ class Totals:
         return found
 
 
-def _called_total(frame: pl.DataFrame, levels: dict[str, list[str]]) -> set[int]:
-    rows: set[int] = set()
+def _called_total(frame: pl.DataFrame, levels: dict[str, list[str]]) -> dict[int, str]:
+    """Rows, each with the column that calls it a total."""
+    rows: dict[int, str] = {}
     for name, known in list(levels.items())[:3]:
         if names := list(filter(_mentions_total, known)):
-            rows.update(frame[name].is_in(names).arg_true())
+            rows |= dict.fromkeys(frame[name].is_in(names).arg_true(), name)
     return rows
 
 
@@ -105,6 +115,5 @@ def _adds_up(row: np.ndarray, tally: np.ndarray, least_terms: int) -> bool:
     """Whether half of a row's numbers are these sums. The others may be averages or rates."""
     sums, terms = tally
     equal = (row != 0) & (abs(row - sums) <= abs(row) / 1000)  # exports round each term
-    share = equal.sum() / max(np.count_nonzero(row), 1)
-    is_copy = share == 1 and least_terms <= 2  # the subtotal of one row
-    return is_copy or (share >= 0.5 and terms[equal & (terms > 1)].sum() >= least_terms)
+    is_most = 2 * equal.sum() >= np.count_nonzero(row)
+    return bool(is_most and terms[equal & (terms >= min(least_terms, 2))].sum() >= least_terms)
