@@ -89,6 +89,7 @@ def test_reports(moonlet, folder):
     ("line", "message"),
     [
         (f"{FAST} --target prize", "Did you mean 'price'?"),
+        (f"{FAST} --target city --out other.csv", "is for tables"),
         (f"{FAST} --target city --task regression", "holds text"),
         (f"{FAST} --target price --ignore price", "is the target"),
         (f"{FAST} --target price --out absent/m", "no folder"),

@@ -142,3 +142,18 @@ def test_a_short_year_may_come_first():
         column(cells)
     model = opened("a|b\n" + "|1\n".join(cells) + "|1\n", date_order="year")
     assert column(["25-01-13"], model) == [datetime(2025, 1, 13)]
+
+
+def test_a_column_of_whole_numbers_settles_a_short_file():
+    file = opened("a;b\n5.682;1\n", opened("a,b\n5682,1.5\n900,2\n"))
+    assert file.read().frame.rows() == [(5682, 1)] and "a whole number" in file.notes[0]
+
+
+def test_dates_that_lost_their_format():
+    model = opened("a,b\n2024-01-31,1\n")
+    assert column(["45322.5", "20240131"], model) == [datetime(2024, 1, 31, h) for h in (12, 0)]
+
+
+def test_a_column_that_lost_its_values_is_pointed_out():
+    file = opened("a,b\n,1\n,2\n,3\n", opened("a,b\n1,2\n"))
+    assert file.notes == ["f has no value at all for 'a'."]

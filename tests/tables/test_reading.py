@@ -279,7 +279,7 @@ def test_an_impossible_date_in_parquet_is_a_bad_cell(tmp_path):
 
 def test_read_table_gives_natural_dtypes_and_warns():
     text = b"Title\n\nn,x,day,big\n1,1.5,2024-01-31,12345678901234567891\nNaN,2,,1\n"
-    with pytest.warns(ReadingWarning, match="line 1"):
+    with pytest.warns(ReadingWarning, match="line 1|too many digits"):
         frame = read_table(io.BytesIO(text))
     assert frame.dtypes == [pl.Int64, pl.Float64, pl.Date, pl.Categorical]
     assert frame["n"].to_list() == [1, None]

@@ -6,7 +6,7 @@ from typer import Option
 
 from moonlet.cli.options import JsonOption, ModelArgument, ReportOption, TableArgument, reads_tables
 from moonlet.cli.output import command_line, progress, say, show_json, show_notes
-from moonlet.cli.paths import check_outputs
+from moonlet.cli.paths import check_not_tables, check_outputs
 from moonlet.cli.scores import score_json, show_score
 from moonlet.errors import MoonletError
 from moonlet.tables.options import ReadOptions
@@ -29,6 +29,7 @@ def evaluate(
 ) -> None:
     """Score a saved model on a file that holds the true answers."""
     check_outputs([report], [model, file])
+    check_not_tables(report)
 
     from moonlet.cli.applying import Application
     from moonlet.cli.evaluation import Evaluation

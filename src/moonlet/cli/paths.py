@@ -31,6 +31,15 @@ def check_outputs(outputs: Iterable[PathLike | None], inputs: Iterable[PathLike 
         check_writable(output)
 
 
+def check_not_tables(*outputs: str | None) -> None:
+    """A model or report named like a table is a slip, which could replace someone's data."""
+    for output in outputs:
+        if output and (suffix := Path(output).suffix.lower()) in TABLE_SUFFIXES:
+            raise MoonletError(
+                f"Cannot write {output}: {suffix} is for tables, and this is not one."
+            )
+
+
 def is_same_file(one: PathLike, other: PathLike) -> bool:
     with suppress(OSError, ValueError):
         return one == other or Path(one).samefile(other)

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
     Result = tuple[pl.DataFrame, np.ndarray]  # rows, and their positions in the file
 
-_NOT_CSV = {".xlsx", ".xls", ".ods", ".parquet", ".json", ".gz", ".zip", ".moonlet"}
+_NOT_CSV = {".tsv", ".xlsx", ".xls", ".ods", ".parquet", ".json", ".gz", ".zip", ".moonlet"}
 
 
 @reads_tables

@@ -11,7 +11,7 @@ from typer import Option
 from moonlet.cli.inspect import short_form
 from moonlet.cli.options import JsonOption, ReportOption, TableArgument, reads_tables
 from moonlet.cli.output import command_line, progress, say, show_json, show_notes
-from moonlet.cli.paths import check_outputs, is_same_file, unused_path
+from moonlet.cli.paths import check_not_tables, check_outputs, is_same_file, unused_path
 from moonlet.cli.scores import score_json, show_score
 from moonlet.errors import MoonletError
 from moonlet.tables.options import ReadOptions
@@ -89,6 +89,7 @@ def train(
     if test and is_same_file(test, file):
         raise MoonletError("--test needs rows that the model does not learn from: another file.")
     check_outputs([out or _default_out(file), report, checkpoint], [file, test])
+    check_not_tables(out, report, checkpoint)
 
     from moonlet.cli.intake import stream_for, take_in
     from moonlet.tables.names import find_column, find_columns

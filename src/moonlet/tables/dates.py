@@ -59,6 +59,7 @@ _RESPELLINGS = {
         for month, names in _OTHER_MONTHS.items()
     },
     r"^([0-9]{4})(?:年|\. ?)([0-9]{1,2})(?:月|\. ?)([0-9]{1,2})[日.]?": "$1-$2-$3",
+    r"^((?:19|20)[0-9]{2})([01][0-9])([0-3][0-9])$": "$1-$2-$3",
     r"(?i)([ap])\. ?m\.": "${1}m",
     r"(:[0-9]{2}:[0-9]{2}),": "$1.",
     r"([A-Za-z]{3}[0-9]{4}):": "$1 ",  # SAS
@@ -70,7 +71,10 @@ _RESPELLINGS = {
 
 def respell(text: pl.Expr) -> pl.Expr:
     """Dates of other languages and programs in one of the forms of `DATE`."""
-    text = text.str.normalize("NFKC")
+    # A spreadsheet's count of days from 1982 to 2064. Those of R and SAS are smaller.
+    days = pl.when(text.str.contains(r"^[3-5][0-9]{4}(\.[0-9]+)?$")).then(text).cast(pl.Float64)
+    serial = pl.datetime(1899, 12, 30) + pl.duration(seconds=(days * 86400).round().cast(pl.Int64))
+    text = pl.coalesce(serial.dt.to_string("%F %T"), text.str.normalize("NFKC"))
     for pattern, replacement in _RESPELLINGS.items():
         text = text.str.replace(pattern, replacement)
     return text

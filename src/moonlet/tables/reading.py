@@ -263,6 +263,8 @@ class TableFile:
         except AmbiguityError as error:
             raise self._ambiguous(error) from None
         self._notes += survey.notes
+        if types and len(first) > 2 and (lost := [n for n in survey.unseen if types[n] != "empty"]):
+            self._notes.append(f"{self.name} has no value at all for {listing(lost)}.")
         found = {name: survey.types.get(name) or stored[name] for name in stored} | fixed
         self.types: Types = {name: found[name] or "empty" for name in types or found}
         self.declared = {
@@ -300,7 +302,7 @@ class TableFile:
         self.types = {n: t for n, t in self.types.items() if t != "empty" or n not in unnamed}
 
     def _find_plain_numbers(self, first: pl.DataFrame, trained: Conventions | None) -> None:
-        fractions = []
+        fractions, thousands = [], []
         for name, kind in self.types.items():
             if kind == "number":
                 text = first.get_column(self._columns[name]).head(2000)
@@ -309,15 +311,18 @@ class TableFile:
                 numbers = text.cast(pl.Float64, strict=False)
                 if numbers.null_count() == text.null_count():
                     self._plain.add(self._columns[name])
-                sizes = abs(numbers.to_numpy())
+                sizes = np.nan_to_num(abs(numbers.to_numpy()), posinf=2)
                 if (sizes > 1).sum() < (sizes > 0).sum() / 2:
                     fractions.append(name)
+                elif (sizes >= 1000).any() and not (sizes % 1 > 0).any():
+                    thousands.append(name)
         self._plain -= set(self._keep)
         if self.conventions.get("decimal") == "comma":
             self._plain.clear()  # Polars would read 1.500 as one and a half
         self.conventions["fractions"] = (
             fractions if trained is None else trained.get("fractions", [])
         )
+        self.conventions["thousands"] = thousands
         self.conventions["columns"] = self.names
 
     def _ambiguous(self, error: AmbiguityError) -> MoonletError:

@@ -128,6 +128,8 @@ class Pass:
             cell = str(cells[columns[name]][row]).strip()
             where = f"{source.at(cells[LINE][row])}, column {quoted(columns[name])}"
             advice = self._advice(cell, types[name], conventions)
+            if cells[POSITION][row] == 0:
+                advice += " If that is the header, name it with --header-row."
             raise MoonletError(f"{where}: {quoted(cell)} is not a {types[name]}{advice}")
         skipped = {("Skipped", "total", ""): self.totals.find(frame, levels)}
         if self.bad_rows == "skip":

@@ -228,6 +228,14 @@ class Survey:
         doubtful = self._cells_of("number").filter("two_numbers")
         if doubtful.is_empty():
             return trained
+        whole = doubtful.filter(_NAME.is_in((self.trained or {}).get("thousands", [])))
+        if len(whole) == len(doubtful):
+            name, cell = whole.row(0)[:2]
+            self.notes.append(
+                f"{quoted(cell)} in column {quoted(name)} has two readings: a whole number was "
+                "assumed, as in the training data."
+            )
+            return "point" if "," in cell else "comma"
         name, cell = doubtful.sort(~_TEXT.str.contains(","), maintain_order=True).row(0)[:2]
         usual = self.separator in (",", None) if "," in cell else self.separator != ";"
         if not trained and not usual:

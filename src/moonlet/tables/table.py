@@ -25,6 +25,7 @@ class Conventions(TypedDict, total=False):
     na_is_code: list[str]  # category columns in which NA is a value, as among EU and APAC
     units: dict[str, str]  # number columns written with a unit, such as kg, $ or %
     fractions: list[str]  # number columns mostly between -1 and 1, where a later 12% means 0.12
+    thousands: list[str]  # columns of large whole numbers, where a later 1.500 means 1500
     hundredths: list[str]  # the reverse, for one later table: columns where 0.12 means 12%
     columns: list[str]  # every column of the file, to name those of a later file with no header
 
