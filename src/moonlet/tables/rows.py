@@ -12,7 +12,7 @@ import polars as pl
 from moonlet.errors import MoonletError
 from moonlet.tables.convert import convert, convert_category
 from moonlet.tables.dates import DAY_AND_MONTH
-from moonlet.tables.layout import CELLS, LINE
+from moonlet.tables.layout import CELLS, LINE, is_value
 from moonlet.tables.numerals import NUMBER
 from moonlet.tables.options import BadRows
 from moonlet.tables.sources import EXTRA, Source
@@ -128,7 +128,7 @@ class Pass:
             cell = str(cells[columns[name]][row]).strip()
             where = f"{source.at(cells[LINE][row])}, column {quoted(columns[name])}"
             advice = self._advice(cell, types[name], conventions)
-            if cells[POSITION][row] == 0:
+            if cells[POSITION][row] == 0 and not (self.has_model or is_value(cell)):
                 advice += " If that is the header, name it with --header-row."
             raise MoonletError(f"{where}: {quoted(cell)} is not a {types[name]}{advice}")
         skipped = {("Skipped", "total", ""): self.totals.find(frame, levels)}

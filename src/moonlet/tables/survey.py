@@ -135,7 +135,7 @@ class Survey:
             .then(pl.lit("number"))
             .when(pl.col("dated").str.contains(DATE))
             .then(pl.lit("date"))
-            .when(_TEXT.str.contains(TIME))
+            .when(bare.str.contains(TIME))
             .then(pl.lit("time"))
             .otherwise(pl.lit("word")),
             decimal=shown_decimal(bare),
@@ -229,14 +229,13 @@ class Survey:
         if doubtful.is_empty():
             return trained
         whole = doubtful.filter(_NAME.is_in((self.trained or {}).get("thousands", [])))
-        if len(whole) == len(doubtful):
-            name, cell = whole.row(0)[:2]
+        name, cell = doubtful.sort(~_TEXT.str.contains(","), maintain_order=True).row(0)[:2]
+        if len(whole) == len(doubtful) and ("," in cell or self.separator != ","):
             self.notes.append(
                 f"{quoted(cell)} in column {quoted(name)} has two readings: a whole number was "
                 "assumed, as in the training data."
             )
             return "point" if "," in cell else "comma"
-        name, cell = doubtful.sort(~_TEXT.str.contains(","), maintain_order=True).row(0)[:2]
         usual = self.separator in (",", None) if "," in cell else self.separator != ";"
         if not trained and not usual:
             message = f"{quoted(cell)} could have a decimal mark or a thousands separator"
