@@ -96,12 +96,12 @@ def parse_dates(cells: pl.Series, order: str, first_year: int = FIRST_SHORT_YEAR
 
 def first_short_year(cells: pl.Series, order: str) -> int:
     """Where a column's century starts, so that birth years 38 and 85 are 47 years apart."""
-    years = parse_dates(cells, order).dt.year().drop_nulls()
-    years = years.filter(years.is_between(1850, 2150)).unique().sort().to_numpy()
+    years = np.unique(parse_dates(cells, order).dt.year().drop_nulls().to_numpy())
+    years = years[(years > 1850) & (years < 2150)]  # unlike 9999, which stands for never
     if not len(years):
         return FIRST_SHORT_YEAR
     if not cells.str.contains("[12][0-9]{3}").any() and years[-1] - years[0] > 80:
-        gaps = np.diff(years, prepend=years[-1] - 100)
+        gaps = np.diff(years, prepend=years[-1] - 100)  # a century turns at the widest
         years = np.where(years >= years[gaps.argmax()], years - 100, years)
         years += 100 * (years.min() + years.max() < 2 * 1950)
     if years.min() >= FIRST_SHORT_YEAR and years.max() < FIRST_SHORT_YEAR + 100:

@@ -7,16 +7,14 @@ import polars as pl
 
 from moonlet.errors import MoonletError
 from moonlet.tables.dates import (
-    DATE,
     DAY_AND_MONTH,
     FIRST_SHORT_YEAR,
-    TIME,
     first_short_year,
-    respell,
 )
+from moonlet.tables.evidence import describe_cells
 from moonlet.tables.names import listing
-from moonlet.tables.numerals import CURRENCY, FACTOR, MARK, NUMBER, UNIT, plain, shown_decimal
-from moonlet.tables.spelling import MISSING, MISSING_VALUE, quoted
+from moonlet.tables.numerals import CURRENCY, FACTOR
+from moonlet.tables.spelling import quoted
 from moonlet.tables.table import ColumnType, Conventions, Types
 
 SAMPLE_CELLS = 60_000
@@ -61,7 +59,8 @@ class Survey:
         self.missing = [*given.get("missing", []), *(trained or {}).get("missing", [])]
         self.notes: list[str] = []
         rows = max(SAMPLE_ROWS, SAMPLE_CELLS // max(text.width, 1))
-        self.cells = self._describe(text.sample(rows, seed=0) if len(text) > rows else text)
+        sample = text.sample(rows, seed=0) if len(text) > rows else text
+        self.cells = describe_cells(sample, self.missing)
         self._decide_types()
 
     def open_columns(self) -> list[str]:
@@ -79,7 +78,7 @@ class Survey:
         """Take in more rows of the open columns, keeping only cells that tell something new."""
         known = pl.selectors.by_name(set(text.columns).difference(self.unseen)).as_expr()
         marked = pl.when(known.str.contains("[.,/]|[0-9]-")).then(known)  # 12 shows no convention
-        cells = self._describe(text.with_columns(marked))
+        cells = describe_cells(text.with_columns(marked), self.missing)
         unseen = _NAME.is_in(self.unseen)
         doubtful = pl.when(pl.col("two_numbers") | pl.col("two_dates")).then(pl.lit("doubt"))
         shows = pl.coalesce("decimal", "date_order", doubtful)
@@ -108,59 +107,12 @@ class Survey:
         found["na_is_code"] = self._among_codes()
         return found
 
-    def _describe(self, text: pl.DataFrame) -> pl.DataFrame:
-        stacked = text.unpivot(variable_name="\0", value_name="\0\0") if text.width else None
-        stacked = pl.DataFrame(stacked, schema={"\0": pl.String, "\0\0": pl.String})
-        cells = stacked.rename({"\0": "name", "\0\0": "text"}).lazy().drop_nulls()
-        cells = cells.group_by("name", "text", maintain_order=True).len("count")
-        cells = cells.with_columns(_TEXT.str.strip_chars(), bare=plain(_TEXT))
-        bare, lower = pl.col("bare"), _TEXT.str.to_lowercase()
-        is_number = pl.any_horizontal(bare.str.contains(form) for form in NUMBER.values())
-        unit = _TEXT.str.extract_groups(UNIT).struct
-        cells = cells.with_columns(unit=pl.when(~is_number).then(pl.coalesce(unit[0], unit[1])))
-        without_unit = plain(_TEXT.str.strip_suffix(pl.col("unit")))
-        cells = cells.with_columns(bare=pl.coalesce(without_unit, bare))
-        odd = _TEXT.str.contains("[0-9].{4,}[0-9]|[0-9]{4}") & ~_TEXT.str.contains(DATE)
-        known = cells.with_columns(is_number=is_number, odd=odd & ~is_number).collect()
-        dated = _TEXT
-        if known["odd"].any():  # respelling is slow
-            dated = pl.coalesce(respell(pl.when("odd").then(_TEXT)), _TEXT)
-        cells = known.lazy().with_columns(dated=dated)
-        cells = cells.with_columns(
-            kind=pl.when(lower.is_in(list(MISSING)) | _TEXT.is_in(self.missing))
-            .then(pl.lit("missing"))
-            .when(lower.is_in(list(MISSING_VALUE)))
-            .then(pl.lit("dash"))
-            .when("is_number")
-            .then(pl.lit("number"))
-            .when(pl.col("dated").str.contains(DATE))
-            .then(pl.lit("date"))
-            .when(bare.str.contains(TIME))
-            .then(pl.lit("time"))
-            .otherwise(pl.lit("word")),
-            decimal=shown_decimal(bare),
-            first=pl.col("dated").str.extract(DAY_AND_MONTH, 1).cast(pl.Int8),
-            second=pl.col("dated").str.extract(DAY_AND_MONTH, 2).cast(pl.Int8),
-        )
-        first, second, is_date = pl.col("first"), pl.col("second"), _KIND == "date"
-        marked = bare.str.contains(MARK)
-        return cells.with_columns(
-            unit=pl.when(_KIND == "number").then("unit"),
-            two_numbers=(_KIND == "number") & marked & pl.col("decimal").is_null(),
-            two_dates=is_date & (first != second),
-            date_order=pl.when(is_date & (first > 12))
-            .then(pl.lit("day"))
-            .when(is_date & (second > 12))
-            .then(pl.lit("month")),
-        ).collect()
-
     def _decide_types(self) -> None:
         # "12 kg" is a number only if the column has no other unit, as "3 days" and "2 weeks" do.
         unit = pl.col("unit")
         is_bare = (_KIND == "number") & unit.is_null() & _TEXT.str.contains("[1-9]")
-        mixed = (unit.drop_nulls().n_unique() > 1) | (
-            unit.str.contains(FACTOR).any() & is_bare.any()
-        )
+        has_factor = unit.str.contains(FACTOR).any() & is_bare.any()
+        mixed = (unit.drop_nulls().n_unique() > 1) | has_factor
         is_word = mixed.over("name") & unit.is_not_null()
         self.judged = self.cells.with_columns(
             kind=pl.when(is_word).then(pl.lit("word")).otherwise(_KIND)
@@ -202,9 +154,7 @@ class Survey:
     def _may_start_with_year(self) -> bool:
         """Whether 24-01-31 may be in 2024: it was in training, or its last part varies most."""
         dates = self._cells_of("date").drop_nulls("first")
-        last = (
-            dates["text"].str.extract(DAY_AND_MONTH + " ?([0-9]+)", 3).cast(pl.Int32, strict=False)
-        )
+        last = dates["text"].str.extract(DAY_AND_MONTH + " ?([0-9]{1,4})", 3).cast(pl.Int32)
         if not len(dates) or not last.is_between(1, 31).all() or (dates["second"] > 12).any():
             return False
         if trained := (self.trained or {}).get("date_order"):
