@@ -13,7 +13,7 @@ from moonlet.cli import main
 from moonlet.tables.encoding import Encoder
 from moonlet.tables.reading import ReadingWarning, TableFile
 from moonlet.tabular.fitting import Settings
-from moonlet.tabular.streaming import memory, training
+from moonlet.tabular.streaming import fitting, memory, training
 from moonlet.tabular.streaming.batches import FileSource
 from moonlet.tabular.streaming.course import Cut
 from moonlet.tabular.streaming.local import LocalStream
@@ -82,6 +82,13 @@ def test_every_row_is_in_one_piece_and_each_piece_is_a_fair_sample(sales, writte
     assert len(pieces) == 4
     assert sum(len(piece.X) for piece in pieces) == len(as_set(*(p.X for p in pieces))) == 6000
     assert np.ptp([piece.y.mean() for piece in pieces]) < 0.2  # In standard deviations.
+
+
+def test_past_the_limit_a_fair_part_of_the_rows_is_dealt(sales, written, monkeypatch):
+    monkeypatch.setattr(fitting, "MOST_DEALT_BYTES", 2000 * 28)  # A record has 28 bytes.
+    y = np.concatenate([piece.y for piece in pieces_of(written(sales(6000)))[1]])
+    assert len(y) == pytest.approx(2000, rel=0.1)
+    assert abs(y.mean()) < 0.15
 
 
 def test_a_member_meets_neither_its_held_out_rows_nor_their_copies(sales, written):

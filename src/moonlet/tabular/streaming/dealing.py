@@ -53,7 +53,7 @@ class Dealer:
     time_edges: np.ndarray | None = None
     """Between stretches of time, which are the groups if no column is."""
     share: float = 1.0
-    """Of the rows. The members' steps would not reach any more."""
+    """Of the rows. It is less only for a table whose records would be too many to shuffle."""
     marks: dict[str, Marks] = field(default_factory=dict)
 
     @property

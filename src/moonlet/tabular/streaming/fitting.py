@@ -32,6 +32,8 @@ from moonlet.tabular.targets import Classes, Quantities, Target, Task, choose_ta
 from moonlet.tabular.trainee import Trainee
 from moonlet.tabular.training import unlabelled_note
 
+MOST_DEALT_BYTES = 32 << 30
+"""The index of the pieces grows with the square of this, and has about 50 MB here."""
 LEAST_REPLICA_ROWS = 25_000
 """On fewer rows of its own, a replica would do more harm than good."""
 
@@ -177,7 +179,7 @@ class StreamedFit:
         dealer: Dealer,
         on_progress: OnProgress | None,
     ) -> list[Pupil]:
-        """Shuffle as many rows as the members will reach, and take each member through them."""
+        """Shuffle the rows, and take each member through them."""
         stream, checkpoint, rows, count = (
             self.stream,
             self.checkpoint,
@@ -186,8 +188,10 @@ class StreamedFit:
         )
         replicas = min(stream.replicas(count), max(1, rows // LEAST_REPLICA_ROWS))
         replicas = checkpoint.recall("replicas", replicas)
+        reach = min(rows, MOST_DEALT_BYTES // dealer.record.itemsize)
+        visits = 2 * reach // count  # As in memory, each row is met by two members at least.
+        recipes = [replace(r, steps=max(r.steps, visits // r.batch)) for r in recipes]
         shared = [for_replicas(recipe, replicas) for recipe in recipes]
-        reach = min(rows, replicas * sum(recipe.steps * recipe.batch for recipe in shared))
         cut = Cut.of(reach, dealer.record.itemsize, replicas, stream.piece_scale)
 
         def train(at: int, allowance: Allowance) -> Pupil:
