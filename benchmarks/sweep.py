@@ -18,13 +18,14 @@ import resource
 import time
 import warnings
 from contextlib import chdir
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import sweep_commands  # noqa: F401  Each of these three adds its cases.
 import sweep_networks  # noqa: F401
 import sweep_tables  # noqa: F401
-from sweep_cases import CASES, GROWING, OURS, Sample
+from sweep_cases import CASES, GROWING, OURS, Extrapolated, Once
 from timing import best_time, on_cores, print_table
 
 
@@ -35,11 +36,13 @@ def cpu_time():
 
 
 def seconds_for(call, clock):
-    """The least time over two calls or more, as the first may compile. A sample is timed once."""
-    if isinstance(call, Sample):
+    if isinstance(call, Extrapolated):
+        one, few = (seconds_for(Once(partial(call.call, n)), clock) for n in (1, call.few))
+        return one + (few - one) * (call.all - 1) / (call.few - 1)
+    if isinstance(call, Once):
         start = clock()
         call.call()
-        return (clock() - start) / call.share
+        return clock() - start
     return best_time(call, 0.15, clock)[0]
 
 
@@ -66,6 +69,7 @@ def race(names, cores):
 def profile(names):
     for name in names:
         call, profiler = CASES[name]()[OURS], cProfile.Profile(time.process_time)
+        call = call.call if isinstance(call, Once) else call
         call()
         profiler.runcall(best_time, call, 0.5)
         print(name)

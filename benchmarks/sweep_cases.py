@@ -13,11 +13,18 @@ from scipy import sparse
 OURS = "Moonlet"
 
 
-class Sample(NamedTuple):
-    """A call that does only a `share` of the work. Its time is scaled up."""
+class Once(NamedTuple):
+    """A call too slow to repeat. An earlier case or run must have compiled its kernels."""
 
     call: Callable
-    share: float
+
+
+class Extrapolated(NamedTuple):
+    """`call(steps)` is timed for one step and for a `few`, and the line is extended to `all`."""
+
+    call: Callable[[int], object]
+    few: int
+    all: int
 
 
 class Growing(NamedTuple):
@@ -25,7 +32,7 @@ class Growing(NamedTuple):
     rows: int
 
 
-CASES: dict[str, Callable[[], dict[str, Callable | Sample]]] = {}
+CASES: dict[str, Callable[[], dict[str, Callable | Once | Extrapolated]]] = {}
 GROWING: dict[str, Growing] = {}
 
 

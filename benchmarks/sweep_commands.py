@@ -170,7 +170,7 @@ def playground_frame(*hidden):
     model = MLPClassifier(hidden, "tanh", solver="sgd", momentum=0, batch_size=tab.settings.batch)
     return {
         OURS: partial(tab.frame, settings, 1, False, None),
-        "scikit-learn": lambda: model.partial_fit(X, y.ravel(), [0, 1]).predict_proba(grid),
+        "scikit-learn": lambda: model.partial_fit(X, y.ravel(), classes=[0, 1]).predict_proba(grid),
     }
 
 

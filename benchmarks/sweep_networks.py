@@ -9,7 +9,7 @@ import numpy as np
 from estimators import labelled
 from prediction import onnx_runtime
 from scipy import optimize
-from sweep_cases import OURS, case, cores_here, growing, words
+from sweep_cases import OURS, Once, case, cores_here, growing, words
 from workloads import Workload
 
 import moonlet
@@ -113,7 +113,7 @@ def levenberg_marquardt(rows, inputs, units):
     def theirs():
         optimize.leastsq(lambda p: hidden(p) @ p[:units] - y, start, Dfun=jacobian, maxfev=11)
 
-    return {OURS: ours, "SciPy": theirs}
+    return {OURS: ours, "SciPy": theirs if rows < 1000 else Once(theirs)}
 
 
 @case("Network, save and load", {"3,000 weights": [30, 100], "4 million": [4000, 1000]})

@@ -4,7 +4,7 @@ import pickle
 from functools import cache, partial
 
 import polars as pl
-from sweep_cases import OURS, Sample, case, cores_here, growing, table
+from sweep_cases import OURS, Extrapolated, Once, case, cores_here, growing, table
 
 import moonlet
 
@@ -25,18 +25,19 @@ def models_for(X, y, trees=TREES):
 
 @case("Tabular fit", {
     "400 rows, mixed": [lambda: table(400, *MIXED), 200],
-    "12,000 rows, regression": [lambda: table(12_000, *MIXED, classes=0), 100],
-    "100 classes": [lambda: table(3000, *NUMBERS, classes=100), 15],
-    "5,000 columns": [lambda: table(300, 5000, classes=2), 10],
-    "50,000 levels": [lambda: table(150_000, *MANY_LEVELS, classes=2), 30],
+    "12,000 rows, regression": [lambda: table(12_000, *MIXED, classes=0), 300],
+    "100 classes": [lambda: table(3000, *NUMBERS, classes=100), 40],
+    "5,000 columns": [lambda: table(300, 5000, classes=2), 30],
+    "50,000 levels": [lambda: table(150_000, *MANY_LEVELS, classes=2), 80],
 })  # fmt: skip
 def fit(make, trees):
     """Every tree costs about the same, so CatBoost grows only some."""
     X, y = make()
-    (ours, theirs), X = models_for(X, y, trees), X.to_pandas()
+    frame = X.to_pandas()
+    ours = partial(models_for(X, y)[0].fit, frame, y)
     return {
-        OURS: partial(ours.fit, X, y),
-        "CatBoost": Sample(partial(theirs.fit, X, y), trees / TREES),
+        OURS: ours if X.height * X.width < 10_000 else Once(ours),
+        "CatBoost": Extrapolated(lambda n: models_for(X, y, n)[1].fit(frame, y), trees, TREES),
     }
 
 
