@@ -141,7 +141,8 @@ def test_the_rarest_of_many_classes_are_pooled():
 def test_calibration_points_and_intervals():
     net = linear([[2], [0]], "sigmoid")
     bars, dots = plot.calibration(net, X, SIDE.astype(bool), ax=new_axes()).collections
-    shares, stated = calibration_curve(SIDE, chances := net.predict(X)[:, 0], n_bins=10)
+    chances = net.predict(X)[:, 0]
+    shares, stated = calibration_curve(SIDE, chances, n_bins=10, strategy="uniform")
     np.testing.assert_allclose(dots.get_offsets(), np.c_[stated, shares])
     lowest = SIDE[chances < 0.1]
     interval = binomtest(lowest.sum(), len(lowest)).proportion_ci(method="wilson")
