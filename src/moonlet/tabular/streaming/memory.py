@@ -7,7 +7,7 @@ from pathlib import Path
 from moonlet.tables.reading import TableFile
 
 BYTES_PER_CELL = 32
-"""The peak of training in memory, as benchmarks/scale.py measures it."""
+"""The peak of training in memory: benchmarks/scale.py measures from 25 to 40."""
 _ASSUMED_MEMORY = 8 << 30  # Where the system does not say, as on Windows.
 _CONTAINER_LIMITS = "/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"
 
