@@ -121,7 +121,8 @@ class Pass:
                 if unreadable:
                     faults[name] = unreadable
             typed[name] = values
-        frame = pl.DataFrame(typed)
+        first, *others = typed.values()
+        frame = first.to_frame().hstack(others)  # far quicker than the constructor, if wide
         if faults and self.bad_rows == "stop":
             name = min(faults, key=lambda name: faults[name][0])
             row = faults[name][0]
@@ -131,7 +132,7 @@ class Pass:
             if cells[POSITION][row] == 0 and not (self.has_model or is_value(cell)):
                 advice += " If that is the header, name it with --header-row."
             raise MoonletError(f"{where}: {quoted(cell)} is not a {types[name]}{advice}")
-        skipped = {("Skipped", "total", ""): self.totals.find(frame, levels)}
+        skipped = {("Skipped", "total", ""): self.totals.find(frame, types, levels)}
         if self.bad_rows == "skip":
             skipped["Skipped", "row", " with an unreadable cell"] = sorted(
                 set().union(*faults.values())

@@ -3,12 +3,14 @@
 import re
 from functools import lru_cache
 from itertools import takewhile
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from moonlet.tables.layout import is_value
 from moonlet.tables.spelling import MANY_LEVELS, MISSING_VALUE
+from moonlet.tables.table import Types
 
 _TOTAL = r"(?:sub|zwischen|gesamt)?(?:totaa?l[es]?|summ?[ae]?|ergebnis)|gesamt|итого|合計|合计"
 _SUMMARY = re.compile(
@@ -55,9 +57,10 @@ class Totals:
         self.misses = 0
 
     @np.errstate(over="ignore", invalid="ignore")
-    def find(self, frame: pl.DataFrame, levels: dict[str, list[str]]) -> list[int]:
+    def find(self, frame: pl.DataFrame, types: Types, levels: dict[str, list[str]]) -> list[int]:
         """Rows that add up, and are called something like "Oslo total" or end the batch."""
-        columns = [cells for cells in frame if cells.dtype == pl.Float64][-_SUMMED_COLUMNS:]
+        names = [name for name, kind in types.items() if kind == "number"]
+        columns = [frame[name] for name in names[-_SUMMED_COLUMNS:]]
         if not columns:
             return []
         called = _called_total(frame, levels)
@@ -65,18 +68,14 @@ class Totals:
         for at in sorted({*called, *range(len(frame))[-3:]}):
             if self.misses > _PATIENCE and at < len(frame) - 3:
                 continue
-            self.so_far, start = self.so_far + _tally(columns, slice(start, at)), at
-            row = np.nan_to_num(
-                np.array([cells[at] for cells in columns], float), posinf=0, neginf=0
-            )
+            self.so_far, start = self.so_far + _tally(columns, start, at), at
+            row = _finite([cells[at] for cells in columns])
             if at in called:
-                label, is_first = frame[called[at]], not (at or self.so_far.any())
+                label = frame[called[at]]
                 least = 1 if label[at].startswith(f"{label[at - 1]} ") else 2  # Oslo, Oslo total
-                group = (
-                    _tally(columns, slice(1, None))
-                    if is_first
-                    else self.so_far - self.at_last_total
-                )
+                group = self.so_far - self.at_last_total
+                if not (at or self.so_far.any()):  # a total above its rows
+                    group = _tally(columns, 1, len(frame))
                 is_total = _adds_up(row, self.so_far, least) or _adds_up(row, group, least)
                 self.misses = 0 if is_total else self.misses + 1
             elif is_total := _adds_up(row, self.so_far, _LEAST_TERMS):
@@ -87,7 +86,7 @@ class Totals:
             if is_total:
                 found.append(at)
                 self.at_last_total, start = self.so_far, at + 1
-        self.so_far = self.so_far + _tally(columns, slice(start, None))
+        self.so_far = self.so_far + _tally(columns, start, len(frame))
         return found
 
 
@@ -105,10 +104,14 @@ def _mentions_total(level: str) -> bool:
     return bool(re.search(rf"(?i)\b(?:{_TOTAL})\b", level))
 
 
-def _tally(columns: list[pl.Series], rows: slice) -> np.ndarray:
-    parts = [cells[rows] for cells in columns]
+def _tally(columns: list[pl.Series], start: int, stop: int) -> np.ndarray:
+    parts = [cells.slice(start, stop - start) for cells in columns]
     terms = [sum(map(bool, part.head(10 * _LEAST_TERMS).to_list())) for part in parts]  # enough
-    return np.nan_to_num([[part.sum() for part in parts], terms], posinf=0, neginf=0)
+    return _finite([[part.sum() for part in parts], terms])
+
+
+def _finite(values: list[Any]) -> np.ndarray:
+    return np.nan_to_num(np.array(values, float), posinf=0, neginf=0)
 
 
 def _adds_up(row: np.ndarray, tally: np.ndarray, least_terms: int) -> bool:
