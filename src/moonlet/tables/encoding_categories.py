@@ -9,7 +9,7 @@ import numpy as np
 
 from moonlet.checks import check_count
 from moonlet.errors import MoonletError
-from moonlet.tables.spelling import UNSEEN, match_levels
+from moonlet.tables.spelling import KnownLevels
 
 FEW_LEVELS = 16
 """A column with no more levels than this keeps them all apart."""
@@ -54,18 +54,15 @@ class Category:
 
     def match(self, levels: Sequence[str]) -> np.ndarray:
         """Index this with a table's codes, to get places in `self.levels`, -1 or `UNSEEN`."""
-        places = [self._places.get(level, UNSEEN) for level in levels]
-        if UNSEEN in places:  # Perhaps only another spelling.
-            return match_levels(levels, self.levels)
-        return np.array([*places, -1])
+        return self._known.match(levels)
 
     def slots_of(self, levels: Sequence[str]) -> np.ndarray:
         """Index this with a table's codes, to get slots."""
         return self._slots[self.match(levels)]
 
     @cached_property
-    def _places(self) -> dict[str, int]:
-        return {level: at for at, level in enumerate(self.levels)}
+    def _known(self) -> KnownLevels:
+        return KnownLevels(self.levels)
 
     @cached_property
     def _slots(self) -> np.ndarray:
