@@ -38,6 +38,8 @@ __all__ = sorted(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("moonlet")
     if name == "plot":
         return import_module("moonlet.plot")
     if name not in _HOMES:

@@ -28,3 +28,5 @@ from moonlet.optimizers import StepDecay as StepDecay
 from moonlet.optimizers.lbfgs import LBFGS as LBFGS
 from moonlet.optimizers.levenberg_marquardt import LevenbergMarquardt as LevenbergMarquardt
 from moonlet.tables.reading import read_table as read_table
+
+__version__: str

@@ -2,6 +2,7 @@
 
 import math
 import os
+import sys
 import threading
 from collections.abc import Callable
 from numbers import Integral
@@ -35,7 +36,8 @@ class Crowding:
     gets much less CPU time than the wall clock shows.
     """
 
-    SAMPLE_SECONDS, LEAST_SHARE = 0.04, 0.75
+    SAMPLE_SECONDS = 0.1 if sys.platform == "win32" else 0.04  # Its CPU clock ticks every 16 ms.
+    LEAST_SHARE = 0.75
     SHORTEST_RETREAT, LONGEST_RETREAT = 0.1, 2.0  # A passing disturbance should cost little.
 
     def __init__(self) -> None:
