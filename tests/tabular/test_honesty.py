@@ -136,3 +136,10 @@ def test_no_row_is_scored_on_a_choice_that_it_made():
         checks.add(network, progress, np.nan)
     bag = assemble([Trainee(Recipe((), 0, 0, 1, 1), network, checks)], [np.arange(40)])
     assert_array_equal(bag.outputs, -rows.y)
+
+
+def test_measurements_of_one_specimen_stay_together_although_they_differ():
+    random = np.random.default_rng(0)
+    specimens = np.arange(200).repeat(3)[5:]
+    X, y = random.normal(size=(200, 4))[specimens], random.normal(size=(len(specimens), 1))
+    assert_array_equal(units_of(Examples(X, y, None)), specimens - 1)

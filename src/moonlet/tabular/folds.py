@@ -84,7 +84,9 @@ def _copies(rows: Examples) -> np.ndarray:
     is_mixed = np.bincount(kind, (y != y[first_rows][kind]).any(axis=1)) > 0
     if 2 * len(sizes) <= len(kind):
         possible = prod(len(np.unique(column)) for column in rows.X[first_rows[:100_000], :64].T)
-        if is_mixed[sizes > 1].mean() > 0.1 or 10 * len(sizes) >= possible:
+        # Rows that recur by chance do so unevenly, unlike planned measurements of one specimen.
+        by_chance = is_mixed[sizes > 1].mean() > 0.1 and 4 * sizes.var() > sizes.mean()
+        if by_chance or 10 * len(sizes) >= possible:
             return _repetitions(row_hashes(y) - keys)
     is_common = sizes > max(20, len(kind) / 20)
     return np.where(is_common[kind], len(sizes) + np.arange(len(kind)), _by_first_row(kind))
