@@ -1,8 +1,8 @@
 """Time every feature through every interface, beside the peer that would otherwise be picked.
 
     python benchmarks/sweep.py                      # every case, on one core and on all
-    python benchmarks/sweep.py "mlp.*sparse" --cores 1
-    python benchmarks/sweep.py "table.predict" --profile
+    python benchmarks/sweep.py "MLP.*sparse" --cores 1
+    python benchmarks/sweep.py "Tabular predict" --profile
     python benchmarks/sweep.py --growth             # ten times the rows: time and memory
 
 On one core the clock is CPU time, which other programs hardly disturb. On more it is the wall's.
@@ -36,6 +36,8 @@ def cpu_time():
 
 
 def seconds_for(call, clock):
+    if clock is not cpu_time:
+        time.sleep(0.3)  # The last contender's threads, and those of BLAS, spin on for a while.
     if isinstance(call, Extrapolated):
         one, few = (seconds_for(Once(partial(call.call, n)), clock) for n in (1, call.few))
         return one + (few - one) * (call.all - 1) / (call.few - 1)

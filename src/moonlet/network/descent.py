@@ -17,6 +17,7 @@ from moonlet.optimizers import Clock, Optimizer, Schedule
 _STRETCH_SECONDS, _LONGEST_STRETCH = 0.1, 0.5
 _SECONDS_PER_BYTE = 5e-9  # Each stretch copies and checks the weights, and must repay that.
 _FIRST_STRETCH_CYCLES = 200_000_000
+_THREADED_CYCLES = 400_000  # A shorter stretch would not repay waking the helpers.
 _MAX_RECORDS = 4096
 _MAX_ORDER = 1 << 20  # Rows shuffled in advance.
 
@@ -34,8 +35,8 @@ class Descent:
         self.figures = trainer.figures
         trainer.connect(job.training, job.validation)
         self._timetable = trainer.timetable
-        record_cycles = 3 * forward_cycles(trainer.stack, min(job.batch, trainer.plan.piece))
-        self._budget = _FIRST_STRETCH_CYCLES / record_cycles  # Records per stretch, until measured.
+        self._cycles = 3 * forward_cycles(trainer.stack, min(job.batch, trainer.plan.piece))
+        self._budget = _FIRST_STRETCH_CYCLES / self._cycles  # Records per stretch, until measured.
         self._epoch = self._record = 0
         self._batch_weights: np.ndarray | None = None
 
@@ -55,7 +56,8 @@ class Descent:
         trainer.last_finite[:] = weights = trainer.stack.flat
         began = time.perf_counter()
         try:
-            trainer.tape.run(records, self.job.threads)
+            is_brief = len(records) * self._cycles < _THREADED_CYCLES
+            trainer.tape.run(records, 1 if is_brief else self.job.threads)
         finally:  # Ctrl-C arrives when the tape has ended, and the counts must match the weights.
             self._record = stretch.last % self._timetable.length
             completed = 0 if self._record else stretch.epochs
