@@ -25,7 +25,7 @@ def best_time(
 
 
 def on_cores(cores: int, function: Callable[..., Any], *args: Any) -> Any:
-    """Call `function` in a new process, held to `cores` cores so that it sizes its pools to them."""
+    """Call `function` in a new process, held to `cores` cores so that its pools are that size."""
     allowed = os.sched_getaffinity(0)
     os.sched_setaffinity(0, sorted(allowed)[:cores])
     try:

@@ -4,6 +4,7 @@ J exists for one block of rows at a time, so memory does not grow with the rows.
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from scipy.linalg import blas
@@ -72,7 +73,8 @@ class Curvature:
 
     def _fill_jacobian(self) -> None:
         """For each row, a weight's slope is its input times its unit's delta."""
-        signals, start = self._circuit.signals, 0
+        signals: list[Any] = self._circuit.signals
+        start = 0
         for layer, name, parameter in self.stack.parameters():
             deltas, end = signals[layer + 1].deltas, start + parameter.height * parameter.width
             inputs = signals[layer].values[:, None] if name == "weights" else 1
