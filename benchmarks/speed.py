@@ -6,18 +6,23 @@ python benchmarks/speed.py --sets awkward --peers jax
 
 import argparse
 import warnings
+from contextlib import ExitStack
+from functools import cache
+from itertools import product
 from statistics import geometric_mean
 
 import numpy as np
 import prediction
 from contenders import CONTENDERS
-from timing import best_time, on_cores, print_table
+from threadpoolctl import threadpool_limits
+from timing import best_time, print_table, process_on
 from workloads import AWKWARD, PUBLISHED, SIX, WORKLOADS, Workload
 
 from moonlet.engine import allocate, inline, kernel, zero
 from moonlet.engine.machine import INSTRUCTION_SET
 
 SETS = {"six": SIX, "published": PUBLISHED, "awkward": AWKWARD}
+TURNS = 5
 
 
 @inline
@@ -56,26 +61,40 @@ def peak_flops() -> float:
     return 2 * 16 * (12 if _TWELVE_CHAINS else 6) * rounds / seconds
 
 
-def measure(contender: str, names: list[str], cores: int) -> dict[str, tuple[float, float]]:
-    """Seconds and final loss for each workload that the contender can run."""
+@cache
+def _prepared(contender: str, name: str, cores: int):
     warnings.simplefilter("ignore")
-    results = {}
-    for name in names:
-        if run := CONTENDERS[contender](WORKLOADS[name], cores):
-            results[name] = best_time(run)
-    # Afterwards, since NumPy's threads spin on for a while after a product.
-    return {
-        name: (seconds, WORKLOADS[name].loss(found)) for name, (seconds, found) in results.items()
-    }
+    return CONTENDERS[contender](WORKLOADS[name], cores)
+
+
+def one_turn(contender: str, name: str, cores: int) -> tuple[float, float] | None:
+    """Seconds and final loss, or None if the contender cannot run the workload."""
+    if run := _prepared(contender, name, cores):
+        seconds, found = best_time(run, 0.2)
+        with threadpool_limits(1):  # Otherwise NumPy's threads would spin on into the next turn.
+            return seconds, WORKLOADS[name].loss(found)
+    return None
+
+
+def measure(names: list[str], contenders: list[str]) -> dict[tuple[str, int], dict]:
+    """Contenders take turns, so that a noisy spell on the machine falls on all of them alike."""
+    runs: dict[tuple[str, int], dict] = {(c, cores): {} for c in contenders for cores in (1, 2)}
+    with ExitStack() as stack:
+        processes = {key: stack.enter_context(process_on(key[1])) for key in runs}
+        for turn, name, (contender, cores) in product(range(TURNS), names, runs):
+            best = runs[contender, cores]
+            if turn and contender != "moonlet":  # One far behind the best peer needs no more.
+                peers = [run.get(name) for (c, _), run in runs.items() if c != "moonlet"]
+                if name not in best or best[name][0] > 2 * min(filter(None, peers))[0]:
+                    continue
+            task = processes[contender, cores].submit(one_turn, contender, name, cores)
+            if result := task.result():
+                best[name] = min(result, best.get(name, result))
+    return runs
 
 
 def race(workloads: list[Workload], peers: list[str], peak: float) -> None:
-    names = [w.name for w in workloads]
-    runs = {
-        (c, cores): on_cores(cores, measure, c, names, cores)
-        for c in ["moonlet", *peers]
-        for cores in (1, 2)
-    }
+    runs = measure([w.name for w in workloads], ["moonlet", *peers])
     for cores in 1, 2:
         rows, ratios = [], []
         for w in workloads:

@@ -24,15 +24,20 @@ def best_time(
     return min(times), result
 
 
-def on_cores(cores: int, function: Callable[..., Any], *args: Any) -> Any:
-    """Call `function` in a new process, held to `cores` cores so that its pools are that size."""
-    allowed = os.sched_getaffinity(0)
+def process_on(cores: int) -> ProcessPoolExecutor:
+    """A new process, held to `cores` cores, to which it sizes its pools of threads."""
+    allowed, process = os.sched_getaffinity(0), ProcessPoolExecutor(1, get_context("spawn"))
     os.sched_setaffinity(0, sorted(allowed)[:cores])
     try:
-        with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-            return pool.submit(function, *args).result()
+        process.submit(int).result()  # It starts with its first task.
     finally:
         os.sched_setaffinity(0, allowed)
+    return process
+
+
+def on_cores(cores: int, function: Callable[..., Any], *args: Any) -> Any:
+    with process_on(cores) as process:
+        return process.submit(function, *args).result()
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

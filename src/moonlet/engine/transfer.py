@@ -35,6 +35,8 @@ def gather_rows(work: Work, picked: Matrix, to: Matrix) -> None:
 def copy_columns(work: Work, source: Matrix, to: Matrix) -> None:
     """The gather for a source that is already `[column, row]`, taken in order. Padding is 0."""
     start, rows = work.start, work.rows
+    if work.epoch and rows == source.width:  # It has held every row since the run's first epoch.
+        return
     for column in my_range(work, source.height):
         for row in blocks(work, to):
             to[column, row] = load_part(to, source, column, start + row, rows - row)
