@@ -84,7 +84,7 @@ def test_sparse_input(form):
         ([70, 300, 300, 5], 230, 100, lambda plan: plan.parts > 1),
         ([70, 300, 300, 5], 7, 3, lambda plan: plan.parts > 1),
         ([70, 300, 300, 5], 7100, 7000, lambda plan: plan.piece < 7000),
-        ([1500, 1100, 2], 150, 140, lambda plan: plan.piece < 140 and plan.parts > 1),
+        ([1500, 1100, 2], 520, 500, lambda plan: plan.piece < 500 and plan.parts > 1),
     ],
     ids=["chunks", "passes", "parts", "parts of few rows", "pieces", "pieces of parts"],
 )

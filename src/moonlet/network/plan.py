@@ -50,7 +50,8 @@ def plan_training(stack: Stack, batch: int, sparse: bool) -> Plan:
     lanes = lanes_of(stack.dtype)
     cycles = 3 * forward_cycles(stack, batch)
     if stack.flat.nbytes > max(300_000, 0 if sparse else 4000 * batch):
-        capacity = min(batch, _piece(stack, 3, least=4 * lanes))
+        # Each piece reads all the weights and rewrites the whole gradient, so these are longer.
+        capacity = min(batch, _piece(stack, 3, least=4 * lanes, cycles=5 * _PIECE_CYCLES))
         return Plan(1, _power_of_two(min(8, stack.flat.nbytes // 200_000 + 1)), capacity, capacity)
     repaid = cycles // (_TASK_CYCLES + _CYCLES_PER_LINE * len(stack.flat) // lanes)
     chunks = _power_of_two(min(MAX_TASKS, repaid, max(2, batch // 128), -(-batch // lanes)))
@@ -68,8 +69,8 @@ def _power_of_two(most: int) -> int:
     return 1 << max(1, most).bit_length() - 1
 
 
-def _piece(stack: Stack, passes: int, least: int) -> int:
-    return least * max(1, _PIECE_CYCLES // (passes * forward_cycles(stack, least)))
+def _piece(stack: Stack, passes: int, least: int, cycles: int = _PIECE_CYCLES) -> int:
+    return least * max(1, cycles // (passes * forward_cycles(stack, least)))
 
 
 def _capacity(stack: Stack, rows: int, buffers: int) -> int:
