@@ -70,8 +70,7 @@ class MLPRegressor(RegressorMixin, BaseMLP):
 
     def predict(self, X: Any) -> np.ndarray:
         """Predictions of shape (rows,), or (rows, outputs) if there are several."""
-        outputs = self.network_.predict(self._inputs(X))
-        return outputs.ravel() if self.n_outputs_ == 1 else outputs
+        return self._decode(self.network_.predict(self._inputs(X)))
 
     def input_gradient(self, X: Any) -> np.ndarray:
         """The slopes of `predict` with respect to `X`: its shape, and then an axis of features."""

@@ -45,7 +45,6 @@ class Gradient:
         self._descent = Descent(
             Trainer(stack, blueprint_of(job, self._optimizer), memory.moments), job, memory
         )
-        self._descent.trainer.connect(job.training, job.validation)
         self.figures = self._descent.figures
 
     def __call__(self) -> tuple[np.ndarray, np.ndarray]:

@@ -120,6 +120,21 @@ def fit_encoder(table: Table, settings: Settings) -> tuple[Encoder, list[str]]:
     return encoder, notes
 
 
+def suspicions(
+    examples: Examples, units: np.ndarray, encoder: Encoder, target: Target, truth: np.ndarray
+) -> list[str]:
+    """Notes on columns that give the target away, and on wild values in `truth`."""
+    notes = giveaway_notes(examples, units, encoder.origins)
+    return notes if target.is_classifier else notes + outlier_notes(truth, target.names)
+
+
+def scored_rows(groups: np.ndarray | None, validation: Labelled | None) -> str:
+    """The rows that a fit's own score comes from, in words."""
+    if validation:
+        return "the validation rows"
+    return "held-out rows" if groups is None else "held-out groups"
+
+
 def fit(
     rows: Labelled,
     target: Target,
@@ -137,8 +152,7 @@ def fit(
     encoder, notes = fit_encoder(rows.table, settings)
     examples = rows.encode(encoder, target)
     units = units_of(examples, groups)
-    notes += giveaway_notes(examples, units, encoder.origins)
-    notes += [] if target.is_classifier else outlier_notes(rows.truth, target.names)
+    notes += suspicions(examples, units, encoder, target, rows.truth)
     shape = Shape(len(examples.X), encoder.width, target.is_classifier)
     bagging = Bagging(lineup(settings.preset, shape), encoder, target)
     checkpoint.match(
@@ -162,8 +176,7 @@ def fit(
             on_progress=on_progress,
             checkpoint=checkpoint if checkpoint.path else None,
         )
-    method = "held-out rows" if groups is None else "held-out groups"
-    method = "the validation rows" if validation else method
+    method = scored_rows(groups, validation)
     return conclude(bag, validation or rows, encoder, target, settings, notes, method)
 
 

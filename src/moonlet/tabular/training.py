@@ -7,7 +7,7 @@ import numpy as np
 
 from moonlet.errors import MoonletError
 from moonlet.tables.names import find_column
-from moonlet.tables.spelling import quoted
+from moonlet.tables.spelling import counted, quoted
 from moonlet.tables.table import Table, as_table
 from moonlet.tabular.crew import OnProgress
 from moonlet.tabular.examples import take
@@ -152,5 +152,4 @@ def times_of(table: Table, name: str) -> np.ndarray:
 
 
 def unlabelled_note(count: int, name: str) -> list[str]:
-    rows = "1 row" if count == 1 else f"{count:,} rows"
-    return [f"Left out {rows} with no {quoted(name)}."] if count else []
+    return [f"Left out {counted(count, 'row')} with no {quoted(name)}."] if count else []

@@ -18,9 +18,16 @@ from moonlet.tables.table import Table
 from moonlet.tabular.bagging import Bagging, assemble, validation_units
 from moonlet.tabular.calibration import Checks
 from moonlet.tabular.checkpoint import Checkpoint, digest
-from moonlet.tabular.columns import giveaway_notes, outlier_notes
 from moonlet.tabular.crew import Allowance, Crew, OnProgress
-from moonlet.tabular.fitting import Fit, Labelled, Settings, conclude, fit_encoder
+from moonlet.tabular.fitting import (
+    Fit,
+    Labelled,
+    Settings,
+    conclude,
+    fit_encoder,
+    scored_rows,
+    suspicions,
+)
 from moonlet.tabular.folds import TIME_BLOCKS, make_folds, units_of
 from moonlet.tabular.member import build
 from moonlet.tabular.recipe import Recipe, Shape, lineup
@@ -132,21 +139,15 @@ class StreamedFit:
         examples, groups = rows.encode(encoder, target), dealer.groups(sample)
         units = units_of(examples, None if groups is None else np.unique(groups, False, True)[1])
         notes = unlabelled_note(summary.unlabelled, target.names[0]) + notes
-        notes += giveaway_notes(examples, units, encoder.origins)
-        if not target.is_classifier:
-            notes += outlier_notes(target.read(self.sample.table), target.names)
+        notes += suspicions(examples, units, encoder, target, target.read(self.sample.table))
 
         random = np.random.RandomState(checkpoint.seed)
         pool = validation.encode(encoder, target) if validation else examples
         if validation:
-            folds, method = (
-                make_folds(pool, validation_units(pool), 1, random),
-                "the validation rows",
-            )
+            folds = make_folds(pool, validation_units(pool), 1, random)
         else:
             folds = make_folds(pool, units, members.folds, random)
             dealer = replace(dealer, marks=dealer.marks_for(sample, examples, units, folds.fold))
-            method = "held-out rows" if groups is None else "held-out groups"
         seeds = random.randint(2**31, size=len(members.members))
 
         def enrol(at: int) -> Pupil:
@@ -165,6 +166,7 @@ class StreamedFit:
             Bagging(members, encoder, target).warm_up(examples)
         pupils = self._run(enrol, [recipe for recipe, _ in members.members], dealer, on_progress)
         bag = assemble([pupil.trainee for pupil in pupils], [pupil.held_out for pupil in pupils])
+        method = scored_rows(groups, validation)
         fit = conclude(bag, validation or rows, encoder, target, settings, notes, method)
         return (
             fit
