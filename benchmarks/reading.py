@@ -21,7 +21,7 @@ READERS = {
 }
 PROGRAM = """
 import json, re, sys, time, polars as pl
-from moonlet.tables.reading import TableFile, read_table
+from moonlet.io.reading import TableFile, read_table
 path, times = sys.argv[1], []
 for _ in range({repeats}):
     start = time.perf_counter()

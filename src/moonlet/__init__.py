@@ -32,7 +32,8 @@ _HOMES = {
     "DivergenceError": "errors",
     "ModelFileError": "errors",
     "MoonletError": "errors",
-    "read_table": "tables.reading",
+    "MoonletWarning": "notes",
+    "read_table": "io.reading",
 }
 __all__ = sorted(_HOMES)
 

@@ -10,6 +10,7 @@ from moonlet.estimators.tabular import TabularClassifier as TabularClassifier
 from moonlet.estimators.tabular import TabularRegressor as TabularRegressor
 from moonlet.export.c_header import to_c as to_c
 from moonlet.export.onnx_file import to_onnx as to_onnx
+from moonlet.io.reading import read_table as read_table
 from moonlet.layers import Dense as Dense
 from moonlet.layers import Dropout as Dropout
 from moonlet.loading import load as load
@@ -19,6 +20,7 @@ from moonlet.network import EarlyStopping as EarlyStopping
 from moonlet.network import Every as Every
 from moonlet.network import History as History
 from moonlet.network import Network as Network
+from moonlet.notes import MoonletWarning as MoonletWarning
 from moonlet.optimizers import SGD as SGD
 from moonlet.optimizers import Adam as Adam
 from moonlet.optimizers import CosineDecay as CosineDecay
@@ -27,6 +29,5 @@ from moonlet.optimizers import InverseTimeDecay as InverseTimeDecay
 from moonlet.optimizers import StepDecay as StepDecay
 from moonlet.optimizers.lbfgs import LBFGS as LBFGS
 from moonlet.optimizers.levenberg_marquardt import LevenbergMarquardt as LevenbergMarquardt
-from moonlet.tables.reading import read_table as read_table
 
 __version__: str

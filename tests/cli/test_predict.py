@@ -6,7 +6,7 @@ import pytest
 from sklearn import metrics
 
 from moonlet import Dense, MLPClassifier, Network, TabularRegressor, load
-from moonlet.tables import blocks
+from moonlet.io import blocks
 
 pytestmark = pytest.mark.usefixtures("folder")
 

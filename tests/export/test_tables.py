@@ -10,11 +10,11 @@ import pytest
 from exported import check_exports, open_onnx, raw_columns, run_c, run_onnx
 
 from moonlet import TabularClassifier, TabularRegressor, to_onnx
-from moonlet.tables.encoding import Encoder
-from moonlet.tables.options import ReadOptions
-from moonlet.tables.reading import TableFile
+from moonlet.features.encoder import Encoder
+from moonlet.features.target import Quantities
+from moonlet.io.options import ReadOptions
+from moonlet.io.reading import TableFile
 from moonlet.tabular.ensemble import Ensemble
-from moonlet.tabular.targets import Quantities
 
 HOSTILE = ["*/ x /*", "a??/", "back\\", 'say "hi"', "nul\0end", "nul", "Größe 😀", "a\nb", "%s"]
 

@@ -9,13 +9,13 @@ import pytest
 import moonlet
 from moonlet import MoonletError
 from moonlet.demos import circles, moons
+from moonlet.io.options import ReadOptions
 from moonlet.playground.curves import BUCKETS, Curves
 from moonlet.playground.inputs import INPUTS
 from moonlet.playground.settings import PRESETS, Settings
 from moonlet.playground.shapes import SHAPES
 from moonlet.playground.tab import Tab
 from moonlet.playground.table import OwnTable
-from moonlet.tables.options import ReadOptions
 
 
 def train(tab, epochs, row=None, **settings):

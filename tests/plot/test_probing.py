@@ -5,8 +5,8 @@ import pytest
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.inspection import partial_dependence, permutation_importance
 
+from moonlet.data.table import as_table
 from moonlet.plot.probing import measure_effect, measure_importance, typical_row
-from moonlet.tables.table import as_table
 
 
 @pytest.fixture(scope="module")

@@ -2,7 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from moonlet.tables.sources import ParquetFile
+from moonlet.io.sources import ParquetFile
 from moonlet.tabular.streaming import course, local, summary
 
 

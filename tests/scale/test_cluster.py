@@ -10,7 +10,7 @@ from sklearn.model_selection import GridSearchCV
 
 from moonlet import Dense, MoonletError, Network, TabularClassifier, TabularRegressor, load
 from moonlet.cli import main
-from moonlet.tables.reading import TableFile
+from moonlet.io.reading import TableFile
 from moonlet.tabular.fitting import Settings
 from moonlet.tabular.streaming import fitting
 from moonlet.tabular.streaming.training import first_pass
@@ -135,7 +135,7 @@ def test_the_command_has_the_workers_read_the_files(cluster, frame, loss, tmp_pa
 
 
 def test_the_workers_faults_are_named(client, tmp_path, monkeypatch):
-    monkeypatch.setattr("moonlet.tables.blocks.BLOCK_BYTES", 100)  # The client sees no fault.
+    monkeypatch.setattr("moonlet.io.blocks.BLOCK_BYTES", 100)  # The client sees no fault.
     (path := tmp_path / "a.csv").write_text("a,y\n" + "1,2\n" * 500 + "1,2,3\n")
     file = TableFile(path)
     with pytest.raises(MoonletError, match="line 502 has 3 cells"):

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from moonlet import MoonletError
-from moonlet.tables.reading import TableFile
+from moonlet.io.reading import TableFile
 
 ROWS = [f'{n},"{"São" if n > 700 else "Oslo"},\nfloor {n % 7}",{n / 4}' for n in range(1000)]
 TEXT = "\n".join(["A title", "", "number,place,size", *ROWS]) + "\n"
@@ -46,7 +46,7 @@ def test_a_folder_whose_files_differ_in_their_columns_order(sales, tmp_path):
 
 
 def test_a_fault_in_a_part_is_reported_with_its_line_in_the_file(tmp_path, monkeypatch):
-    monkeypatch.setattr("moonlet.tables.blocks.BLOCK_BYTES", 2000)
+    monkeypatch.setattr("moonlet.io.blocks.BLOCK_BYTES", 2000)
     (tmp_path / "a.csv").write_text("a,b\n" + "1,2\n" * 2000 + "1,2,3\n")
     with pytest.raises(MoonletError, match="line 2002 has 3 cells"):
         TableFile(tmp_path / "a.csv").parts(1500)[-1].read()
@@ -54,6 +54,6 @@ def test_a_fault_in_a_part_is_reported_with_its_line_in_the_file(tmp_path, monke
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 def test_rows_are_estimated_from_the_first_block(pack, sales, tmp_path, monkeypatch):
-    monkeypatch.setattr("moonlet.tables.blocks.BLOCK_BYTES", 1_000_000)
+    monkeypatch.setattr("moonlet.io.blocks.BLOCK_BYTES", 1_000_000)
     (tmp_path / "a.csv").write_bytes(pack(sales(50_000).write_csv().encode()))
     assert TableFile(tmp_path / "a.csv").estimate_rows() == pytest.approx(50_000, rel=0.3)

@@ -10,8 +10,8 @@ import pytest
 
 from moonlet import MoonletError, TabularClassifier, TabularRegressor, load
 from moonlet.cli import main
-from moonlet.tables.encoding import Encoder
-from moonlet.tables.reading import ReadingWarning, TableFile
+from moonlet.features.encoder import Encoder
+from moonlet.io.reading import ReadingWarning, TableFile
 from moonlet.tabular.fitting import Settings
 from moonlet.tabular.streaming import fitting, memory, training
 from moonlet.tabular.streaming.batches import FileSource

@@ -5,12 +5,12 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from moonlet.tables.encoding import Encoder
-from moonlet.tables.encoding_numbers import WAVE
-from moonlet.tables.table import as_table
+from moonlet.data.table import as_table
+from moonlet.features.encoder import Encoder
+from moonlet.features.numeric import WAVE
+from moonlet.features.target import choose_task
 from moonlet.tabular.columns import giveaway_notes, id_columns
 from moonlet.tabular.examples import Examples
-from moonlet.tabular.targets import choose_task
 
 
 def encode(training, later=None):

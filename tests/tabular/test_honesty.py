@@ -5,8 +5,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from moonlet import Dense, MoonletError, Network, TabularClassifier, TabularRegressor
-from moonlet.tables.encoding import Encoder
-from moonlet.tables.table import as_table
+from moonlet.data.table import as_table
+from moonlet.features.encoder import Encoder
 from moonlet.tabular.bagging import assemble
 from moonlet.tabular.calibration import Checks
 from moonlet.tabular.examples import Examples

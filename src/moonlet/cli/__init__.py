@@ -18,6 +18,7 @@ import typer
 from moonlet.cli.output import complain
 from moonlet.errors import MoonletError
 from moonlet.extras import MissingExtraError, needing_extra
+from moonlet.notes import COMMAND_LINE
 
 COMMANDS = ["train", "predict", "evaluate", "inspect", "export", "demo", "playground"]
 
@@ -71,7 +72,10 @@ def main(arguments: list[str] | None = None) -> None:
         except KeyboardInterrupt:
             complain("Interrupted.")
             raise typer.Exit(128 + signal.SIGINT) from None
-        except (MoonletError, OSError, MemoryError, MissingExtraError) as error:
+        except MoonletError as error:
+            complain(f"Error: {error.text(COMMAND_LINE)}")
+            raise typer.Exit(1) from None
+        except (OSError, MemoryError, MissingExtraError) as error:
             reason = "There is not enough memory." if isinstance(error, MemoryError) else error
             complain(f"Error: {reason}")
             raise typer.Exit(1) from None

@@ -8,13 +8,13 @@ import numpy as np
 import polars as pl
 
 from moonlet.cli.models import MatrixModel
+from moonlet.data.names import find_columns
+from moonlet.data.table import Table, as_table
 from moonlet.errors import MoonletError
-from moonlet.tables.names import find_columns, listing
-from moonlet.tables.options import ReadOptions
-from moonlet.tables.reading import TableFile
-from moonlet.tables.rows import Rows
-from moonlet.tables.spelling import counted, quoted
-from moonlet.tables.table import Table, as_table
+from moonlet.io.options import ReadOptions
+from moonlet.io.reading import TableFile
+from moonlet.io.rows import Rows
+from moonlet.notes import counted, listing, quoted
 from moonlet.tabular.model import TableModel, count_rows
 
 _UNSEEN, _FAR_OUT = "a category not seen in training", "a number far outside the training range"

@@ -9,7 +9,7 @@ from moonlet.cli.output import command_line, progress, say, show_json, show_note
 from moonlet.cli.paths import check_not_tables, check_outputs
 from moonlet.cli.scores import score_json, show_score
 from moonlet.errors import MoonletError
-from moonlet.tables.options import ReadOptions
+from moonlet.io.options import ReadOptions
 
 if TYPE_CHECKING:
     from moonlet.cli.evaluation import Evaluation
@@ -34,7 +34,7 @@ def evaluate(
     from moonlet.cli.applying import Application
     from moonlet.cli.evaluation import Evaluation
     from moonlet.cli.models import MatrixModel, open_model
-    from moonlet.tables.spelling import counted
+    from moonlet.notes import counted
 
     opened = open_model(model)
     names = opened.target.names

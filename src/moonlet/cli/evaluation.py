@@ -5,12 +5,13 @@ import polars as pl
 
 from moonlet.cli.applying import Application, Batch
 from moonlet.cli.models import MatrixModel
+from moonlet.data.spelling import UNSEEN
+from moonlet.data.table import Table, as_table
 from moonlet.errors import MoonletError
-from moonlet.tables.spelling import UNSEEN, counted, quoted
-from moonlet.tables.table import Table, as_table
+from moonlet.features.target import Classes, Target
+from moonlet.notes import counted, quoted
 from moonlet.tabular.scoring import Score
 from moonlet.tabular.tally import new_tally
-from moonlet.tabular.targets import Classes, Target
 
 SAMPLE_CELLS = 5_000_000
 KEY, LINE = "\0key", "\0line"

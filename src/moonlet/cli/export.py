@@ -31,7 +31,7 @@ def export(
     check_outputs([out], [model])
 
     from moonlet import to_c, to_onnx
-    from moonlet.tables.names import listing
+    from moonlet.notes import listing
 
     fitted, dtype = _opened(model), "float32" if float32 else None
     if suffix == ".onnx":

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 from moonlet.cli.options import JsonOption, TableArgument, reads_tables
 from moonlet.cli.output import progress, say, show_json, show_table
-from moonlet.tables.options import ReadOptions
+from moonlet.io.options import ReadOptions
 
 if TYPE_CHECKING:
-    from moonlet.tables.reading import TableFile
+    from moonlet.io.reading import TableFile
 
 EXAMPLES = 4
 
@@ -16,7 +16,7 @@ EXAMPLES = 4
 @reads_tables
 def inspect(file: TableArgument, reading: ReadOptions, as_json: JsonOption = False) -> None:
     """Show how a file is read: its format, rows and column types."""
-    from moonlet.tables.reading import TableFile
+    from moonlet.io.reading import TableFile
 
     with progress(f"Reading {file}"):
         table = TableFile(file, reading)
@@ -38,7 +38,7 @@ def inspect(file: TableArgument, reading: ReadOptions, as_json: JsonOption = Fal
 
 def short_form(table: "TableFile", rows: int) -> str:
     """What was read, in one line."""
-    from moonlet.tables.spelling import counted
+    from moonlet.notes import counted
 
     types = ("ignored" if name in table.ignored else kind for name, kind in table.types.items())
     kinds = ", ".join(f"{count:,} {kind}" for kind, count in Counter(types).items())

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from moonlet.cli.output import show_notes
-from moonlet.tables.reading import TableFile
-from moonlet.tables.table import Table
+from moonlet.data.table import Table
+from moonlet.features.target import Task, choose_task
+from moonlet.io.reading import TableFile
 from moonlet.tabular import training
 from moonlet.tabular.fitting import Fit, Settings
 from moonlet.tabular.streaming import training as streaming
@@ -17,7 +18,6 @@ from moonlet.tabular.streaming.batches import FileSource
 from moonlet.tabular.streaming.fitting import Stream
 from moonlet.tabular.streaming.local import LocalStream
 from moonlet.tabular.streaming.memory import is_too_large
-from moonlet.tabular.targets import Task, choose_task
 
 
 class Intake(NamedTuple):

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from moonlet import modelfile
+from moonlet.data.names import positional_names
+from moonlet.data.table import Conventions, Types
+from moonlet.features.target import Classes, Quantities, Target
 from moonlet.files import PathLike
 from moonlet.loading import load, load_table_model
-from moonlet.tables.names import positional_names
-from moonlet.tables.table import Conventions, Types
 from moonlet.tabular.model import TableModel
-from moonlet.tabular.targets import Classes, Quantities, Target
 
 
 @dataclass(frozen=True)

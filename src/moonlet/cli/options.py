@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from moonlet.tables.options import BadRows, DateOrder, DecimalMark, ReadOptions
+from moonlet.io.options import BadRows, DateOrder, DecimalMark, ReadOptions
 
 TableArgument = Annotated[
     str,

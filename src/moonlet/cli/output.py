@@ -14,6 +14,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TextIO
 
+from moonlet.notes import COMMAND_LINE, Note
+
 _CONTROL = re.compile("[\0-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 
 
@@ -37,9 +39,13 @@ def complain(line: str) -> None:
     _print(printable(line), sys.stderr)
 
 
-def show_notes(notes: Iterable[str]) -> None:
-    for note in notes:
-        complain(f"Note: {note}")
+def worded(notes: Iterable[Note | str]) -> list[str]:
+    return [note if isinstance(note, str) else note.text(COMMAND_LINE) for note in notes]
+
+
+def show_notes(notes: Iterable[Note | str]) -> None:
+    for text in worded(notes):
+        complain(f"Note: {text}")
 
 
 def show_json(result: Any) -> None:
@@ -86,6 +92,8 @@ def _print(text: str, stream: TextIO) -> None:
 
 
 def _plain(value: Any) -> Any:
+    if isinstance(value, Note):
+        return value.text(COMMAND_LINE)
     value = value.tolist() if hasattr(value, "tolist") else value
     if isinstance(value, dict):
         return {str(key): _plain(item) for key, item in value.items()}

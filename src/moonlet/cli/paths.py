@@ -10,7 +10,7 @@ from typing import IO
 
 from moonlet.errors import MoonletError
 from moonlet.files import PathLike, atomic_open, check_writable
-from moonlet.tables.options import TABLE_SUFFIXES
+from moonlet.io.options import TABLE_SUFFIXES
 
 
 def check_outputs(outputs: Iterable[PathLike | None], inputs: Iterable[PathLike | None]) -> None:

@@ -8,7 +8,7 @@ from typer import Argument, Option
 from moonlet.cli.options import reads_tables
 from moonlet.cli.output import complain, show_notes
 from moonlet.errors import MoonletError
-from moonlet.tables.options import ReadOptions
+from moonlet.io.options import ReadOptions
 
 USUAL_PORT = 8642  # The same from one day to the next, so that bookmarked settings open.
 

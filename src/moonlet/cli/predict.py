@@ -12,7 +12,7 @@ from moonlet.cli.options import JsonOption, ModelArgument, TableArgument, reads_
 from moonlet.cli.output import progress, say, show_json, show_notes
 from moonlet.cli.paths import check_outputs, open_output
 from moonlet.errors import MoonletError
-from moonlet.tables.options import ReadOptions
+from moonlet.io.options import ReadOptions
 
 if TYPE_CHECKING:
     import numpy as np
@@ -53,8 +53,8 @@ def predict(
 
     from moonlet.cli.applying import Application
     from moonlet.cli.models import open_model
-    from moonlet.tables.spelling import counted
-    from moonlet.tables.writing import write_csv
+    from moonlet.io.writing import write_csv
+    from moonlet.notes import counted
 
     applied = Application(open_model(model), file, reading, keep=keep or ())
     frames = _results(applied, interval)
@@ -75,9 +75,9 @@ def predict(
 def _results(applied: "Application", coverage: float | None) -> Iterator["Result"]:
     import polars as pl
 
-    from moonlet.tables.spelling import as_text
+    from moonlet.data.spelling import as_text
+    from moonlet.features.target import Classes
     from moonlet.tabular.model import Prediction, TableModel
-    from moonlet.tabular.targets import Classes
 
     model, target = applied.model, applied.model.target
     suffixes = [f"_{name}" for name in target.names] if len(target.names) > 1 else [""]

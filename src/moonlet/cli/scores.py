@@ -18,7 +18,7 @@ def score_json(score: "Score") -> dict[str, Any]:
 
 
 def show_score(score: "Score") -> None:
-    from moonlet.tables.spelling import counted, percent  # It loads NumPy, which --help can spare.
+    from moonlet.notes import counted, percent  # It loads NumPy, which --help can spare.
 
     spellings: dict[str, tuple[str, Callable[[float], str]]] = {
         "accuracy": ("accuracy", percent),

@@ -10,15 +10,15 @@ from typer import Option
 
 from moonlet.cli.inspect import short_form
 from moonlet.cli.options import JsonOption, ReportOption, TableArgument, reads_tables
-from moonlet.cli.output import command_line, progress, say, show_json, show_notes
+from moonlet.cli.output import command_line, progress, say, show_json, show_notes, worded
 from moonlet.cli.paths import check_not_tables, check_outputs, is_same_file, unused_path
 from moonlet.cli.scores import score_json, show_score
 from moonlet.errors import MoonletError
-from moonlet.tables.options import ReadOptions
+from moonlet.io.options import ReadOptions
 
 if TYPE_CHECKING:
-    from moonlet.tables.reading import TableFile
-    from moonlet.tables.table import Table
+    from moonlet.data.table import Table
+    from moonlet.io.reading import TableFile
     from moonlet.tabular.model import TableModel
 
 # What to do about a note, by a phrase in it.
@@ -92,11 +92,11 @@ def train(
     check_not_tables(out, report, checkpoint)
 
     from moonlet.cli.intake import stream_for, take_in
-    from moonlet.tables.names import find_column, find_columns
-    from moonlet.tables.reading import TableFile
-    from moonlet.tables.spelling import counted
+    from moonlet.data.names import find_column, find_columns
+    from moonlet.features.target import has_value
+    from moonlet.io.reading import TableFile
+    from moonlet.notes import counted
     from moonlet.tabular.fitting import Settings
-    from moonlet.tabular.targets import has_value
 
     settings = Settings(preset, time_limit, seed, jobs, checkpoint=checkpoint)
     with ExitStack() as cluster:
@@ -165,9 +165,9 @@ def _open_test(
     path: str, source: "TableFile", table: "Table", target: str, group: str | None, use: list[str]
 ) -> "TableFile":
     """The test file, which need not have the columns that training leaves out."""
-    from moonlet.tables.reading import TableFile
+    from moonlet.features.target import has_value
+    from moonlet.io.reading import TableFile
     from moonlet.tabular.columns import id_columns
-    from moonlet.tabular.targets import has_value
 
     unneeded = {group, *id_columns(table.take(has_value(table, target)))} - {target, *use}
     types = {name: "empty" if name in unneeded else kind for name, kind in source.types.items()}
@@ -192,4 +192,5 @@ def _show_result(model: "TableModel", seconds: float, out: str) -> None:
 
 
 def _with_hint(note: str) -> str:
+    note = worded([note])[0]
     return note + "".join(hint for phrase, hint in _HINTS.items() if phrase in note)

@@ -17,7 +17,7 @@ from distributed import Client, KilledWorker
 
 from moonlet.distributed.rounds import RETRIES, Rounds
 from moonlet.errors import MoonletError
-from moonlet.tables.reading import TableFile
+from moonlet.io.reading import TableFile
 from moonlet.tabular.spreading import WHOLE_MODELS_IN_GRAPHS
 from moonlet.tabular.streaming.batches import FileSource, Source
 from moonlet.tabular.streaming.course import Cut

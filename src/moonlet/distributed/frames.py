@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 from distributed import get_client
 
+from moonlet.data.names import positional_names
+from moonlet.data.table import Table, as_table
 from moonlet.distributed.cluster import ClusterStream
 from moonlet.errors import MoonletError
-from moonlet.tables.names import positional_names
-from moonlet.tables.table import Table, as_table
 from moonlet.tabular.streaming.fitting import Stream
 from moonlet.tabular.streaming.local import LocalStream
 

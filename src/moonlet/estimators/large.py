@@ -12,12 +12,12 @@ import numpy as np
 from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
+from moonlet.data.names import find_column
+from moonlet.data.table import as_table
 from moonlet.errors import MoonletError
-from moonlet.tables.names import find_column
-from moonlet.tables.options import ReadOptions
-from moonlet.tables.table import as_table
+from moonlet.features.target import Classes, Target
+from moonlet.io.options import ReadOptions
 from moonlet.tabular.fitting import Fit, Labelled, Settings
-from moonlet.tabular.targets import Classes, Target
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
@@ -94,7 +94,7 @@ class _Answer:
         return getattr(self.estimator, self.name)(X, *self.args, **self.options)
 
     def for_file(self, path: Any) -> Any:
-        from moonlet.tables.reading import TableFile
+        from moonlet.io.reading import TableFile
 
         model = self.estimator.model_
         file = TableFile(path, types=model.types, conventions=model.conventions)
@@ -121,7 +121,7 @@ class _Answer:
 
 def _warn(notes: Sequence[str]) -> None:
     """As `read_table` does, of what was skipped or assumed."""
-    from moonlet.tables.reading import ReadingWarning
+    from moonlet.io.reading import ReadingWarning
 
     for note in notes:
         warnings.warn(note, ReadingWarning, stacklevel=4)
@@ -132,7 +132,7 @@ def _added(counts: Sequence[dict[str, int]]) -> dict[str, int]:
 
 
 def _open_file(path: Any, columns: Columns, categorical: Sequence[str], _: bool) -> tuple[Any, ...]:
-    from moonlet.tables.reading import TableFile
+    from moonlet.io.reading import TableFile
     from moonlet.tabular.streaming.batches import FileSource
     from moonlet.tabular.streaming.local import LocalStream
 

@@ -12,14 +12,14 @@ from sklearn.utils.validation import (
     column_or_1d,
 )
 
+from moonlet.data.spelling import as_text
 from moonlet.errors import MoonletError
 from moonlet.estimators.large import takes_large_tables
 from moonlet.estimators.tabular_base import TabularEstimator, with_rows
+from moonlet.features.target import Classes, Quantities, Target
 from moonlet.network.data import weights_of_classes
-from moonlet.tables.spelling import as_text
 from moonlet.tabular.fitting import Labelled
 from moonlet.tabular.model import TableModel
-from moonlet.tabular.targets import Classes, Quantities, Target
 
 
 class TabularClassifier(ClassifierMixin, TabularEstimator):

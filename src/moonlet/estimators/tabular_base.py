@@ -13,14 +13,14 @@ from sklearn.utils.validation import (
     check_random_state,
 )
 
+from moonlet.data.table import Table, as_table
 from moonlet.errors import MoonletError
 from moonlet.estimators.large import Columns, fit_large, is_large, takes_large_tables
+from moonlet.features.target import Target
 from moonlet.files import PathLike
 from moonlet.network.data import check_weights
-from moonlet.tables.table import Table, as_table
 from moonlet.tabular.fitting import Labelled, Settings, fit
 from moonlet.tabular.model import Prediction, TableModel, count_rows
-from moonlet.tabular.targets import Target
 
 
 class TabularEstimator(BaseEstimator):

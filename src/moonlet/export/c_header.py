@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from moonlet.data.spelling import as_text
 from moonlet.errors import MoonletError
 from moonlet.export import c_text
 from moonlet.export.c_loops import Body
@@ -14,8 +15,7 @@ from moonlet.export.graph import Input, Vector
 from moonlet.export.models import describe
 from moonlet.export.program import Column, Program
 from moonlet.files import PathLike, write_atomically
-from moonlet.tables.names import listing
-from moonlet.tables.spelling import as_text
+from moonlet.notes import listing
 
 # Allowances for what depends on the compiler. The tests hold them against gcc's own figures.
 _CODE_BYTES, _STATEMENT_BYTES = 256, 128

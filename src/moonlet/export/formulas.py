@@ -22,6 +22,7 @@ from moonlet.export.graph import (
     softmax,
     step,
 )
+from moonlet.features.numeric import BOUND, MISSING, VALUE, WAVE, Numbers
 from moonlet.layers import (
     Blend,
     CategoryLookup,
@@ -33,7 +34,6 @@ from moonlet.layers import (
 )
 from moonlet.layers.activations import GELU_CUBIC, GELU_LINEAR, LEAK, SELU_ALPHA, SELU_SCALE
 from moonlet.network import Network
-from moonlet.tables.encoding_numbers import BOUND, MISSING, VALUE, WAVE, Numbers
 
 
 def _selu(z: Vector) -> Vector:

@@ -6,6 +6,10 @@ import numpy as np
 import polars as pl
 
 from moonlet.checks import check_choice
+from moonlet.data.convert import category_keys
+from moonlet.data.schema.numbers import parse_numbers
+from moonlet.data.spelling import MISSING
+from moonlet.data.table import Conventions
 from moonlet.errors import MoonletError
 from moonlet.estimators.wrappers import winner
 from moonlet.export.formulas import forward, number_features
@@ -23,15 +27,11 @@ from moonlet.export.graph import (
     step,
 )
 from moonlet.export.program import UNITS, Column, Program
+from moonlet.features.categorical import Category
+from moonlet.features.target import Classes
 from moonlet.network import Network
-from moonlet.tables.convert import category_keys
-from moonlet.tables.encoding_categories import Category
-from moonlet.tables.numerals import parse_numbers
-from moonlet.tables.spelling import MISSING
-from moonlet.tables.table import Conventions
 from moonlet.tabular.ensemble import Ensemble
 from moonlet.tabular.model import TableModel
-from moonlet.tabular.targets import Classes
 
 # Spellings that raw rows often have, and that `predict` takes for missing or for a boolean.
 _COMMON = sorted(

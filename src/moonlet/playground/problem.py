@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.model_selection import train_test_split
 
+from moonlet.data.spelling import as_text
 from moonlet.errors import MoonletError
+from moonlet.notes import counted, listing, quoted
 from moonlet.playground.inputs import derive
 from moonlet.playground.settings import MAX_ROWS, Settings
 from moonlet.playground.shapes import SHAPES
 from moonlet.playground.table import OwnTable, complete_rows
-from moonlet.tables.names import listing
-from moonlet.tables.spelling import as_text, counted, quoted
 
 MIN_ROWS = 10
 _LARGEST = 1e100  # Squares of larger values are near overflow.

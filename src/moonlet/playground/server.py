@@ -19,13 +19,13 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from moonlet.errors import MoonletError
+from moonlet.io.options import ReadOptions
 from moonlet.playground.guard import LocalOnly
 from moonlet.playground.inputs import INPUTS
 from moonlet.playground.settings import MAX_LAYERS, MAX_UNITS, PRESETS, Settings
 from moonlet.playground.shapes import SHAPES
 from moonlet.playground.tab import Tab
 from moonlet.playground.table import OwnTable
-from moonlet.tables.options import ReadOptions
 
 HOST = "127.0.0.1"
 MAX_UPLOAD_BYTES = 20_000_000

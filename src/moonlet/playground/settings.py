@@ -9,9 +9,9 @@ from moonlet.checks import check_choice
 from moonlet.demos import circles, moons
 from moonlet.errors import MoonletError
 from moonlet.layers.initializers import INITIALIZERS
+from moonlet.notes import quoted
 from moonlet.playground.inputs import INPUTS
 from moonlet.playground.shapes import SHAPES
-from moonlet.tables.spelling import quoted
 
 MAX_LAYERS, MAX_UNITS, MAX_ROWS, MAX_CLASSES = 6, 64, 5000, 10
 ACTIVATIONS = "tanh", "relu", "sigmoid", "identity", "leaky_relu", "selu", "silu", "gelu"

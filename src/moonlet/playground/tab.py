@@ -8,6 +8,7 @@ from typing import Any
 
 from moonlet.checks import check_count
 from moonlet.errors import MoonletError
+from moonlet.io.options import ReadOptions
 from moonlet.playground import download
 from moonlet.playground.problem import Problem
 from moonlet.playground.run import Run
@@ -16,7 +17,6 @@ from moonlet.playground.settings import Settings
 from moonlet.playground.table import OwnTable
 from moonlet.playground.trace import trace
 from moonlet.playground.views import View
-from moonlet.tables.options import ReadOptions
 
 FRAME_SECONDS = 0.01
 """Training for longer would leave too little of a thirtieth of a second to send and draw."""

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from moonlet.data.names import find_column
+from moonlet.data.table import ColumnType, as_table
 from moonlet.errors import MoonletError
+from moonlet.features.target import choose_task
+from moonlet.io.opening import Input
+from moonlet.io.options import ReadOptions
+from moonlet.io.reading import TableFile
+from moonlet.notes import listing, quoted
 from moonlet.playground.settings import MAX_CLASSES, Settings
-from moonlet.tables.names import find_column, listing
-from moonlet.tables.opening import Input
-from moonlet.tables.options import ReadOptions
-from moonlet.tables.reading import TableFile
-from moonlet.tables.spelling import quoted
-from moonlet.tables.table import ColumnType, as_table
-from moonlet.tabular.targets import choose_task
 
 MAX_CELLS = 20_000_000
 

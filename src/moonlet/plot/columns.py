@@ -7,12 +7,12 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from moonlet.checks import check_count
+from moonlet.data.table import Table
 from moonlet.errors import MoonletError
+from moonlet.notes import quoted
 from moonlet.plot import style
 from moonlet.plot.probing import Effect, measure_effect, measure_importance, present
 from moonlet.plot.subject import Subject, column_named, title_of
-from moonlet.tables.spelling import quoted
-from moonlet.tables.table import Table
 
 MOST_LINES = 4
 

@@ -8,12 +8,12 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 from matplotlib.ticker import MaxNLocator
 
+from moonlet.data.table import Table, as_table
 from moonlet.errors import MoonletError
+from moonlet.notes import quoted
 from moonlet.plot import style
 from moonlet.plot.probing import present, typical_row, with_values
 from moonlet.plot.subject import Subject, class_codes, column_named, name_of, targets, title_of
-from moonlet.tables.spelling import quoted
-from moonlet.tables.table import Table, as_table
 
 MOST_CLASSES = len(style.COLORS) * len(style.MARKERS)
 _GRID_CELLS = 4_000_000

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from moonlet.data.table import Table
 from moonlet.plot.style import sample
-from moonlet.tables.table import Table
 
 Predict = Callable[[Table], np.ndarray]
 

@@ -8,8 +8,8 @@ import narwhals as nw
 import numpy as np
 from scipy.sparse import issparse
 
+from moonlet.data.table import Table, as_table
 from moonlet.errors import MoonletError
-from moonlet.tables.table import Table, as_table
 
 
 class Rows(NamedTuple):

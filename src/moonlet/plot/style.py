@@ -12,8 +12,8 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 from matplotlib.ticker import MaxNLocator, MultipleLocator
 from rich.cells import cell_len
 
+from moonlet.data.table import ColumnType
 from moonlet.errors import MoonletError
-from moonlet.tables.table import ColumnType
 
 # Okabe and Ito's colours, which stay distinct under the common kinds of colour blindness. No plot
 # relies on them alone: classes differ in marker too, and lines in dashes.

@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from moonlet.data.names import find_column
+from moonlet.data.spelling import as_text
+from moonlet.data.table import Table
 from moonlet.errors import MoonletError
 from moonlet.estimators.wrappers import innermost, winner
 from moonlet.network import Network
+from moonlet.notes import counted, quoted
 from moonlet.plot.rows import Rows, as_floats, column_names, rows_of
-from moonlet.tables.names import find_column
-from moonlet.tables.spelling import as_text, counted, quoted
-from moonlet.tables.table import Table
 
 
 class Subject:

@@ -12,15 +12,15 @@ from sklearn.linear_model import Ridge, RidgeCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
+from moonlet.data.spelling import match_levels
+from moonlet.data.table import Table
+from moonlet.features.target import Classes
 from moonlet.layers import Dense
 from moonlet.network import Network
 from moonlet.optimizers import Adam, CosineDecay
 from moonlet.plot.style import sample
 from moonlet.report.trial import Trial
-from moonlet.tables.spelling import match_levels
-from moonlet.tables.table import Table
 from moonlet.tabular.fitting import Labelled
-from moonlet.tabular.targets import Classes
 
 FOLDS = 5
 LEAST_ROWS = 20

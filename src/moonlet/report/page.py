@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from moonlet.data.names import find_column
 from moonlet.files import PathLike, write_atomically
+from moonlet.notes import counted, percent
 from moonlet.plot.probing import Importance, errors, measure_importance
 from moonlet.plot.style import one_line
 from moonlet.report import pictures
 from moonlet.report.trial import Source, Trial
 from moonlet.report.verdict import by_class, judge
 from moonlet.report.wording import cell, like, without_folder
-from moonlet.tables.names import find_column
-from moonlet.tables.spelling import counted, percent
 from moonlet.tabular.fitting import Fit, HeldOut
 
 MOST_BARS = 12

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from moonlet.tables.reading import TableFile
-from moonlet.tables.spelling import as_text
-from moonlet.tables.table import Table
+from moonlet.data.spelling import as_text
+from moonlet.data.table import Table
+from moonlet.features.target import Classes
+from moonlet.io.reading import TableFile
 from moonlet.tabular.fitting import Fit, HeldOut, Labelled
 from moonlet.tabular.folds import units_of
-from moonlet.tabular.targets import Classes
 
 NEW_CLASS = "(not in training)"
 

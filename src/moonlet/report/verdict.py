@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
+from moonlet.notes import counted, percent
 from moonlet.plot.probing import commonest, errors
 from moonlet.plot.scores import share_interval
 from moonlet.plot.style import one_line
 from moonlet.report.baselines import constant_guess, linear_model
 from moonlet.report.trial import Trial
 from moonlet.report.wording import like, number
-from moonlet.tables.spelling import counted, percent
 from moonlet.tabular.scoring import figures
 from moonlet.tabular.tally import LEAST_PROBABILITY
 

@@ -4,8 +4,8 @@ from pathlib import PurePath
 
 import numpy as np
 
+from moonlet.data.table import Table
 from moonlet.plot.style import one_line
-from moonlet.tables.table import Table
 
 
 def number(value: float, digits: int = 3) -> str:

@@ -7,7 +7,8 @@ from functools import partial
 
 import numpy as np
 
-from moonlet.tables.encoding import Encoder
+from moonlet.features.encoder import Encoder
+from moonlet.features.target import Target
 from moonlet.tabular.calibration import Checks, Curve
 from moonlet.tabular.checkpoint import Checkpoint
 from moonlet.tabular.choices import choose
@@ -18,7 +19,6 @@ from moonlet.tabular.folds import make_folds, units_of
 from moonlet.tabular.member import build
 from moonlet.tabular.recipe import Lineup, Recipe
 from moonlet.tabular.spreading import crew_for
-from moonlet.tabular.targets import Target
 from moonlet.tabular.trainee import Trainee
 
 _LEAST_STEPS = 100

@@ -17,12 +17,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from moonlet import modelfile
+from moonlet.data.table import Table
 from moonlet.errors import ModelFileError, MoonletError
+from moonlet.features.target import Target
 from moonlet.files import check_writable
-from moonlet.tables.table import Table
 from moonlet.tabular.ensemble import arrays_under, prefixed
 from moonlet.tabular.recipe import Lineup
-from moonlet.tabular.targets import Target
 from moonlet.tabular.trainee import Trainee
 
 if TYPE_CHECKING:

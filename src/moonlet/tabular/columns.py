@@ -6,10 +6,10 @@ from itertools import compress
 
 import numpy as np
 
-from moonlet.tables.spelling import quoted
-from moonlet.tables.table import Table
+from moonlet.data.table import Table
+from moonlet.features.target import has_value
+from moonlet.notes import quoted
 from moonlet.tabular.examples import Examples
-from moonlet.tabular.targets import has_value
 
 _LEAST_ID_ROWS = 5
 _NUMBERED = "row|line|record|serial|sr|sl|s|case|order|invoice|ticket|account|customer|sample|obs"

@@ -9,13 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from moonlet.checks import check_choice, check_count, check_number
+from moonlet.data.names import find_column
+from moonlet.data.table import Table
 from moonlet.engine.threads import allowed_threads
 from moonlet.errors import MoonletError
+from moonlet.features.encoder import Encoder
+from moonlet.features.target import Target
 from moonlet.files import PathLike
-from moonlet.tables.encoding import Encoder
-from moonlet.tables.names import find_column, listing
-from moonlet.tables.spelling import quoted
-from moonlet.tables.table import Table
+from moonlet.notes import listing, quoted
 from moonlet.tabular.bagging import Bag, Bagging
 from moonlet.tabular.calibration import Curve
 from moonlet.tabular.checkpoint import Checkpoint, digest
@@ -27,7 +28,6 @@ from moonlet.tabular.intervals import Intervals
 from moonlet.tabular.model import TableModel
 from moonlet.tabular.recipe import PRESETS, Shape, lineup
 from moonlet.tabular.scoring import score
-from moonlet.tabular.targets import Target
 
 _WARM_START_SECONDS = 0.3  # What warming up takes beyond this is compiling, which is not counted.
 _FINISHING_SHARE = 0.04  # Of a time limit, kept for the last checks and the choices.

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from moonlet.features.encoder import Encoder
+from moonlet.features.target import Target
 from moonlet.layers import (
     Blend,
     CategoryLookup,
@@ -13,11 +15,9 @@ from moonlet.layers import (
 )
 from moonlet.layers.number_embedding import WIDTH
 from moonlet.network import Network
-from moonlet.tables.encoding import Encoder
 from moonlet.tabular.examples import Examples
 from moonlet.tabular.recipe import Recipe
 from moonlet.tabular.relevance import relevance
-from moonlet.tabular.targets import Target
 
 _START_ROWS, _EDGE_ROWS = 1024, 8192
 _LEAST_REACH = 0.002  # Of a ramp. A steeper one would magnify the rounding of float32.

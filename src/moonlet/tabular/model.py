@@ -8,14 +8,14 @@ from typing import Any, Self, get_origin
 import numpy as np
 
 from moonlet import modelfile
+from moonlet.data.table import Conventions, Table, Types, as_table
 from moonlet.errors import MoonletError
+from moonlet.features.encoder import Encoder
+from moonlet.features.target import Classes, Quantities, Target, rebuild_target
 from moonlet.files import PathLike
-from moonlet.tables.encoding import Encoder
-from moonlet.tables.table import Conventions, Table, Types, as_table
 from moonlet.tabular.ensemble import Ensemble, arrays_under, prefixed
 from moonlet.tabular.intervals import Intervals
 from moonlet.tabular.scoring import Score
-from moonlet.tabular.targets import Classes, Quantities, Target, rebuild_target
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from moonlet.features.target import Classes, Target
 from moonlet.tabular.tally import new_tally
-from moonlet.tabular.targets import Classes, Target
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from moonlet.tabular.targets import Classes, Quantities, Target
+from moonlet.features.target import Classes, Quantities, Target
 
 LEAST_PROBABILITY = 1e-15  # As for a label that training never met.
 

@@ -5,17 +5,17 @@ from dataclasses import replace
 
 import numpy as np
 
+from moonlet.data.names import find_column
+from moonlet.data.table import Table, as_table
 from moonlet.errors import MoonletError
-from moonlet.tables.names import find_column
-from moonlet.tables.spelling import counted, quoted
-from moonlet.tables.table import Table, as_table
+from moonlet.features.target import Target, choose_task, has_value, target_of
+from moonlet.notes import counted, quoted
 from moonlet.tabular.crew import OnProgress
 from moonlet.tabular.examples import take
 from moonlet.tabular.fitting import Fit, HeldOut, Labelled, Settings, fit, scored_on
 from moonlet.tabular.folds import latest_rows, time_blocks
 from moonlet.tabular.intervals import Intervals
 from moonlet.tabular.model import TableModel
-from moonlet.tabular.targets import Target, choose_task, has_value, target_of
 
 
 def train(

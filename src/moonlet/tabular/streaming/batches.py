@@ -6,11 +6,11 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from moonlet.data.table import Table
 from moonlet.errors import MoonletError
-from moonlet.tables.reading import TableFile
-from moonlet.tables.spelling import quoted
-from moonlet.tables.table import Table
-from moonlet.tabular.targets import has_value
+from moonlet.features.target import has_value
+from moonlet.io.reading import TableFile
+from moonlet.notes import quoted
 
 KEYS = 2**63
 """Keys are below this. The least keys make the sample, and a key's remainder picks its piece."""

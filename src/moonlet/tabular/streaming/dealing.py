@@ -11,13 +11,13 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from moonlet.tables.encoding import Encoder
-from moonlet.tables.table import Table
+from moonlet.data.table import Table
+from moonlet.features.encoder import Encoder
+from moonlet.features.target import Target, has_value
 from moonlet.tabular.examples import Examples
 from moonlet.tabular.fitting import Labelled
 from moonlet.tabular.folds import row_hashes
 from moonlet.tabular.streaming.batches import KEYS, Batch, Keyed, Roles, Source
-from moonlet.tabular.targets import Target, has_value
 
 _NO_FOLD = -1
 _MOSTLY_ALIKE = 0.9  # Of rows with the same inputs, the share with the same target, if copies.

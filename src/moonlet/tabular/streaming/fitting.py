@@ -10,11 +10,12 @@ from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
+from moonlet.data.table import Table
 from moonlet.errors import MoonletError
-from moonlet.tables.encoding import Encoder
-from moonlet.tables.encoding_categories import Category
-from moonlet.tables.spelling import quoted
-from moonlet.tables.table import Table
+from moonlet.features.categorical import Category
+from moonlet.features.encoder import Encoder
+from moonlet.features.target import Classes, Quantities, Target, Task, choose_task, target_of
+from moonlet.notes import quoted
 from moonlet.tabular.bagging import Bagging, assemble, validation_units
 from moonlet.tabular.calibration import Checks
 from moonlet.tabular.checkpoint import Checkpoint, digest
@@ -35,7 +36,6 @@ from moonlet.tabular.streaming.batches import Batch, Roles
 from moonlet.tabular.streaming.course import Cut, Pieces, Pupil, follow, for_replicas
 from moonlet.tabular.streaming.dealing import Dealer
 from moonlet.tabular.streaming.summary import MOST_COUNTED, Summariser, Summary
-from moonlet.tabular.targets import Classes, Quantities, Target, Task, choose_task, target_of
 from moonlet.tabular.trainee import Trainee
 from moonlet.tabular.training import unlabelled_note
 

@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from moonlet.tables.reading import TableFile
+from moonlet.io.reading import TableFile
 
 BYTES_PER_CELL = 32
 """The peak of training in memory: benchmarks/scale.py measures from 25 to 40."""

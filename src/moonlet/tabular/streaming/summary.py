@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import polars as pl
 
-from moonlet.tables.encoding_categories import MOST_LEVELS
-from moonlet.tables.table import Table
+from moonlet.data.table import Table
+from moonlet.features.categorical import MOST_LEVELS
 from moonlet.tabular.checkpoint import digest
 from moonlet.tabular.streaming.batches import KEYS, Batch, Keyed, Roles, Source, joined
 

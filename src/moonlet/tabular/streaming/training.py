@@ -4,13 +4,13 @@ from collections.abc import Collection
 
 import numpy as np
 
-from moonlet.tables.table import Table
+from moonlet.data.table import Table
+from moonlet.features.target import Target
 from moonlet.tabular.crew import OnProgress
 from moonlet.tabular.fitting import Fit, Labelled, Settings, scored_on
 from moonlet.tabular.folds import latest_rows
 from moonlet.tabular.streaming.batches import Roles
 from moonlet.tabular.streaming.fitting import Stream, StreamedFit
-from moonlet.tabular.targets import Target
 from moonlet.tabular.training import evaluate, fit_in_time, labelled_rows, settle_parts, times_of
 
 

@@ -1,0 +1,1 @@
+"""`Table`, typed columns in memory, and how frames, arrays and text become one."""

@@ -1,0 +1,1 @@
+"""Schema inference: the type of each text column, and how its numbers and dates are written."""

@@ -1,0 +1,1 @@
+"""Columns to the numbers that networks read, and their outputs back to answers."""

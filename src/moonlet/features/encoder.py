@@ -1,0 +1,137 @@
+"""A `Table` to the float32 matrix that a network reads: numbers first, then category codes."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from moonlet.data.spelling import UNSEEN
+from moonlet.data.table import ColumnType, Table
+from moonlet.errors import MoonletError
+from moonlet.features.categorical import LEAST_ROWS, Category
+from moonlet.features.numeric import Numbers
+
+_SLAB_CELLS = 1 << 16  # Encoded at a time, so that the temporaries stay in cache.
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """Fit it on any sample of the rows, and apply it to any others.
+
+    Attributes
+    ----------
+    types : every column, in order. Those that are not used are "empty", and so may be absent.
+    sources : the number, date and time columns that are used
+    numbers : how the first `len(numbers)` outputs follow from the sources
+    categories : one for each remaining output, which is a code
+    """
+
+    types: dict[str, ColumnType]
+    sources: list[str]
+    numbers: Numbers
+    categories: list[Category]
+
+    @classmethod
+    def fit(cls, table: Table, leave_out: Collection[str] = ()) -> Self:
+        """Learn scales and levels. Columns that never vary are not used."""
+        wanted = {n: kind for n, kind in table.types.items() if n not in leave_out}
+        names = [name for name, kind in wanted.items() if kind not in ("category", "empty")]
+        numbers, kept = Numbers.fit([(table.column(name), wanted[name]) for name in names])
+        sources = [names[at] for at in kept]
+        fitted = (
+            Category.fit(name, table.column(name), levels)
+            for name, levels in table.levels.items()
+            if name in wanted
+        )
+        categories = [category for category in fitted if category.size > 1]
+        used = {*sources, *(category.name for category in categories)}
+        types = {name: kind if name in used else "empty" for name, kind in table.types.items()}
+        return cls(types, sources, numbers, categories)
+
+    @cached_property
+    def used(self) -> dict[str, ColumnType]:
+        """The columns that the outputs depend on, in the table's order."""
+        return {name: kind for name, kind in self.types.items() if kind != "empty"}
+
+    @property
+    def width(self) -> int:
+        return len(self.numbers) + len(self.categories)
+
+    @property
+    def origins(self) -> list[str]:
+        """The column behind each output."""
+        numeric = [self.sources[at] for at in self.numbers.source]
+        return numeric + [category.name for category in self.categories]
+
+    def transform(self, table: Table) -> np.ndarray:
+        """Encode a table that has the `used` columns."""
+        X, count = np.empty((len(table), self.width), np.float32), len(self.numbers)
+        slots, step = self._slots(table), max(1, _SLAB_CELLS // max(1, count))
+        for start in range(0, len(table) if count else 0, step):
+            rows = slice(start, start + step)
+            X[rows, :count] = self.numbers.transform(table.numbers[rows][:, slots])
+        for at, category in enumerate(self.categories, count):
+            slot_of_code = category.slots_of(table.levels[category.name])
+            X[:, at] = slot_of_code[table.column(category.name)]
+        return X
+
+    def as_if_new(self, some: np.ndarray, sample: np.ndarray) -> np.ndarray:
+        """`some` encoded rows of the `sample` fitted on, as they would be had each been absent.
+
+        A level that escapes the pool only by a row's own vote would flatter that row's score.
+        """
+        some = some.copy()
+        for at, category in enumerate(self.categories, len(self.numbers)):
+            if category.unseen >= 0:
+                counts = np.bincount(sample[:, at].astype(np.intp), minlength=category.size)
+                some[counts[some[:, at].astype(np.intp)] <= LEAST_ROWS, at] = category.unseen
+        return some
+
+    def unseen(self, table: Table) -> dict[str, np.ndarray]:
+        """For each column that has categories not met in training, a mask of their rows."""
+        found = {}
+        for category in self.categories:
+            is_new = category.match(table.levels[category.name]) == UNSEEN
+            if is_new.any() and (mask := is_new[table.column(category.name)]).any():
+                found[category.name] = mask
+        return found
+
+    def far_out(self, table: Table) -> dict[str, np.ndarray]:
+        """For each column that has numbers far outside the training range, a mask of their rows."""
+        values = table.numbers[:, self._slots(table)]
+        is_far = (values < self.numbers.lowest) | (values > self.numbers.highest)
+        return {self.sources[at]: is_far[:, at] for at in np.flatnonzero(is_far.any(axis=0))}
+
+    def _slots(self, table: Table) -> np.ndarray:
+        """Where the sources are in the table's numbers."""
+        if table.types is self.types:  # A look-up for each column would slow one wide row.
+            return self._own_slots
+        return np.array([table.slots[name] for name in self.sources], np.intp)
+
+    @cached_property
+    def _own_slots(self) -> np.ndarray:
+        numeric = [kind for kind in self.types.values() if kind != "category"]
+        return np.flatnonzero([kind != "empty" for kind in numeric])
+
+    def describe(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        description = {
+            "types": list(self.types.items()),
+            "categories": [asdict(category) for category in self.categories],
+        }
+        return description, self.numbers.describe()
+
+    @classmethod
+    def rebuild(cls, description: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Self:
+        """The inverse of `describe`, which checks everything it is given."""
+        types = dict(description["types"])
+        categories = [Category(**entry).checked() for entry in description["categories"]]
+        sources = [name for name, kind in types.items() if kind in ("number", "date", "time")]
+        names = [name for name, kind in types.items() if kind == "category"]
+        known = len(sources) + len(names) + list(types.values()).count("empty")
+        if known != len(types) or not all(isinstance(name, str) for name in types):
+            raise MoonletError("its column types are unknown")
+        if names != [category.name for category in categories]:
+            raise MoonletError("its categories do not match its columns")
+        return cls(types, sources, Numbers.rebuild(arrays, len(sources)), categories)

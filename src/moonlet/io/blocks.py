@@ -1,0 +1,174 @@
+"""A text file, packed or not, as blocks of whole rows in UTF-8 with \\n line ends."""
+
+import bz2
+import codecs
+import gzip
+import io
+import lzma
+import zipfile
+import zlib
+from collections.abc import Iterator
+from copy import copy
+from pathlib import Path
+from typing import IO, Any, NamedTuple, Self
+
+import charset_normalizer
+import numpy as np
+
+from moonlet.data.limits import MAX_CELL_BYTES, MAX_LINE_BYTES, check_unpacked
+from moonlet.errors import MoonletError
+
+BLOCK_BYTES = 8 << 20
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_UNPACK_ERRORS = (EOFError, OSError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+
+
+def count(block: bytes, character: str) -> int:
+    """As `bytes.count`, several times faster."""
+    if character.encode() not in block:
+        return 0
+    codes, step = np.frombuffer(block, np.uint8), 1 << 18  # each step stays in the cache
+    pieces = (codes[start : start + step] for start in range(0, len(codes), step))
+    return sum(int(np.count_nonzero(piece == ord(character))) for piece in pieces)
+
+
+class Stretch(NamedTuple):
+    """Whole rows of a file that is not packed."""
+
+    start: int
+    size: int
+    line: int
+
+
+class Blocks:
+    """Iterates, as often as asked, over (number of the first line, block)."""
+
+    def __init__(self, path: Path, name: str, encoding: str | None) -> None:
+        self.path, self.name, self.encoding = path.absolute(), name, encoding
+        self._stretch: Stretch | None = None
+
+    def parts(self, size: int) -> list[Self]:
+        """Stretches of about `size` bytes, to be read apart. Packed files and UTF-16 have one."""
+        parts, start, line = [], 0, 1
+        with self.path.open("rb") as file:
+            is_like_ascii = '\n"'.encode(self.encoding or "ascii").endswith(b'\n"')
+            if not is_like_ascii or self._unpacker(file) is not file:
+                return [self]
+            while text := file.read(size):
+                if not (end := _end_of_last_row(text) if len(text) == size else len(text)):
+                    return [self]  # its lines end in \r alone
+                parts.append(copy(self))
+                parts[-1]._stretch = Stretch(start, end, line)
+                start, line = (
+                    file.seek(start + end),
+                    line + count(text, "\n") - text.count(b"\n", end),
+                )
+        return parts
+
+    def estimate_lines(self) -> int:
+        """From the lines in the first block, and the share of the file that it took."""
+        with self.path.open("rb") as file, self._unpacker(file) as stream:
+            block = stream.read(BLOCK_BYTES)
+            lines = max(count(block, "\n"), count(block, "\r"))
+            return lines * self.path.stat().st_size // max(file.tell(), 1)
+
+    def __iter__(self) -> Iterator[tuple[int, bytes]]:
+        self._line, rest = self._stretch.line if self._stretch else 1, b""
+        for piece, is_last in self._decoded():
+            rest += piece.removesuffix(b"\x1a") if is_last else piece  # DOS ends files so
+            if b"\r" in rest:
+                whole = len(rest) if is_last else len(rest.rstrip(b"\r"))  # \n may follow
+                rest = _unix_line_ends(rest[:whole]) + rest[whole:]
+            end = len(rest) if is_last else _end_of_last_row(rest)
+            if len(rest) - end > MAX_LINE_BYTES:
+                raise MoonletError(
+                    f"{self.name} has a line longer than the limit of {MAX_LINE_BYTES >> 20} MB."
+                )
+            if end:
+                block, rest = rest[:end], rest[end:]
+                yield self._line, block
+                self._line += count(block, "\n")
+
+    def _decoded(self) -> Iterator[tuple[bytes, bool]]:
+        decoder = None
+        for piece, is_last in self._unpacked():
+            # ASCII reads the same in UTF-8 and Windows-1252, so the choice waits for other bytes.
+            if not decoder and (self.encoding or not piece.isascii() or b"\0" in piece):
+                self.encoding = self.encoding or self._detect(piece, is_last)
+                decoder = codecs.getincrementaldecoder(self.encoding)()
+            if decoder:
+                try:
+                    text = decoder.decode(piece, is_last)
+                    piece = text.replace("\ufeff", "").replace("\0", "").encode()
+                except UnicodeError as error:
+                    line = self._line + piece.count(b"\n", 0, getattr(error, "start", 0))
+                    raise MoonletError(
+                        f"{self.name}, line {line}: the text is not in {self.encoding}. "
+                        "Name its encoding with --encoding."
+                    ) from None
+            yield piece, is_last
+
+    def _detect(self, piece: bytes, is_last: bool) -> str:
+        end = len(piece) if is_last else len(piece) // 2 * 2
+        while not is_last and end > 2 and not piece[end - 2 : end].isascii():
+            end -= 2  # not in the middle of a character
+        # The first that fits: the library's own ranking can prefer "SÃ£o" to "São".
+        fits = charset_normalizer.from_bytes(piece[:end], cp_isolation=_ENCODINGS, threshold=np.inf)
+        best = min(fits, key=lambda fit: _ENCODINGS.index(fit.encoding), default=None)
+        if best is None:
+            raise MoonletError(
+                f"{self.name} is not Excel, Parquet, or text in UTF-8, UTF-16 or Windows-1252. "
+                "If it is text, name its encoding with --encoding."
+            )
+        return codecs.lookup(best.encoding).name
+
+    def _unpacked(self) -> Iterator[tuple[bytes, bool]]:
+        size, total = self.path.stat().st_size, 0
+        try:
+            with self.path.open("rb") as file, self._unpacker(file) as stream:
+                while piece := stream.read(BLOCK_BYTES):
+                    piece += stream.readline(BLOCK_BYTES // 64)  # whole lines need no cutting
+                    check_unpacked(total := total + len(piece), size, self.name)
+                    yield piece, not stream.peek(1)
+        except _UNPACK_ERRORS as error:
+            raise MoonletError(f"{self.name} is damaged or cut short: {error}.") from None
+
+    def _unpacker(self, file: IO[bytes]) -> Any:
+        if self._stretch:
+            file.seek(self._stretch.start)
+            return io.BufferedReader(io.BytesIO(file.read(self._stretch.size)))
+        start = file.read(10)
+        file.seek(0)
+        if start.startswith(b"\x1f\x8b"):
+            return gzip.open(file)
+        if start.startswith(b"BZh") and start.endswith(b"1AY&SY"):
+            return bz2.open(file)
+        if start.startswith(b"\xfd7zXZ"):
+            return lzma.open(file)
+        if start.startswith(b"PK\x03\x04"):
+            archive = zipfile.ZipFile(file)
+            names = [name for name in archive.namelist() if not name.startswith("__MACOSX")]
+            if len(files := [name for name in names if not name.endswith("/")]) != 1:
+                raise MoonletError(f"{self.name} holds {len(files)} files. Unpack the one to read.")
+            return archive.open(files[0])
+        return file
+
+
+def _unix_line_ends(text: bytes) -> bytes:
+    # Python's csv module on Windows often writes \r\r\n.
+    if count(text, "\r") != count(text, "\n"):
+        text = text.replace(b"\r\r\n", b"\n")
+    return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+
+
+def _end_of_last_row(text: bytes) -> int:
+    """The position after the last line end that is outside quotes."""
+    last = end = text.rfind(b"\n") + 1
+    quotes = count(text, '"') - text.count(b'"', end)
+    while quotes % 2:
+        start = text.rfind(b"\n", 0, end - 1) + 1
+        quotes -= text.count(b'"', start, end)
+        end = start
+        if last - end > 4 * MAX_CELL_BYTES:
+            return last  # too long for a cell, so the odd quote is an inch mark or a mistake
+    return end

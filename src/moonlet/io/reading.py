@@ -1,0 +1,343 @@
+"""The one path from a file to typed rows, in batches or all at once."""
+
+import math
+import re
+import warnings
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from copy import copy
+from functools import partial
+from itertools import chain
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from moonlet.data.convert import is_blank, stored_type
+from moonlet.data.names import find_columns, match_columns
+from moonlet.data.schema.inference import AmbiguityError, Survey
+from moonlet.data.table import ColumnType, Conventions, Types
+from moonlet.errors import MoonletError
+from moonlet.io.layout import LINE
+from moonlet.io.opening import Input, name_of, open_sources
+from moonlet.io.options import ReadOptions
+from moonlet.io.rows import POSITION, Pass, Rows
+from moonlet.io.sources import Source
+from moonlet.notes import listing, quoted
+
+_INDEX_NAME = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_0__|__null_dask_index__")
+_SETTLED_BY = {
+    "decimal": "--decimal point or --decimal comma",
+    "date_order": "--date-order day, month or year",
+}
+
+
+class ReadingWarning(UserWarning):
+    """Something that `read_table` skipped or assumed."""
+
+
+def read_table(file: Input, **options: Any) -> pl.DataFrame:
+    """Read a CSV, Excel or Parquet file, or a folder of them, as the command line does.
+
+    The separator, header, encoding, conventions and column types are worked out from the file.
+    An ambiguous or broken file raises `MoonletError`, and a row is never dropped, nor a
+    convention assumed, without a `ReadingWarning`.
+
+    Parameters
+    ----------
+    file : path or open binary file
+    **options
+        Any of `sheet`, `separator`, `encoding`, `header_row`, `decimal`, `date_order`, `missing`,
+        `categorical`, `numeric` and `bad_rows`, as the command line's options: see docs/files.md.
+
+    Returns
+    -------
+    polars.DataFrame
+        Columns of Int64, Float64, String, Categorical, Date, Datetime or Time; null is missing.
+
+    Examples
+    --------
+    >>> import io
+    >>> read_table(io.BytesIO(b"city;price\\nOslo;1.234,5\\n")).rows()
+    [('Oslo', 1234.5)]
+    """
+    table = TableFile(file, ReadOptions(**options))
+    frame = table.read().frame
+    for note in table.notes:
+        warnings.warn(note, ReadingWarning, stacklevel=2)
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+        columns = pool.map(_natural, frame, [name in table.declared for name in frame.columns])
+    return pl.DataFrame({column.name: column for column in columns})
+
+
+def _natural(column: pl.Series, declared: bool) -> pl.Series:
+    """A column in the dtype that a person expects, and that `as_table` gives the same type."""
+    if column.dtype == pl.String:
+        return column.cast(pl.Categorical) if declared else column
+    if column.dtype == pl.Datetime:
+        return column.cast(pl.Date) if (column.dt.truncate("1d") == column).all() else column
+    if column.dtype != pl.Float64:
+        return column
+    if math.isnan(column.sum()):
+        column = column.fill_nan(None)
+    if any(value % 1 for value in column.head(20) if value is not None):
+        return column
+    whole = column.cast(pl.Int64, strict=False)
+    is_exact = whole.eq_missing(column).all() and column.is_between(-(2**53), 2**53).all()
+    return whole if is_exact else column
+
+
+class TableFile:
+    """A table in a file, a folder of files or a stream, with everything about it decided.
+
+    Opening it reads the first batch, and more only while some column is empty or ambiguous.
+
+    Parameters
+    ----------
+    file : a path, "-" for standard input, or an open binary file
+    options : what the user said about the file
+    types, conventions : the training table's. The rows then have just these columns, in this order.
+    keep : columns to carry along as text, by name or position
+    use, ignore : columns to read even if they are a saved index; others to read as empty
+    name : what messages call the file
+    keeps_blank_rows : whether a row of empty cells, above other rows, is a row of missing values
+
+    Attributes
+    ----------
+    names : every column in the file
+    types : the type of each column that is read
+    conventions : to be stored with a model
+    declared : the columns that are categories although they look like numbers or dates
+
+    Examples
+    --------
+    >>> file = TableFile("big.csv")  # doctest: +SKIP
+    >>> sum(len(rows.table) for rows in file.batches())  # doctest: +SKIP
+    """
+
+    def __init__(
+        self,
+        file: Input,
+        options: ReadOptions | None = None,
+        *,
+        types: Types | None = None,
+        conventions: Conventions | None = None,
+        keep: Sequence[str] = (),
+        use: Sequence[str] = (),
+        ignore: Sequence[str] = (),
+        name: str | None = None,
+        keeps_blank_rows: bool = False,
+    ) -> None:
+        self.name, self.options = name or name_of(file), options or ReadOptions()
+        self._new_pass = partial(Pass, self.options.bad_rows, types is not None, keeps_blank_rows)
+        trained = None if types is None else conventions or Conventions()
+        expected, decimal = list(types or ()), (trained or {}).get("decimal")
+        self._sources = open_sources(file, self.name, self.options, expected, decimal)
+        self._notes = [note for source in self._sources for note in source.notes][:10]
+        self._plain: set[str] = set()  # columns that Polars can parse as floats straight away
+        self._name_columns(types, trained)
+        self._keep, self._use = find_columns(keep, self.names), find_columns(use, self.names)
+        self.ignored = [name for name in find_columns(ignore, self.names) if name not in self._use]
+        self._decide(types, trained)
+
+    @property
+    def summary(self) -> str:
+        """The format in one line, such as "comma-separated, utf-8, header on line 1"."""
+        parts = self._sources[0].describe()
+        if len(self._sources) > 1:
+            parts.insert(0, f"{len(self._sources)} files")
+        if self.conventions.get("decimal") == "comma":
+            parts.append("decimal comma")
+        if order := self.conventions.get("date_order"):
+            parts.append(f"{order} first in dates")
+        return ", ".join(parts)
+
+    @property
+    def notes(self) -> list[str]:
+        """What was assumed or skipped, for people. Complete once the rows have been read."""
+        return self._notes + self._pass.notes()
+
+    def at(self, line: int) -> str:
+        """One of `Rows.lines`, for a message."""
+        return f"{self.name}, {self._sources[0].place} {line}"
+
+    def batches(self) -> Iterator[Rows]:
+        """The rows in order, a few megabytes at a time. Each call starts from the top."""
+        for source, all_cells in self._cells():
+            frame, cells = self._pass.typed(
+                source, all_cells, self._columns, self.types, self.conventions
+            )
+            kept = pl.DataFrame({n: cells[n].cast(pl.String).str.strip_chars() for n in self._keep})
+            if len(cells):
+                places = cells[LINE].to_numpy(), cells[POSITION].to_numpy()
+                yield Rows(frame, *places, kept, self.types, self.conventions)
+
+    def estimate_rows(self) -> int:
+        """Roughly, without reading them all."""
+        return sum(source.estimate_rows() for source in self._sources)
+
+    def parts(self, size: int = 64 << 20) -> list[Self]:
+        """Runs of the rows, each of about `size` bytes, which other processes can read."""
+        parts = []
+        for source in self._sources:
+            for stretch in source.parts(size):
+                parts.append(part := copy(self))
+                part._sources, part._renames = [stretch], {stretch: self._renames.get(source, {})}
+                part._pass = self._new_pass()
+        return parts
+
+    def read(self) -> Rows:
+        """All the batches together."""
+        if not (batches := list(self.batches())):
+            raise MoonletError(f"{self.name} has no rows that can be read.")
+        return Rows(
+            pl.concat([rows.frame for rows in batches], rechunk=False),
+            np.concatenate([rows.lines for rows in batches]),
+            np.concatenate([rows.positions for rows in batches]),
+            pl.concat([rows.kept for rows in batches]),
+            self.types,
+            self.conventions,
+        )
+
+    def _name_columns(self, types: Types | None, trained: Conventions | None) -> None:
+        """Give the columns of all sources the same names: a model's, if the file has none."""
+        first = self._sources[0]
+        if types is not None and first.unnamed == first.names:
+            known = (trained or {}).get("columns", [])
+            if len(known) != len(first.names):
+                known = list(match_columns(first.names, types, False, self.name))
+            first.names, first.unnamed = list(known), []
+        self.names = list(first.names)
+        self._renames = {}
+        for source in self._sources[1:]:
+            named = source.unnamed != source.names
+            found = match_columns(source.names, dict.fromkeys(self.names, ""), named, source.name)
+            if extra := set(source.names).difference(found.values()):
+                raise MoonletError(f"{source.name} has {listing(extra)}, unlike {first.name}.")
+            self._renames[source] = {theirs: ours for ours, theirs in found.items()}
+
+    def _cells(self) -> Iterator[tuple[Source, pl.DataFrame]]:
+        self._pass = self._new_pass()
+        for source in self._sources:
+            self._pass.position += source.skipped_below_header
+            renames = self._renames.get(source, {})
+            plain = {name for name in source.names if renames.get(name, name) in self._plain}
+            for batch in source.batches(plain):
+                if len(cells := self._pass.data_rows(source, batch)):
+                    if renames:
+                        cells.columns = [renames.get(name, name) for name in cells.columns]
+                    yield source, cells
+
+    def _decide(self, types: Types | None, trained: Conventions | None) -> None:
+        batches = (cells for _, cells in self._cells())
+        if (first := next(batches, None)) is None:
+            raise MoonletError(f"{self.name} has no rows of data.")
+        fixed: dict[str, ColumnType]
+        if types is None:
+            fixed = dict.fromkeys(find_columns(self.options.categorical, self.names), "category")
+            fixed |= dict.fromkeys(find_columns(self.options.numeric, self.names), "number")
+            fixed |= dict.fromkeys(self.ignored, "empty")
+            self._columns = {name: name for name in self._worth_reading(first, fixed)}
+        else:
+            fixed = dict(types)
+            self._columns = match_columns(self.names, types, True, self.name)
+
+        def text(cells: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
+            return pl.DataFrame({n: cells[self._columns[n]].cast(pl.String) for n in names})
+
+        stored = {name: stored_type(first[theirs]) for name, theirs in self._columns.items()}
+        surveyed = [n for n in stored if not stored[n] or is_blank(first[self._columns[n]])]
+        given = Conventions(missing=list(self.options.missing))
+        if decimal := self.options.decimal or self._sources[0].decimal:
+            given["decimal"] = decimal
+        if self.options.date_order:
+            given["date_order"] = self.options.date_order
+        survey = Survey(text(first, surveyed), fixed, given, trained, self._sources[0].separator)
+        for cells in chain([first], batches):
+            if names := survey.open_columns():
+                survey.add(text(cells, names))
+            if not names or not survey.open_columns():
+                break
+        try:
+            self.conventions = survey.conventions()
+        except AmbiguityError as error:
+            raise self._ambiguous(error) from None
+        self._notes += survey.notes
+        if types and len(first) > 2 and (lost := [n for n in survey.unseen if types[n] != "empty"]):
+            self._notes.append(f"{self.name} has no value at all for {listing(lost)}.")
+        found = {name: survey.types.get(name) or stored[name] for name in stored} | fixed
+        self.types: Types = {name: found[name] or "empty" for name in types or found}
+        self.declared = {
+            *survey.mixed,
+            *survey.codes,
+            *fixed,
+            *(n for n in stored if stored[n] == "category"),
+        }
+        if types is None:
+            self._drop_unnamed_empty_columns()
+        self._find_plain_numbers(first, trained)
+
+    def _worth_reading(self, first: pl.DataFrame, fixed: Types) -> list[str]:
+        """The columns, without a saved index or cells that hold lists or bytes."""
+        source, unwanted = self._sources[0], {}
+        for name in self.names:
+            column = first.get_column(name)
+            if column.dtype.is_nested() or isinstance(column.dtype, pl.Binary):
+                unwanted[name] = f"its cells are {column.dtype.base_type()}"
+            leads = name == self.names[0] and name in source.unnamed != source.names
+            if (leads or _INDEX_NAME.fullmatch(name)) and name not in (*fixed, *self._use):
+                counts = column.cast(pl.Int64, strict=False)
+                is_stacked = counts.head(3).to_list() == [0, 1, 2]  # as pandas' concat leaves it
+                if not counts.has_nulls() and (is_stacked or counts.is_unique().all()):
+                    unwanted[name] = "it is a saved row index"
+        self._notes += [f"Left out {quoted(name)}: {why}." for name, why in unwanted.items()]
+        if len(unwanted) == len(self.names):
+            raise MoonletError(f"{self.name} has no column of numbers, dates or text.")
+        return [name for name in self.names if name not in unwanted]
+
+    def _drop_unnamed_empty_columns(self) -> None:
+        source = self._sources[0]
+        unnamed = set(source.unnamed if source.unnamed != source.names else ())
+        unnamed -= {*self._use, *self.ignored}
+        self.types = {n: t for n, t in self.types.items() if t != "empty" or n not in unnamed}
+
+    def _find_plain_numbers(self, first: pl.DataFrame, trained: Conventions | None) -> None:
+        fractions, thousands = [], []
+        for name, kind in self.types.items():
+            if kind == "number":
+                text = first.get_column(self._columns[name]).head(2000)
+                if self.conventions.get("decimal") == "comma" and text.dtype == pl.String:
+                    text = text.str.replace(",", ".", literal=True)
+                numbers = text.cast(pl.Float64, strict=False)
+                if numbers.null_count() == text.null_count():
+                    self._plain.add(self._columns[name])
+                sizes = np.nan_to_num(abs(numbers.to_numpy()), posinf=2)
+                if (sizes > 1).sum() < (sizes > 0).sum() / 2:
+                    fractions.append(name)
+                elif (sizes >= 1000).any() and not (sizes % 1 > 0).any():
+                    thousands.append(name)
+        self._plain -= set(self._keep)
+        if self.conventions.get("decimal") == "comma":
+            self._plain.clear()  # Polars would read 1.500 as one and a half
+        self.conventions["fractions"] = (
+            fractions if trained is None else trained.get("fractions", [])
+        )
+        self.conventions["thousands"] = thousands
+        self.conventions["columns"] = self.names
+
+    def _ambiguous(self, error: AmbiguityError) -> MoonletError:
+        name = self._columns[error.column]
+        where = next(
+            (
+                source.at(lines[0])
+                for source, cells in self._cells()
+                if len(
+                    lines := cells[LINE].filter(
+                        cells[name].cast(pl.String).str.strip_chars() == error.cell
+                    )
+                )
+            ),
+            self.name,
+        )
+        advice = f"Say which with {_SETTLED_BY[error.convention]}."
+        return MoonletError(f"{where}, column {quoted(name)}: {error}. {advice}")

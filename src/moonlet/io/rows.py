@@ -1,0 +1,171 @@
+"""A batch of cells to typed rows, stopping at or counting whatever cannot be read."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from moonlet.data.convert import convert, convert_category
+from moonlet.data.schema.dates import DAY_AND_MONTH
+from moonlet.data.schema.numbers import NUMBER
+from moonlet.data.spelling import MANY_LEVELS, lookalike_note
+from moonlet.data.table import Conventions, Table, Types, as_table
+from moonlet.errors import MoonletError
+from moonlet.io.layout import CELLS, LINE, is_value
+from moonlet.io.options import BadRows
+from moonlet.io.sources import EXTRA, Source
+from moonlet.io.totals import Totals
+from moonlet.notes import counted, quoted
+
+POSITION = "\0position"  # a column for `Rows.positions`
+_WAYS_PAST = "--bad-rows skip (drop the row) or --bad-rows keep (read it as missing)"
+Event = tuple[str, str, str]  # a sentence around a count: "Skipped", "row", " of the wrong length"
+
+
+@dataclass
+class Rows:
+    """Typed rows of a file: one batch, or all of them."""
+
+    frame: pl.DataFrame  # Float64, String, Datetime and Time columns
+    lines: np.ndarray  # where each row starts in its file, from 1
+    positions: np.ndarray  # from 0, among all rows below the header, the skipped ones too
+    kept: pl.DataFrame  # the columns asked for with `keep`, as they were written
+    types: Types
+    conventions: Conventions
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    @cached_property
+    def table(self) -> Table:
+        return as_table(self.frame, self.types, self.conventions)
+
+
+class Pass:
+    """One pass over a table's batches, and what there is to say about it afterwards."""
+
+    def __init__(self, bad_rows: BadRows, has_model: bool, keeps_blank_rows: bool) -> None:
+        self.bad_rows, self.has_model, self.keeps_blank_rows = bad_rows, has_model, keeps_blank_rows
+        self.position, self.totals = 0, Totals()
+        self.counts: Counter[Event] = Counter()
+        self.places: dict[Event, tuple[Source, list[int]]] = {}  # the first few
+        self.levels: dict[str, set[str]] = defaultdict(set)
+
+    def notes(self) -> list[str]:
+        notes = []
+        for (verb, noun, rest), (source, lines) in self.places.items():
+            total = self.counts[verb, noun, rest]
+            notes.append(f"{verb} {counted(total, noun)}{rest}: {source.at_first(lines, total)}.")
+        for name, levels in self.levels.items():
+            notes += lookalike_note(name, levels)
+        return [note.replace("....", "...") for note in notes]
+
+    def data_rows(self, source: Source, cells: pl.DataFrame) -> pl.DataFrame:
+        """Leave out blank rows, titles and totals, and deal with rows of the wrong length."""
+        start, self.position = self.position, self.position + len(cells)
+        cells = cells.hstack([pl.int_range(start, self.position, eager=True).alias(POSITION)])
+        if cells[EXTRA].null_count() < len(cells):
+            is_blank = (cells[EXTRA] == "blank row").fill_null(False)
+            last = cells[POSITION].filter(cells[EXTRA].is_null()).last()
+            trailing = is_blank if last is None else is_blank & (cells[POSITION] > last)
+            is_data = cells[EXTRA].is_null()
+            if self.keeps_blank_rows:  # of empty cells: an empty line has the wrong length
+                is_data |= is_blank & ~trailing & cells[CELLS].is_null()
+            told = cells.select(EXTRA, LINE).filter(~is_data & ~trailing)
+            for (label,), rows in told.group_by(EXTRA, maintain_order=True):
+                self._count(("Skipped", label, ""), source, rows[LINE])
+            cells = cells.filter(is_data)
+
+        ragged = cells[CELLS].is_not_null()
+        if not ragged.any():
+            return cells
+        lines, width = cells[LINE].filter(ragged), len(source.names)
+        if self.bad_rows == "stop":
+            raise MoonletError(
+                f"{source.at(lines[0])} has {counted(cells[CELLS].drop_nulls()[0], 'cell')}, but "
+                f"the table has {counted(width, 'column')}. Correct it, or use {_WAYS_PAST}."
+            )
+        if self.bad_rows == "skip":
+            self._count(("Skipped", "row", " of the wrong length"), source, lines)
+            return cells.filter(~ragged)
+        self._count(("Kept", "row", " of the wrong length"), source, lines)
+        shifted = pl.col(CELLS) > width  # there is no telling which cell belongs where
+        return cells.with_columns(pl.when(~shifted.fill_null(False)).then(pl.nth(range(width))))
+
+    def typed(
+        self,
+        source: Source,
+        cells: pl.DataFrame,
+        columns: Mapping[str, str],
+        types: Types,
+        conventions: Conventions,
+    ) -> tuple[pl.DataFrame, pl.DataFrame]:
+        """The typed columns, each made from `cells[columns[name]]`, and the cells of those rows."""
+        typed, faults, levels = {}, {}, {}
+        by_name = dict(zip(cells.columns, cells.get_columns(), strict=True))
+        floats = {name for name, dtype in cells.schema.items() if isinstance(dtype, pl.Float64)}
+        for name, kind in types.items():
+            theirs = columns.get(name, EXTRA)  # a column that was empty in training may be absent
+            column = by_name[theirs] if theirs == name else by_name[theirs].alias(name)
+            if kind == "number" and theirs in floats and not conventions.get("missing"):
+                values = column
+            elif kind == "category":
+                values, levels[name] = convert_category(column, conventions)
+                if not self.has_model and len(self.levels[name]) < MANY_LEVELS:
+                    self.levels[name].update(levels[name])
+            else:
+                values, unreadable = convert(column, kind, conventions)
+                if unreadable:
+                    faults[name] = unreadable
+            typed[name] = values
+        first, *others = typed.values()
+        frame = first.to_frame().hstack(others)  # far quicker than the constructor, if wide
+        if faults and self.bad_rows == "stop":
+            name = min(faults, key=lambda name: faults[name][0])
+            row = faults[name][0]
+            cell = str(cells[columns[name]][row]).strip()
+            where = f"{source.at(cells[LINE][row])}, column {quoted(columns[name])}"
+            advice = self._advice(cell, types[name], conventions)
+            if cells[POSITION][row] == 0 and not (self.has_model or is_value(cell)):
+                advice += " If that is the header, name it with --header-row."
+            raise MoonletError(f"{where}: {quoted(cell)} is not a {types[name]}{advice}")
+        skipped = {("Skipped", "total", ""): self.totals.find(frame, types, levels)}
+        if self.bad_rows == "skip":
+            skipped["Skipped", "row", " with an unreadable cell"] = sorted(
+                set().union(*faults.values())
+            )
+        else:
+            for name, rows in faults.items():
+                event = "Read", "cell", f" of column {quoted(name)} as missing"
+                self._count(event, source, cells[LINE].gather(rows))
+        if not any(skipped.values()):
+            return frame, cells
+        is_data = np.ones(len(cells), bool)
+        for event, rows in skipped.items():
+            if rows:
+                self._count(event, source, cells[LINE].gather(rows))
+                is_data[rows] = False
+        return frame.filter(is_data), cells.filter(is_data)
+
+    def _advice(self, cell: str, kind: str, conventions: Conventions) -> str:
+        ways = ["--missing to name it as a missing value"]
+        reason = ""
+        if kind == "number" and any(re.match(form, cell) for form in NUMBER.values()):
+            reason = f" with a decimal {conventions.get('decimal', 'point')}"
+            ways = ["--decimal to set the decimal mark"]
+        elif kind == "date" and re.match(DAY_AND_MONTH, cell) and "date_order" in conventions:
+            reason = f" with the {conventions['date_order']} first"
+            ways = ["--date-order to set the order"]
+        if not self.has_model:
+            ways.append("--categorical to read the column as categories")
+        return f"{reason}. Correct it, or use {', '.join(ways)}, {_WAYS_PAST}."
+
+    def _count(self, event: Event, source: Source, lines: pl.Series) -> None:
+        self.counts[event] += len(lines)
+        first_source, first_lines = self.places.setdefault(event, (source, []))
+        if source is first_source:
+            first_lines[:] = sorted([*first_lines, *lines.head(5)])[:5]

@@ -1,1 +1,0 @@
-"""Files and frames to typed columns. Import from the modules, so that an array loads no Polars."""

@@ -1,0 +1,159 @@
+"""What spreadsheets, banks and instruments export: totals, merged headers, codes, odd dates."""
+
+from datetime import datetime
+
+import numpy as np
+import pytest
+from tables.test_reading import column, opened, rows_of
+
+from moonlet import MoonletError
+from moonlet.io import blocks
+
+HEADER = "city,units,price\n"
+ROWS = [(["Oslo", "Rome", "Bern"][at % 3], 10 + 3 * at, 100.5 + 7.25 * at**2) for at in range(12)]
+BODY = "".join(",".join(map(str, row)) + "\n" for row in ROWS)
+
+
+@pytest.mark.parametrize("block_bytes", [100, 10_000])
+@pytest.mark.parametrize(
+    "footer",
+    [
+        ",318,4874.5\n",
+        "All,318,406.2\n",
+        "Összesen,,4874.49\n",
+        "Total (12 items),-,4874.5\n",
+    ],
+)
+def test_a_footer_is_skipped_with_a_note(footer, block_bytes, monkeypatch):
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", block_bytes)
+    file = opened(HEADER + BODY + footer)
+    assert file.read().frame.rows() == ROWS and "line" in file.notes[0]
+
+
+def test_totals_above_among_and_below_the_rows():
+    assert rows_of(HEADER + "Total,318,4874.5\n" + BODY) == ROWS
+    assert rows_of(HEADER + BODY + "Total,318,4874.5\nAverage,26.5,406\nSource: us,,\n") == ROWS
+    assert rows_of(HEADER + BODY + "Source: a survey\n* provisional,,\n") == ROWS
+    parts = "a,1,2\na,3,4\na Total,4,6\nb,5,6\nb Total,5,6\nc,1,1\nGrand Total,10,13\n"
+    assert [row[0] for row in rows_of(HEADER + parts)] == list("aabc")
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        BODY + "Average,20,300\n",
+        "BP,2020,5\nTotal,2020,7\nShell,2020,4\nTotal,2021,8\n",
+        "a,100,100\na,-100,-100\n" * 5 + "a,100,100\na,100,100\n",
+        "a,1,1\nb,2,2\nc,3,3\n",
+        "Minor damage,5,3\nTotal loss,5,3\n",
+        "".join(f"a,{2**at},1\n" for at in range(14)),
+        "".join(f"type: {at},,\n" for at in range(5)),
+    ],
+)
+def test_rows_that_only_look_like_totals_are_data(body):
+    assert len(rows_of(HEADER + body)) == body.count("\n")
+
+
+@pytest.mark.parametrize(
+    ("header", "names"),
+    [
+        ("City,Sales,,Cost,\n,Q1,Q2,Q1,Q2", ["City", "Sales Q1", "Sales Q2", "Cost Q1", "Cost Q2"]),
+        (",a,a,b,b\nc,min,max,min,max", ["c", "a min", "a max", "b min", "b max"]),
+        ("Sales,,,,\nc,a,a,b,d", ["c", "a", "a (2)", "b", "d"]),
+        ("c,2024,2023,2022,2021", ["c", "2024", "2023", "2022", "2021"]),
+        ("c,2024-01,2024-02,2024-03,all", ["c", "2024-01", "2024-02", "2024-03", "all"]),
+    ],
+)
+def test_headers(header, names):
+    file = opened(header + "\n" + BODY.replace("\n", ",1.5,2\n"))
+    assert (file.names, len(file.read())) == (names, len(ROWS))
+
+
+def test_wavelengths_as_names_and_a_cell_of_two_lines_in_the_header():
+    spectra = np.random.default_rng(0).random((9, 30)).round(3)
+    rows = [400.5 + 1.93 * np.arange(30), *spectra]
+    text = "".join(",".join(f"{x:.2f}" for x in row) + "\n" for row in rows)
+    assert opened(text).names[0] == "400.50"
+    file = opened('"the\ncity",units,price\n' + BODY)
+    assert file.read().positions[0] == 0 and not file.notes
+
+
+def test_a_first_row_of_readings_below_a_limit_is_not_units():
+    with pytest.raises(MoonletError, match=r"line 2.*'<0\.5'"):
+        rows_of(HEADER + "Paris,<0.5,<0.5\n" + BODY)
+
+
+@pytest.mark.parametrize("cells", [["01234", "90210"], ["12345678901234567891", "2" * 20]])
+def test_codes_keep_every_digit(cells):
+    assert column(cells) == cells
+    assert column(cells, numeric="a") == [float(cell) for cell in cells]
+
+
+@pytest.mark.parametrize("odd", ["12 k", "1.2 M", "12.50 DR"])
+def test_a_factor_or_sign_is_not_dropped_as_a_unit(odd):
+    with pytest.raises(MoonletError, match=f"line 2.*{odd}"):
+        column([odd, *range(100, 130)])
+
+
+def test_values_in_an_unknown_form_are_announced():
+    file = opened("a,b\n" + "".join(f"{at}:30 min,1\n" for at in range(30, 60)))
+    assert "not numbers or dates in a known form: 'a'" in file.notes[0]
+
+
+def test_accounting_formats_write_zero_as_a_dash():
+    assert column([" $ 1,200.50 ", " $ (3.00)", " $ -   "]) == [1200.5, -3, 0]
+    assert column([" 1.200,50 € ", " -   € ", "#NV"]) == [1200.5, 0, None]
+    assert rows_of("a,b\n 1.50 , -   \n -   ,-\n") == [(1.5, 0), (0, None)]
+
+
+def test_another_currency_than_in_training_is_pointed_out():
+    assert "Several currencies" in opened("a,b\n€5,1\n", opened("a,b\n$4,1\n")).notes[0]
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "01. Mrz 24 13:00",
+        "1 de marzo de 2024 13:00",
+        "1st March 2024 1:00\u202fPM",
+        "2024年3月1日 13:00",
+        "01MAR2024:13:00:00",
+        "2024-03-01 14:00 CET",
+        "2024/03/01 8:00:00 a.m. GMT-5",
+        "2024-03-01 13:00:00,000",
+    ],
+)
+def test_dates(cell):
+    assert column([cell, "2024-03-01T13:00Z"]) == [datetime(2024, 3, 1, 13)] * 2
+
+
+def test_two_digit_years_stay_together():
+    def years(cells, model=None):
+        return [day.year for day in column([f"25/03/{cell}" for cell in cells], model)]
+
+    assert years(["38", "49", "50", "70", "85", "02"]) == [1938, 1949, 1950, 1970, 1985, 2002]
+    assert years(["35", "49", "55"]) == [2035, 2049, 2055]
+    assert years(["38", "02"], opened("a,b\n1935-01-31,1\n2004-01-31,2\n")) == [1938, 2002]
+
+
+def test_a_short_year_may_come_first():
+    cells = ["24-01-31", "24-02-15", "24-03-05"]
+    with pytest.raises(MoonletError, match="or the year first"):
+        column(cells)
+    model = opened("a|b\n" + "|1\n".join(cells) + "|1\n", date_order="year")
+    assert column(["25-01-13"], model) == [datetime(2025, 1, 13)]
+
+
+def test_a_column_of_whole_numbers_settles_a_short_file():
+    file = opened("a;b\n5.682;1\n", opened("a,b\n5682,1.5\n900,2\n"))
+    assert file.read().frame.rows() == [(5682, 1)] and "a whole number" in file.notes[0]
+
+
+def test_dates_that_lost_their_format():
+    model = opened("a,b\n2024-01-31,1\n")
+    assert column(["45322.5", "20240131"], model) == [datetime(2024, 1, 31, h) for h in (12, 0)]
+
+
+def test_a_column_that_lost_its_values_is_pointed_out():
+    file = opened("a,b\n,1\n,2\n,3\n", opened("a,b\n1,2\n"))
+    assert file.notes == ["f has no value at all for 'a'."]
