@@ -32,8 +32,17 @@ def load(path: PathLike) -> Any:
     >>> moonlet.load("net.moonlet").inputs
     2
     """
-    kind, description, arrays = modelfile.read(path)
-    with checking_contents(path):
+    return _rebuild(modelfile.read(path), path)
+
+
+def loads(content: bytes) -> Any:
+    """The model in a file's content. Pickles name this function, so it must never move."""
+    return _rebuild(modelfile.from_bytes(content, "The pickle"), "The pickle")
+
+
+def _rebuild(file: modelfile.ModelFile, name: PathLike) -> Any:
+    kind, description, arrays, _ = file
+    with checking_contents(name):
         if kind not in _KINDS:
             raise MoonletError(f"this release knows no {kind!r}")
         return getattr(import_module("moonlet"), kind).rebuild(description, arrays)
@@ -43,7 +52,7 @@ def load_table_model(path: PathLike) -> "TableModel":
     """Open a table model as it is, without the estimator around it, and so without scikit-learn."""
     from moonlet.tabular.model import TableModel
 
-    kind, description, arrays = modelfile.read(path)
+    kind, description, arrays, _ = modelfile.read(path)
     if kind in _KINDS and not kind.startswith("Tabular"):
         raise ModelFileError(
             f"{path} holds a {kind}, not a table model: open it with moonlet.load."

@@ -18,8 +18,11 @@ import safetensors.numpy
 from moonlet.errors import ModelFileError
 from moonlet.files import PathLike, write_atomically
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _KEY = "moonlet"  # a single key, because safetensors writes several in random order
+
+
+Arrays = dict[str, np.ndarray]
 
 
 class ModelFile(NamedTuple):
@@ -27,13 +30,19 @@ class ModelFile(NamedTuple):
 
     kind: str
     description: dict[str, Any]
-    arrays: dict[str, np.ndarray]
+    arrays: Arrays
+    version: int
 
 
 def write(
     path: PathLike, kind: str, description: dict[str, Any], arrays: Mapping[str, np.ndarray]
 ) -> None:
-    """Save a model atomically. The same model always gives the same bytes."""
+    """Save a model atomically."""
+    write_atomically(path, to_bytes(kind, description, arrays))
+
+
+def to_bytes(kind: str, description: dict[str, Any], arrays: Mapping[str, np.ndarray]) -> bytes:
+    """A model file's content. The same model always gives the same bytes."""
     # safetensors silently scrambles arrays that are not in C order.
     plain = {
         name: np.asarray(array, dtype=array.dtype.newbyteorder("<"), order="C")
@@ -43,7 +52,7 @@ def write(
     # The checksum is of the header as it will be read back: keys as text, tuples as lists.
     header = json.loads(json.dumps(header, default=lambda numpy_value: numpy_value.tolist()))
     header["checksum"] = _checksum(header, plain)
-    write_atomically(path, safetensors.numpy.save(plain, {_KEY: json.dumps(header)}))
+    return safetensors.numpy.save(plain, {_KEY: json.dumps(header)})
 
 
 def is_model(start: bytes) -> bool:
@@ -53,28 +62,47 @@ def is_model(start: bytes) -> bool:
 
 def read(path: PathLike) -> ModelFile:
     """Open a model file, or raise `ModelFileError` if it is foreign, damaged or too new."""
-    damaged = ModelFileError(f"{path} is damaged: it is not as it was when the model was saved.")
     try:
         with Path(path).open("rb") as file:
-            if not is_model(file.read(64)):
-                raise ModelFileError(f"{path} is not a Moonlet model file.")
-        with safetensors.safe_open(path, framework="numpy") as file:
-            header = json.loads(file.metadata()[_KEY])
-            if header["version"] > FORMAT_VERSION:
-                raise ModelFileError(
-                    f"{path} is in model format {header['version']:g}, and this release reads "
-                    f"format {FORMAT_VERSION}. Upgrade Moonlet to open it."
-                )
-            arrays = {name: np.array(file.get_tensor(name)) for name in sorted(file.keys())}
-        if header.pop("checksum") != _checksum(header, arrays):
-            raise damaged
-        return ModelFile(header["kind"], header["description"], arrays)
-    except ModelFileError:
-        raise
+            start = file.read(64)
+            content = start + file.read() if is_model(start) else start
     except OSError as error:
         raise ModelFileError(f"Cannot read {path}: {error.strerror or error}.") from error
+    return from_bytes(content, path)
+
+
+def from_bytes(content: bytes, name: object) -> ModelFile:
+    """The inverse of `to_bytes`. Errors call the content by `name`."""
+    if not is_model(content[:64]):
+        raise ModelFileError(f"{name} is not a Moonlet model file.")
+    damaged = ModelFileError(f"{name} is damaged: it is not as it was when the model was saved.")
+    try:
+        # A safetensors file starts with the length of its JSON header, in 8 bytes.
+        table_of_contents = content[8 : 8 + int.from_bytes(content[:8], "little")]
+        header = json.loads(json.loads(table_of_contents)["__metadata__"][_KEY])
+        if header["version"] > FORMAT_VERSION:
+            raise ModelFileError(
+                f"{name} is in model format {header['version']:g}, and this release reads "
+                f"format {FORMAT_VERSION}. Upgrade Moonlet to open it."
+            )
+        arrays = {key: np.array(a) for key, a in sorted(safetensors.numpy.load(content).items())}
+        if header.pop("checksum") != _checksum(header, arrays):
+            raise damaged
+        return ModelFile(header["kind"], header["description"], arrays, header["version"])
+    except ModelFileError:
+        raise
     except Exception as error:  # altered bytes can fail in safetensors, json or NumPy, in any way
         raise damaged from error
+
+
+def prefixed(parts: Mapping[Any, Mapping[str, np.ndarray]]) -> Arrays:
+    """The arrays of several parts in one dict, each named after its part."""
+    return {f"{part}.{name}": a for part, arrays in parts.items() for name, a in arrays.items()}
+
+
+def arrays_under(prefix: str, arrays: Mapping[str, np.ndarray]) -> Arrays:
+    """The arrays of one of the parts that `prefixed` joined. The prefix ends in a dot."""
+    return {name.removeprefix(prefix): a for name, a in arrays.items() if name.startswith(prefix)}
 
 
 def _checksum(header: dict[str, Any], arrays: Mapping[str, np.ndarray]) -> str:

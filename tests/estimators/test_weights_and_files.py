@@ -183,7 +183,7 @@ def test_without_training_state_the_file_does_not_grow(table, tmp_path):
 )
 def test_a_file_that_contradicts_itself_is_refused(spoil, table, tmp_path):
     MLPClassifier(max_iter=1).fit(table[0], table[2]).save(tmp_path / "m")
-    kind, description, arrays = modelfile.read(tmp_path / "m")
+    kind, description, arrays, _ = modelfile.read(tmp_path / "m")
     spoil(description, arrays)
     modelfile.write(tmp_path / "m", kind, description, arrays)
     with pytest.raises(ModelFileError):

@@ -62,7 +62,7 @@ def originals():
         for model, X, truth in models:
             model.fit(X, truth)
             model.save(path := Path(folder, "model"))
-            contents.append((modelfile.read(path), X))
+            contents.append((modelfile.read(path)[:3], X))
     return contents
 
 

@@ -23,7 +23,7 @@ def saved(tmp_path):
 
 
 def test_round_trip_of_any_memory_layout(saved):
-    kind, description, arrays = modelfile.read(saved)
+    kind, description, arrays, _ = modelfile.read(saved)
     assert kind == "toy"
     assert list(description.items()) == [("z", ["é", 0.5]), ("a", {"1": None})]
     assert arrays.keys() == ARRAYS.keys()
@@ -34,7 +34,7 @@ def test_round_trip_of_any_memory_layout(saved):
 
 def test_the_same_model_gives_the_same_bytes(saved):
     again = saved.with_name("again")
-    modelfile.write(again, *modelfile.read(saved))
+    modelfile.write(again, *modelfile.read(saved)[:3])
     assert again.read_bytes() == saved.read_bytes()
 
 
@@ -60,9 +60,9 @@ def test_a_foreign_file_is_called_foreign(saved, content):
 
 def test_a_newer_format_asks_for_an_upgrade(saved, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(modelfile, "FORMAT_VERSION", 2)
+        patch.setattr(modelfile, "FORMAT_VERSION", 3)
         modelfile.write(saved, "toy", {}, {})
-    with pytest.raises(ModelFileError, match=r"format 2.*Upgrade"):
+    with pytest.raises(ModelFileError, match=r"format 3.*Upgrade"):
         modelfile.read(saved)
 
 

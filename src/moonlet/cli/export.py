@@ -50,5 +50,5 @@ def _opened(path: str) -> Any:
     from moonlet import modelfile
     from moonlet.loading import load, load_table_model
 
-    kind, _, _ = modelfile.read(path)
+    kind = modelfile.read(path).kind
     return load_table_model(path) if kind.startswith("Tabular") else load(path)

@@ -110,7 +110,7 @@ class Checkpoint:
             return
         advice = "To start afresh, name another checkpoint."
         try:
-            kind, description, arrays = modelfile.read(path)
+            kind, description, arrays, _ = modelfile.read(path)
         except ModelFileError as error:
             raise MoonletError(f"Cannot resume: {error} {advice}") from None
         if kind != KIND:
