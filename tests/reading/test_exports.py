@@ -4,7 +4,7 @@ from datetime import datetime
 
 import numpy as np
 import pytest
-from tables.test_reading import column, opened, rows_of
+from reading.test_reading import column, opened, rows_of
 
 from moonlet import MoonletError
 from moonlet.io import blocks

@@ -142,7 +142,7 @@ def test_cells(cells, values):
             {"date_order": "month"},
             (datetime(2024, 3, 4), 2),
         ),
-        (b"a,b\n\x81\x40x,2\n", "--encoding", {"encoding": "shift_jis"}, ("x", 2)),
+        (b"a,b\n\x81\x40x,2\n", "encoding=", {"encoding": "shift_jis"}, ("x", 2)),
     ],
 )
 def test_a_fault_names_its_line_and_the_option_that_settles_it(content, message, options, last_row):

@@ -1,4 +1,4 @@
-"""A text file, packed or not, as blocks of whole rows in UTF-8 with \\n line ends."""
+"""A text file, compressed or not, as blocks of whole rows in UTF-8 with \\n line ends."""
 
 import bz2
 import codecs
@@ -17,6 +17,7 @@ import numpy as np
 
 from moonlet.data.limits import MAX_CELL_BYTES, MAX_LINE_BYTES, check_unpacked
 from moonlet.errors import MoonletError
+from moonlet.io import notes
 
 BLOCK_BYTES = 8 << 20
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
@@ -32,8 +33,8 @@ def count(block: bytes, character: str) -> int:
     return sum(int(np.count_nonzero(piece == ord(character))) for piece in pieces)
 
 
-class Stretch(NamedTuple):
-    """Whole rows of a file that is not packed."""
+class ByteRange(NamedTuple):
+    """Whole rows of an uncompressed file, and the number of their first line."""
 
     start: int
     size: int
@@ -41,14 +42,14 @@ class Stretch(NamedTuple):
 
 
 class Blocks:
-    """Iterates, as often as asked, over (number of the first line, block)."""
+    """Yields (number of the first line, block). Each iteration reads the file afresh."""
 
     def __init__(self, path: Path, name: str, encoding: str | None) -> None:
         self.path, self.name, self.encoding = path.absolute(), name, encoding
-        self._stretch: Stretch | None = None
+        self._range: ByteRange | None = None
 
     def parts(self, size: int) -> list[Self]:
-        """Stretches of about `size` bytes, to be read apart. Packed files and UTF-16 have one."""
+        """Split into byte ranges of about `size`. Compressed files and UTF-16 cannot be split."""
         parts, start, line = [], 0, 1
         with self.path.open("rb") as file:
             is_like_ascii = '\n"'.encode(self.encoding or "ascii").endswith(b'\n"')
@@ -58,7 +59,7 @@ class Blocks:
                 if not (end := _end_of_last_row(text) if len(text) == size else len(text)):
                     return [self]  # its lines end in \r alone
                 parts.append(copy(self))
-                parts[-1]._stretch = Stretch(start, end, line)
+                parts[-1]._range = ByteRange(start, end, line)
                 start, line = (
                     file.seek(start + end),
                     line + count(text, "\n") - text.count(b"\n", end),
@@ -73,7 +74,7 @@ class Blocks:
             return lines * self.path.stat().st_size // max(file.tell(), 1)
 
     def __iter__(self) -> Iterator[tuple[int, bytes]]:
-        self._line, rest = self._stretch.line if self._stretch else 1, b""
+        self._line, rest = self._range.line if self._range else 1, b""
         for piece, is_last in self._decoded():
             rest += piece.removesuffix(b"\x1a") if is_last else piece  # DOS ends files so
             if b"\r" in rest:
@@ -102,10 +103,8 @@ class Blocks:
                     piece = text.replace("\ufeff", "").replace("\0", "").encode()
                 except UnicodeError as error:
                     line = self._line + piece.count(b"\n", 0, getattr(error, "start", 0))
-                    raise MoonletError(
-                        f"{self.name}, line {line}: the text is not in {self.encoding}. "
-                        "Name its encoding with --encoding."
-                    ) from None
+                    where = f"{self.name}, line {line}"
+                    raise MoonletError(notes.not_in_encoding(where, str(self.encoding))) from None
             yield piece, is_last
 
     def _detect(self, piece: bytes, is_last: bool) -> str:
@@ -116,10 +115,7 @@ class Blocks:
         fits = charset_normalizer.from_bytes(piece[:end], cp_isolation=_ENCODINGS, threshold=np.inf)
         best = min(fits, key=lambda fit: _ENCODINGS.index(fit.encoding), default=None)
         if best is None:
-            raise MoonletError(
-                f"{self.name} is not Excel, Parquet, or text in UTF-8, UTF-16 or Windows-1252. "
-                "If it is text, name its encoding with --encoding."
-            )
+            raise MoonletError(notes.unknown_format(self.name))
         return codecs.lookup(best.encoding).name
 
     def _unpacked(self) -> Iterator[tuple[bytes, bool]]:
@@ -127,16 +123,16 @@ class Blocks:
         try:
             with self.path.open("rb") as file, self._unpacker(file) as stream:
                 while piece := stream.read(BLOCK_BYTES):
-                    piece += stream.readline(BLOCK_BYTES // 64)  # whole lines need no cutting
+                    piece += stream.readline(BLOCK_BYTES // 64)  # finish the line
                     check_unpacked(total := total + len(piece), size, self.name)
                     yield piece, not stream.peek(1)
         except _UNPACK_ERRORS as error:
             raise MoonletError(f"{self.name} is damaged or cut short: {error}.") from None
 
     def _unpacker(self, file: IO[bytes]) -> Any:
-        if self._stretch:
-            file.seek(self._stretch.start)
-            return io.BufferedReader(io.BytesIO(file.read(self._stretch.size)))
+        if self._range:
+            file.seek(self._range.start)
+            return io.BufferedReader(io.BytesIO(file.read(self._range.size)))
         start = file.read(10)
         file.seek(0)
         if start.startswith(b"\x1f\x8b"):

@@ -38,9 +38,10 @@ BLOCKS_AHEAD = 2  # split on other threads while a batch is typed and used
 class Dialect(NamedTuple):
     name: str
     separator: str
-    padding: str = ""  # a pattern that counts as one separator
+    padding: str = ""  # a regular expression for a run of blanks that counts as one separator
 
     def squeeze(self, block: bytes) -> bytes:
+        """Replace each run of padding with one separator."""
         if not self.padding:
             return block
         lines = pl.Series([block.decode()]).str.split("\n").explode().str.strip_chars(" \t")
@@ -84,7 +85,7 @@ class TextFile(Grid):
         except MoonletError:
             self._split_by_row(start, self.dialect.squeeze(head))  # a quote may be the real cause
             raise
-        self.adopt(layout)
+        self.set_layout(layout)
 
     def describe(self) -> list[str]:
         return [self.dialect.name, self.blocks.encoding or "utf-8", self.describe_header()]
@@ -115,7 +116,7 @@ class TextFile(Grid):
             return self.finish(frame)
 
         blocks = self._blocks_from(self.layout.first_line)
-        yield from starmap(split, islice(blocks, 1))  # often all that is wanted
+        yield from starmap(split, islice(blocks, 1))  # type inference often needs no more
         with ThreadPoolExecutor(BLOCKS_AHEAD) as pool:
             coming = deque(pool.submit(split, *block) for block in islice(blocks, BLOCKS_AHEAD))
             while coming:
@@ -139,7 +140,8 @@ class TextFile(Grid):
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
             return None
 
-        # Only quoted cells can hold a separator or a line end. Here each cell follows a NUL.
+        # Only quoted cells can hold a separator or a line end. To search them all at once, they
+        # are joined into one string, with a NUL before each.
         text = [cells for cells in frame if cells.dtype == pl.String] if quoted else []
         inside = "".join("\0" + cells.str.join("\0").item() for cells in text).encode()
         if b'"' in inside and re.search(rb'\0 +"', inside):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 from moonlet.errors import MoonletError
+from moonlet.io import notes
 
 DecimalMark = Literal["point", "comma"]
 DateOrder = Literal["day", "month", "year"]
@@ -52,7 +53,7 @@ class ReadOptions:
             ("bad_rows", BadRows),
         ):
             if (value := getattr(self, name)) not in (None, *get_args(kind)):
-                raise MoonletError(f"{name} must be one of {get_args(kind)}, not {value!r}.")
+                raise MoonletError(notes.not_a_choice(name, str(value), list(get_args(kind))))
         if self.separator is not None:
             mark = {"tab": "\t", "\\t": "\t", "space": " "}.get(self.separator, self.separator)
             if len(mark) != 1 or not mark.isascii() or mark in '"\r\n':

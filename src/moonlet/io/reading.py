@@ -133,7 +133,7 @@ class TableFile:
         trained = None if types is None else conventions or Conventions()
         expected, decimal = list(types or ()), (trained or {}).get("decimal")
         self._sources = open_sources(file, self.name, self.options, expected, decimal)
-        self._notes = [note for source in self._sources for note in source.notes][:10]
+        self._notes = [str(note) for source in self._sources for note in source.notes][:10]
         self._plain: set[str] = set()  # columns that Polars can parse as floats straight away
         self._name_columns(types, trained)
         self._keep, self._use = find_columns(keep, self.names), find_columns(use, self.names)

@@ -14,6 +14,7 @@ from moonlet.data.names import fold
 from moonlet.data.schema.numbers import MARK, NUMBER, plain, shown_decimal
 from moonlet.data.spelling import as_text
 from moonlet.errors import MoonletError
+from moonlet.io import notes
 from moonlet.io.layout import CELLS, HEAD_ROWS, LINE, find_layout
 from moonlet.io.options import ReadOptions
 from moonlet.io.sources import Grid
@@ -52,12 +53,12 @@ class Sheet(Grid):
         start = max(options.header_row or 0, first)
         head = dict(enumerate(cells[start - first :][:HEAD_ROWS], start))
         layout = find_layout(head, options.header_row, expected, f"{name} ({quoted(self.sheet)})")
-        self.adopt(layout)
+        self.set_layout(layout)
         # What stands to the right of the last column is a remark: cells cannot shift in a sheet.
         layout.width = layout.used
         data = cells[layout.first_line - first :]
         if any(any(row[layout.used :]) for row in data):
-            self.notes.append("Ignored some cells to the right of the last named column.")
+            self.notes.append(notes.ignored_cells_to_the_right())
         frame = pl.DataFrame(
             [pl.Series(str(at), [row[at] for row in data], pl.String) for at in range(layout.used)]
         )
@@ -95,9 +96,7 @@ class Sheet(Grid):
         sizes = [sheet.height * (sheet.width - 0.9) for sheet in sheets]
         chosen = next(s for s, size in zip(sheets, sizes, strict=True) if size >= max(sizes) / 5)
         if others := [sheet.name for sheet in sheets if sheet is not chosen]:
-            self.notes.append(
-                f"Read sheet {quoted(chosen.name)}. --sheet picks another: {listing(others)}."
-            )
+            self.notes.append(notes.chose_sheet(chosen.name, others))
         return chosen
 
     def _typed_decimal(self, rows: list[list[Any]], usual: str) -> str:
@@ -108,8 +107,7 @@ class Sheet(Grid):
             pl.first().str.contains(NUMBER[usual]), pl.first().str.contains(MARK)
         )
         if not shown and len(doubtful):
-            cell = quoted(doubtful.item(0, 0))
-            self.notes.append(f"The text {cell} has two readings: a decimal {usual} was assumed.")
+            self.notes.append(notes.assumed_decimal_in_sheet(doubtful.item(0, 0), usual))
         return shown or usual
 
     def _text(self, cell: Any) -> str:

@@ -13,10 +13,11 @@ import polars as pl
 from moonlet.data.limits import MAX_CELL_BYTES, check_width
 from moonlet.data.names import literal, positional_names
 from moonlet.errors import MoonletError
+from moonlet.io import notes
 from moonlet.io.layout import CELLS, LINE, Layout, is_value
 from moonlet.io.non_data_rows import label_extra_rows
 from moonlet.io.totals import label_footer
-from moonlet.notes import listing
+from moonlet.notes import Note
 
 EXTRA = "\0extra"  # a column that says what a row is, if it is not data
 _DAYS_OF_YEARS_1_TO_9999 = -719_162, 2_932_896
@@ -34,7 +35,7 @@ class Source:
         self.name = name
         self.names: list[str] = []
         self.unnamed: list[str] = []  # those of `names` that are only positions
-        self.notes: list[str] = []
+        self.notes: list[Note] = []
 
     def describe(self) -> list[str]:
         """The format, in a few phrases."""
@@ -63,19 +64,19 @@ class Source:
 class Grid(Source):
     """A text file or a sheet: rows of cells, of which one may be the header."""
 
-    def adopt(self, layout: Layout) -> None:
+    def set_layout(self, layout: Layout) -> None:
         check_width(layout.used, self.name)
         self.layout, self.names = layout, positional_names(layout.used)
         header = [literal(" ".join(c.splitlines())) for c in layout.header or [""] * layout.used]
         self.unnamed = [name for name, cell in zip(self.names, header, strict=True) if not cell]
         self.names = [cell or name for name, cell in zip(self.names, header, strict=True)]
         if repeated := [name for name, count in Counter(self.names).items() if count > 1]:
-            self.notes.append(f"Columns that share a name were numbered: {listing(repeated)}.")
+            self.notes.append(notes.numbered_columns(repeated))
             self.names = _numbered(self.names)
         self.skipped_below_header = len(layout.between)
         if skipped := sorted({*layout.above, *layout.between} - {*layout.name_lines}):
             where = self.at_first(skipped, len(skipped))
-            self.notes.append(f"Skipped titles, units or blank rows above the data: {where}.")
+            self.notes.append(notes.skipped_above_data(where))
 
     def describe_header(self) -> str:
         line = self.layout.header_line
@@ -105,9 +106,11 @@ class Grid(Source):
         return frame
 
     def _every_row_has_a_number(self, columns: list[pl.Series]) -> bool:
-        """Then none is blank, a note or a repeated header, which is slow to find out."""
+        """A shortcut: if so, no row is blank, a note or a repeated header."""
         pairs = zip(columns, self.layout.header or repeat(""), strict=False)
-        named = (cells for cells, name in pairs if not is_value(name))  # unlike 2024
+        named = (
+            cells for cells, name in pairs if not is_value(name)
+        )  # a header such as 2024 is one
         found = (cells.cast(pl.Float64, strict=False).is_not_null() for cells in islice(named, 30))
         return any(rows.all() for rows in accumulate(found, or_))
 
