@@ -4,8 +4,8 @@ from moonlet import plot as plot
 from moonlet.errors import DivergenceError as DivergenceError
 from moonlet.errors import ModelFileError as ModelFileError
 from moonlet.errors import MoonletError as MoonletError
-from moonlet.estimators.mlp_classifier import MLPClassifier as MLPClassifier
-from moonlet.estimators.mlp_regressor import MLPRegressor as MLPRegressor
+from moonlet.estimators.mlp.classifier import MLPClassifier as MLPClassifier
+from moonlet.estimators.mlp.regressor import MLPRegressor as MLPRegressor
 from moonlet.estimators.tabular import TabularClassifier as TabularClassifier
 from moonlet.estimators.tabular import TabularRegressor as TabularRegressor
 from moonlet.export.c_header import to_c as to_c

@@ -16,7 +16,7 @@ from scipy import sparse
 
 from moonlet import SGD, Adam, Dense, Dropout, MoonletError, Network
 from moonlet.engine.threads import Crowding, allowed_threads
-from moonlet.network.plan import plan_training
+from moonlet.network.wiring.plan import plan_training
 
 
 @pytest.fixture(autouse=True)

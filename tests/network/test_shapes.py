@@ -11,7 +11,7 @@ from scipy import sparse
 from textbook import Textbook, flatten, parameters_of
 
 from moonlet import SGD, Adam, Dense, Network
-from moonlet.network.plan import plan_training
+from moonlet.network.wiring.plan import plan_training
 
 EDGES = sorted(
     {*range(1, 14), *(edge + side for edge in (16, 24, 32, 48, 64, 128) for side in (-1, 0, 1))}

@@ -21,8 +21,8 @@ from moonlet import (
     MoonletError,
     Network,
 )
-from moonlet.network.curvature import Curvature
 from moonlet.network.job import check_job
+from moonlet.network.solvers.curvature import Curvature
 
 RNG = np.random.default_rng(0)
 X = RNG.uniform(-1, 1, (700, 2))
@@ -110,7 +110,7 @@ def test_ctrl_c_in_a_trial_leaves_the_last_accepted_weights(solver, monkeypatch)
 
     def arm(progress):
         if progress.epoch == 5:
-            monkeypatch.setattr("moonlet.network.gradient.Gradient.__call__", interrupted)
+            monkeypatch.setattr("moonlet.network.train.gradient.Gradient.__call__", interrupted)
 
     net, twin = network(), network()
     twin.fit(X, Y, optimizer=solver(), epochs=5)

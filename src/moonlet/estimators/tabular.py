@@ -17,7 +17,7 @@ from moonlet.errors import MoonletError
 from moonlet.estimators.large import takes_large_tables
 from moonlet.estimators.tabular_base import TabularEstimator, with_rows
 from moonlet.features.target import Classes, Quantities, Target
-from moonlet.network.data import weights_of_classes
+from moonlet.network.arrays import weights_of_classes
 from moonlet.tabular.fitting import Labelled
 from moonlet.tabular.model import TableModel
 

@@ -18,7 +18,7 @@ from moonlet.errors import MoonletError
 from moonlet.estimators.large import Columns, fit_large, is_large, takes_large_tables
 from moonlet.features.target import Target
 from moonlet.files import PathLike
-from moonlet.network.data import check_weights
+from moonlet.network.arrays import check_weights
 from moonlet.tabular.fitting import Labelled, Settings, fit
 from moonlet.tabular.model import Prediction, TableModel, count_rows
 

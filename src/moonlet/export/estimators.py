@@ -15,8 +15,8 @@ from sklearn.preprocessing import (
 )
 
 from moonlet.errors import MoonletError
-from moonlet.estimators.mlp_classifier import MLPClassifier
-from moonlet.estimators.mlp_regressor import MLPRegressor
+from moonlet.estimators.mlp.classifier import MLPClassifier
+from moonlet.estimators.mlp.regressor import MLPRegressor
 from moonlet.estimators.tabular import TabularClassifier, TabularRegressor
 from moonlet.estimators.wrappers import winner
 from moonlet.export.formulas import ACTIVATIONS, forward

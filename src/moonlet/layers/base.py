@@ -101,6 +101,8 @@ class Layer(ABC):
     """A layer's settings and, once a network has adopted a copy of it, its parameters."""
 
     kinds: ClassVar[dict[str, type["Layer"]]] = {}
+    kind: ClassVar[str]
+    """Its name in model files, which must never change. By default it is the class's name."""
 
     # Set when a network adopts its own copy of the layer.
     inputs: int
@@ -110,7 +112,8 @@ class Layer(ABC):
     seed: int
 
     def __init_subclass__(cls) -> None:
-        Layer.kinds[cls.__name__] = cls
+        cls.kind = vars(cls).get("kind", cls.__name__)
+        Layer.kinds[cls.kind] = cls
 
     def __repr__(self) -> str:
         settings = ", ".join(f"{name}={value!r}" for name, value in self.settings().items())

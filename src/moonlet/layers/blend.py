@@ -36,6 +36,8 @@ class Blend(Layer):
     Steinwart, 2024).
     """
 
+    kind = "Blend"
+
     def __init__(self, activation: str) -> None:
         self.activation = check_choice("activation", activation, ACTIVATIONS)
 

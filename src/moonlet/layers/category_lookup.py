@@ -49,6 +49,8 @@ class CategoryLookup(Layer):
         Any other becomes this many outputs, from its own rows of the parameter "table".
     """
 
+    kind = "CategoryLookup"
+
     def __init__(self, levels: Sequence[int], one_hot: int = 8, width: int = 8) -> None:
         self.levels = [check_count("the number of levels", count) for count in levels]
         self.one_hot, self.width = check_count("one_hot", one_hot, 0), check_count("width", width)

@@ -73,6 +73,8 @@ class Dense(Layer):
     (2, 8)
     """
 
+    kind = "Dense"
+
     def __init__(
         self, units: int, activation: str = "identity", bias: bool = True, *, init: str = "glorot"
     ) -> None:

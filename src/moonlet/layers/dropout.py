@@ -19,6 +19,8 @@ class Dropout(Layer):
     >>> net = Network(20, [Dense(64, "relu"), Dropout(0.2), Dense(1)])
     """
 
+    kind = "Dropout"
+
     def __init__(self, rate: float) -> None:
         self.rate = check_number("the dropout rate", rate, below=1)
 

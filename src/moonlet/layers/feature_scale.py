@@ -17,6 +17,8 @@ from moonlet.layers.passing import gradients_of
 class FeatureScale(Layer):
     """`x * scale`, where `scale` starts at 1 (Holzmüller, Grinsztajn and Steinwart, 2024)."""
 
+    kind = "FeatureScale"
+
     def settings(self) -> dict[str, Any]:
         return {}
 

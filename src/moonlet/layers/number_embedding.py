@@ -84,6 +84,8 @@ class NumberEmbedding(Layer):
         The number of basis functions for each column.
     """
 
+    kind = "NumberEmbedding"
+
     def __init__(self, columns: int, basis: str = "wave", size: int = 16) -> None:
         self.columns, self.size = check_count("columns", columns), check_count("size", size)
         self.basis = check_choice("basis", basis, BASES)

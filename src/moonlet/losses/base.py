@@ -20,10 +20,11 @@ from moonlet.engine import (
     where,
     zero,
 )
+from moonlet.pickling import PickledByName
 
 
 @dataclass(frozen=True)
-class Loss:
+class Loss(PickledByName):
     """Subclasses are frozen dataclasses whose fields are floats."""
 
     by_name: ClassVar[dict[str, type["Loss"]]] = {}

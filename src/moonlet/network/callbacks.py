@@ -10,6 +10,7 @@ import numpy as np
 from moonlet.checks import check_choice, check_count, check_number
 from moonlet.errors import MoonletError
 from moonlet.network.history import History
+from moonlet.pickling import PickledByName
 
 
 @dataclass
@@ -29,7 +30,7 @@ class Progress:
         return self.history.epochs
 
 
-class Callback:
+class Callback(PickledByName):
     """A callback that can say when it is next due, so that training need not pause every epoch.
 
     A plain function of `Progress` works too, and is due after every epoch.
@@ -73,7 +74,7 @@ class Every(Callback):
         return self.function(progress) if is_due else None
 
 
-class Audience:
+class CallbackList:
     """A fit's callbacks, which begin and end with a `with` block."""
 
     def __init__(self, progress: Progress, callbacks: Sequence[Callable[[Progress], Any]]) -> None:
@@ -82,7 +83,7 @@ class Audience:
         self.progress = progress
         self._callbacks = [c if isinstance(c, Callback) else Every(1, c) for c in callbacks]
 
-    def __enter__(self) -> "Audience":
+    def __enter__(self) -> "CallbackList":
         for callback in self._callbacks:
             callback.begin(self.progress)
         return self
@@ -99,8 +100,8 @@ class Audience:
     def record(self, figures: np.ndarray) -> bool:
         """Add epochs to the history and call every callback. True if any asks to stop."""
         self.progress.history.extend(figures)
-        verdicts = [callback(self.progress) for callback in self._callbacks]
-        return any(verdicts)
+        wants_to_stop = [callback(self.progress) for callback in self._callbacks]
+        return any(wants_to_stop)
 
 
 class EarlyStopping(Callback):

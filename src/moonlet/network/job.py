@@ -13,7 +13,7 @@ from moonlet.engine.threads import allowed_threads
 from moonlet.errors import MoonletError
 from moonlet.losses import Loss
 from moonlet.losses.metrics import METRICS
-from moonlet.network.data import ClassWeight, Data, check_data, weigh_classes
+from moonlet.network.arrays import ClassWeight, Samples, check_samples, weigh_classes
 from moonlet.network.stack import Stack
 from moonlet.optimizers import Schedule
 
@@ -25,8 +25,8 @@ class Job:
     """What to minimise and how to feed it. `Network.fit` describes the fields."""
 
     loss: Loss
-    training: Data
-    validation: Data | None
+    training: Samples
+    validation: Samples | None
     metrics: tuple[str, ...]
     epochs: int
     batch: int
@@ -66,12 +66,12 @@ def check_job(
     batch = math.inf if batch_size is None else check_count("batch_size", batch_size)
     if not callable(shuffle):  # The order of rows within one batch changes nothing.
         shuffle = bool(shuffle) and batch < (np.shape(y) or [0])[0]
-    sets = [check_data(stack, loss, X, y, sample_weight, in_order=not shuffle)]
+    sets = [check_samples(stack, loss, X, y, sample_weight, in_order=not shuffle)]
     if validation is not None:
         if not isinstance(validation, tuple | list) or len(validation) not in (2, 3):
             raise MoonletError("validation must be (X, y) or (X, y, sample_weight)")
         try:
-            sets.append(check_data(stack, loss, *validation, in_order=True))
+            sets.append(check_samples(stack, loss, *validation, in_order=True))
         except MoonletError as error:
             raise MoonletError(f"in the validation data, {error}") from None
     if class_weight is not None:
@@ -113,7 +113,7 @@ def _checked_loss(stack: Stack, loss: str | Loss | None) -> Loss:
     return loss
 
 
-def with_mean_weight_of_one(data: Data) -> Data:
+def with_mean_weight_of_one(data: Samples) -> Samples:
     if data.weights is None:
         return data
     if not data.weights.any():

@@ -2,30 +2,30 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 
 from moonlet import modelfile
 from moonlet.engine.threads import allowed_threads
-from moonlet.errors import MoonletError
 from moonlet.layers import Layer
 from moonlet.losses import Loss
 from moonlet.network import storage
+from moonlet.network.arrays import ClassWeight
 from moonlet.network.callbacks import Every, Progress
-from moonlet.network.data import ClassWeight
-from moonlet.network.fitting import Fitter
-from moonlet.network.gradient import Gradient
+from moonlet.network.fitter import Fitter
 from moonlet.network.history import History
 from moonlet.network.job import Shuffle, check_job
 from moonlet.network.predictor import Predictors
+from moonlet.network.seeds import as_random_state
 from moonlet.network.stack import Stack
+from moonlet.network.train.gradient import Gradient
 from moonlet.optimizers import Adam, Optimizer, Schedule
 from moonlet.optimizers.solver import Solver
+from moonlet.pickling import PickledByName, check_version
 
 
-class Network:
+class Network(PickledByName):
     """A multi-layer perceptron, spelled out. It scales and encodes nothing.
 
     Parameters
@@ -35,7 +35,7 @@ class Network:
     layers : list of Layer
         From first to last. The network keeps its own copies, in `layers`.
     dtype : "float32" or "float64"
-    random_state : int, RandomState or None
+    random_state : int, RandomState, Generator or None
         Draws the starting weights, layer by layer, and then seeds shuffling and dropout.
     n_jobs : int or None
         The most threads to use; None means as many allowed cores as pay off. Results do not
@@ -60,7 +60,8 @@ class Network:
         n_jobs: int | None = None,
     ) -> None:
         allowed_threads(n_jobs)
-        stack, random = Stack(inputs, layers, dtype), _random_state(random_state)
+        stack = Stack(inputs, layers, dtype)
+        random = np.random.RandomState() if random_state is None else as_random_state(random_state)
         for layer in stack.layers:
             layer.initialize(random)
         stack.reseed(int(random.randint(2**62, dtype=np.int64)))
@@ -218,7 +219,7 @@ class Network:
         return [self.output_of(layer, X) for layer in range(len(self.layers))]
 
     def input_gradient(self, X: Any) -> np.ndarray:
-        """The slope of each output with respect to each input, of shape (rows, outputs, inputs).
+        """The gradient of each output with respect to each input, of shape (rows, outputs, inputs).
 
         Examples
         --------
@@ -228,8 +229,8 @@ class Network:
         >>> net.input_gradient([[5, 5]]).tolist()
         [[[3.0, -2.0]]]
         """
-        slopes = self._predictors.run(X, len(self.stack.layers), "slopes", self.n_jobs)
-        return slopes.reshape(-1, self.outputs, self.inputs)
+        gradients = self._predictors.run(X, len(self.stack.layers), "gradients", self.n_jobs)
+        return gradients.reshape(-1, self.outputs, self.inputs)
 
     def gradients(
         self,
@@ -240,7 +241,7 @@ class Network:
         sample_weight: Any = None,
         l2: float = 0.0,
     ) -> list[dict[str, np.ndarray]]:
-        """The slope of the loss over these rows, with respect to every parameter. Dropout is off.
+        """The loss's gradient over these rows, with respect to every parameter. Dropout is off.
 
         Returns a dict for each layer. A `Dense` layer's has "weights" and, if it has one, "bias",
         shaped like those attributes.
@@ -277,19 +278,9 @@ class Network:
         return network
 
     def __getstate__(self) -> tuple[Any, ...]:
-        return *self.describe(), self.n_jobs
+        return modelfile.FORMAT_VERSION, *self.describe(), self.n_jobs
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        self._adopt(storage.rebuild(*state[:2]), state[2])
-
-
-def _random_state(seed: Any) -> np.random.RandomState:
-    if isinstance(seed, np.random.RandomState):
-        return seed
-    if isinstance(seed, np.random.Generator):
-        return np.random.RandomState(seed.bit_generator)
-    if seed is not None and not (isinstance(seed, Integral) and 0 <= int(seed) < 2**32):
-        raise MoonletError(
-            f"random_state must be None, a RandomState or an int from 0 to 2**32 - 1, not {seed!r}"
-        )
-    return np.random.RandomState(None if seed is None else int(seed))
+        check_version(state[0])
+        _, description, arrays, n_jobs = state
+        self._adopt(storage.rebuild(description, arrays), n_jobs)

@@ -1,4 +1,4 @@
-"""The forward pass, or the slopes of its outputs, on any number of rows, a block at a time."""
+"""The forward pass, or the gradients of its outputs, on any number of rows, a block at a time."""
 
 from collections import defaultdict
 from copy import copy
@@ -15,21 +15,21 @@ from moonlet.errors import MoonletError
 from moonlet.layers import NumberEmbedding
 from moonlet.layers.base import Signal, Workspace
 from moonlet.layers.dense import FEW_ROWS
-from moonlet.network.circuit import wire_layers
-from moonlet.network.data import check_inputs, convert, is_sparse, non_finite_error
-from moonlet.network.feed import Feed, Layout, layout_of, wire_feeds
-from moonlet.network.plan import MAX_TASKS, forward_cycles, plan_forward
-from moonlet.network.slopes import backward_passes
+from moonlet.network.arrays import check_inputs, convert, is_sparse, non_finite_error
 from moonlet.network.stack import Stack
+from moonlet.network.wiring.feed import Feed, Layout, layout_of, wire_feeds
+from moonlet.network.wiring.jacobian import backward_passes
+from moonlet.network.wiring.layer_graph import wire_layers
+from moonlet.network.wiring.plan import MAX_TASKS, forward_cycles, plan_forward
 
 _FLOATS = np.dtype(np.float32), np.dtype(np.float64)
 _THREAD_CYCLES = 200_000  # Less work than this is done before a helper has woken.
 _SLAB_CELLS = 1 << 21  # Input that must be converted is converted this much at a time.
-_FAMILIAR_ROWS = 256  # Up to here, the checks would cost a good share of the time.
+_FAST_PATH_ROWS = 256  # Up to here, the checks would cost a good share of the time.
 _ROWS = WORK.names.index("rows")  # type: ignore[union-attr]
 
-Wanted = Literal["values", "logits", "slopes"]
-"""Logits leave out the last activation. Slopes are those of each output by each input."""
+Wanted = Literal["values", "logits", "gradients"]
+"""Logits leave out the last activation. Gradients are of each output by each input."""
 
 
 class _Predictor:
@@ -39,7 +39,7 @@ class _Predictor:
         self, stack: Stack, depth: int, wanted: Wanted, layout: Layout, few: bool, threads: int
     ) -> None:
         layers = list(stack.layers[:depth])
-        if wanted == "slopes" and isinstance(layers[0], NumberEmbedding):
+        if wanted == "gradients" and isinstance(layers[0], NumberEmbedding):
             raise MoonletError("input_gradient cannot pass back through a NumberEmbedding")
         if wanted == "logits":
             layers[-1] = copy(stack.last)
@@ -50,17 +50,20 @@ class _Predictor:
         non_finite = np.zeros((1, 1), np.int64)
 
         def chunk() -> list[Step]:
-            space = Workspace(stack.dtype, self.plan.capacity, backward=wanted == "slopes")
+            space = Workspace(stack.dtype, self.plan.capacity, backward=wanted == "gradients")
             (inputs,), steps = wire_feeds([self.feed], layers[0], space)
-            slopes = space.deltas(stack.inputs)
-            circuit = wire_layers(layers, Signal(inputs, slopes, kept=slopes), space)
-            outputs = circuit.signals[-1].values
-            steps += circuit.forward
-            if slopes is None:
+            gradients = space.deltas(stack.inputs)
+            graph = wire_layers(layers, Signal(inputs, gradients, kept=gradients), space)
+            outputs = graph.signals[-1].values
+            steps += graph.forward
+            if gradients is None:
                 steps.append(scatter_rows(outputs, self.result, 0))
             else:
-                for output, backward in enumerate(backward_passes(stack, circuit, space.ones())):
-                    steps += [*backward, scatter_rows(slopes, self.result, output * stack.inputs)]
+                for output, backward in enumerate(backward_passes(stack, graph, space.ones())):
+                    steps += [
+                        *backward,
+                        scatter_rows(gradients, self.result, output * stack.inputs),
+                    ]
             if isinstance(inputs, PickedRows):  # Last, when the rows are in cache.
                 steps.append(flag_non_finite_picked(inputs, outputs, non_finite))
             elif layout.form != "sparse":
@@ -99,8 +102,9 @@ class Predictors:
     def __init__(self, stack: Stack) -> None:
         self.stack = stack
         self._idle: defaultdict[tuple[Any, ...], list[_Predictor]] = defaultdict(list)
-        # The lists above again, by all that the checks would ask of a few rows that passed them.
-        self._familiar: dict[tuple[Any, ...], list[_Predictor]] = {}
+        # The same lists, keyed by the shape, strides and dtype of a small input that has passed
+        # the checks. Another input with that key would pass too, so it skips them.
+        self._fast_path: dict[tuple[Any, ...], list[_Predictor]] = {}
         piece = plan_forward(stack, 1024, 1).piece
         self._slab = min(8 * piece, max(1024, _SLAB_CELLS // stack.inputs))
 
@@ -109,7 +113,7 @@ class Predictors:
         if type(X) is not np.ndarray:
             return self._run_checked(check_inputs(self.stack, X), depth, wanted, n_jobs)
         try:
-            idle = self._familiar[X.shape, X.strides, X.dtype, depth, wanted]
+            idle = self._fast_path[X.shape, X.strides, X.dtype, depth, wanted]
             predictor = idle.pop()
         except LookupError:
             return self._run_checked(check_inputs(self.stack, X), depth, wanted, n_jobs)
@@ -122,9 +126,11 @@ class Predictors:
 
     def _run_checked(self, X: Any, depth: int, wanted: Wanted, n_jobs: int | None) -> np.ndarray:
         stack, rows = self.stack, X.shape[0]
-        passes = 1 + stack.outputs if wanted == "slopes" else 1
-        repaid = min(passes * forward_cycles(stack, rows) // _THREAD_CYCLES, rows // 32, MAX_TASKS)
-        threads = min(repaid, allowed_threads(n_jobs)) if repaid > 1 else 1
+        passes = 1 + stack.outputs if wanted == "gradients" else 1
+        useful_threads = min(
+            passes * forward_cycles(stack, rows) // _THREAD_CYCLES, rows // 32, MAX_TASKS
+        )
+        threads = min(useful_threads, allowed_threads(n_jobs)) if useful_threads > 1 else 1
         result = np.empty((rows, _width(stack, depth, wanted)), stack.dtype)
         slab_rows = max(self._slab // passes, 32 * threads)
         for start in range(0, rows, slab_rows):
@@ -140,13 +146,18 @@ class Predictors:
             idle.append(predictor)
             if not is_finite:
                 raise non_finite_error("X", slab, stack.dtype, start)
-            if rows <= _FAMILIAR_ROWS and repaid <= 1 and slab is X and layout.form == "rows":
-                self._familiar[X.shape, X.strides, X.dtype, depth, wanted] = idle
+            if (
+                rows <= _FAST_PATH_ROWS
+                and useful_threads <= 1
+                and slab is X
+                and layout.form == "rows"
+            ):
+                self._fast_path[X.shape, X.strides, X.dtype, depth, wanted] = idle
         return result
 
 
 def _width(stack: Stack, depth: int, wanted: Wanted) -> int:
-    return stack.layers[depth - 1].outputs * (stack.inputs if wanted == "slopes" else 1)
+    return stack.layers[depth - 1].outputs * (stack.inputs if wanted == "gradients" else 1)
 
 
 def _readable(X: Any) -> tuple[Any, Layout]:

@@ -1,4 +1,4 @@
-"""A network's substance: its layers, their parameters in one flat array, and training's memory."""
+"""A network's layers, their parameters in one flat array, and the optimiser's state."""
 
 from collections.abc import Iterator, Sequence
 from copy import copy
@@ -19,11 +19,11 @@ MAX_LAYERS = 1000
 
 
 @dataclass
-class Memory:
+class OptimizerState:
     """What lets a later fit carry on as if training had never paused."""
 
     optimizer: str
-    """The class that the moments belong to."""
+    """The kind of optimiser that the moments belong to."""
     moments: np.ndarray
     steps: int = 0
     """Updates made with these moments."""
@@ -56,7 +56,7 @@ class Stack:
         self.flat = aligned_zeros(size, self.dtype)
         for layer in self.layers:
             layer.flat = self.flat
-        self.memory = Memory("", self.mirror(0))
+        self.optimizer_state = OptimizerState("", self.mirror(0))
 
     def reseed(self, seed: int) -> None:
         """Set the seed of shuffling, and one for each layer."""

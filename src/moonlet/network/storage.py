@@ -8,27 +8,27 @@ import numpy as np
 from moonlet.checks import check_choice, check_count
 from moonlet.errors import MoonletError
 from moonlet.layers import Layer
-from moonlet.network.stack import Memory, Stack
+from moonlet.network.stack import OptimizerState, Stack
 
 _MAX_MOMENTS = 2
 _MAX_COUNT = 2**62  # Counts and seeds reach kernels as int64.
 
 
 def describe(stack: Stack, training_state: bool) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-    memory = stack.memory if training_state else Memory("", stack.mirror(0))
+    state = stack.optimizer_state if training_state else OptimizerState("", stack.mirror(0))
     description = {
         "inputs": stack.inputs,
-        "layers": [{"kind": type(layer).__name__, **layer.settings()} for layer in stack.layers],
+        "layers": [{"kind": layer.kind, **layer.settings()} for layer in stack.layers],
         "dtype": stack.dtype.name,
         "seed": stack.seed,
         "training": {
-            "optimizer": memory.optimizer,
-            "moments": len(memory.moments),
-            "steps": memory.steps,
-            "epochs": memory.epochs,
+            "optimizer": state.optimizer,
+            "moments": len(state.moments),
+            "steps": state.steps,
+            "epochs": state.epochs,
         },
     }
-    return description, {name: view.copy() for name, view in _views(stack, memory).items()}
+    return description, {name: view.copy() for name, view in _views(stack, state).items()}
 
 
 def rebuild(description: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Stack:
@@ -54,8 +54,10 @@ def rebuild(description: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) ->
         raise MoonletError("its training state is out of range")
     stack = Stack(description["inputs"], layers, description["dtype"])
     stack.reseed(seed)
-    stack.memory = Memory(str(training["optimizer"]), stack.mirror(moments), steps, epochs)
-    views = _views(stack, stack.memory)
+    stack.optimizer_state = OptimizerState(
+        str(training["optimizer"]), stack.mirror(moments), steps, epochs
+    )
+    views = _views(stack, stack.optimizer_state)
     if odd := views.keys() ^ arrays.keys():
         raise MoonletError(f"its arrays do not match its layers: see {min(odd)!r}")
     for name, view in views.items():
@@ -75,9 +77,9 @@ def positions_of(stack: Stack) -> np.ndarray:
     return positions
 
 
-def _views(stack: Stack, memory: Memory) -> dict[str, np.ndarray]:
+def _views(stack: Stack, state: OptimizerState) -> dict[str, np.ndarray]:
     flats = {"": stack.flat} | {
-        f".moment{number}": flat for number, flat in enumerate(memory.moments)
+        f".moment{number}": flat for number, flat in enumerate(state.moments)
     }
     return {
         f"{index}.{name}{suffix}": parameter.view(flat)

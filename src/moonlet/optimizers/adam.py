@@ -48,6 +48,7 @@ class Adam(Optimizer):
     >>> optimizer = Adam(0.01, weight_decay=0.1, schedule=CosineDecay())
     """
 
+    kind = "Adam"
     moments = 2
 
     learning_rate: float = 1e-3

@@ -16,6 +16,8 @@ from moonlet.optimizers.schedules import Schedule
 class Optimizer(ABC):
     """Settings only. The network keeps the moments, so one optimiser may serve many networks."""
 
+    kind: ClassVar[str]
+    """Its name in model files, which must never change."""
     moments: ClassVar[int]
     """How many running averages the rule keeps for each parameter."""
 
@@ -52,7 +54,7 @@ def update(
     moments: Matrix,
     penalties: Matrix,
 ) -> None:
-    """Update a stretch of the flat parameters, and total their L2 penalty as it was before.
+    """Update a slice of the flat parameters, and total their L2 penalty as it was before.
 
     `factors` scale the rate and the decay. `gradients` has a row for each chunk.
     """

@@ -21,7 +21,7 @@ class LBFGS(Solver):
     Parameters
     ----------
     tolerance : float
-        Stop when no slope is steeper than this. It also stops when an iteration gains less than
+        Stop when no gradient is larger than this. It also stops when an iteration gains less than
         2.2e-9 times the loss, or times 1 if the loss is smaller.
     max_evaluations : int
         Stop after the iteration in which the loss has been evaluated more often than this.
@@ -37,6 +37,8 @@ class LBFGS(Solver):
     >>> net.predict([[3]]).round(3).tolist()
     [[7.0]]
     """
+
+    kind = "LBFGS"
 
     tolerance: float = 1e-5
     max_evaluations: int = 15_000

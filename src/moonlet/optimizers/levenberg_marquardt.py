@@ -34,7 +34,7 @@ class LevenbergMarquardt(Solver):
     Parameters
     ----------
     tolerance : float
-        Stop when no slope is steeper than this.
+        Stop when no gradient is larger than this.
     damping : float
         Its starting value. A later `fit` continues with the value reached.
     weight_decay : float
@@ -51,6 +51,7 @@ class LevenbergMarquardt(Solver):
     True
     """
 
+    kind = "LevenbergMarquardt"
     moments = 1  # The damping.
     uses_curvature = True
 
@@ -62,7 +63,7 @@ class LevenbergMarquardt(Solver):
         check_number("damping", self.damping, _LEAST_DAMPING, below=_MOST_DAMPING)
 
     def minimize(self, problem: Problem) -> str:
-        damping = float(problem.memory[0, 0])
+        damping = float(problem.state[0, 0])
         if not 0 < damping < _MOST_DAMPING:
             damping = self.damping
         point = None
@@ -85,8 +86,8 @@ class LevenbergMarquardt(Solver):
                     return "converged"
             gain, predicted = value - new_value, 0.5 * float(step @ (shift * step - gradient))
             damping *= max(1 / 3, 1 - (2 * gain / max(predicted, gain) - 1) ** 3)
-            problem.memory[:] = max(damping, _LEAST_DAMPING)
-            damping = float(problem.memory[0, 0])  # As rounded, so that a later fit goes on alike.
+            problem.state[:] = max(damping, _LEAST_DAMPING)
+            damping = float(problem.state[0, 0])  # As rounded, so that a later fit goes on alike.
             value, gradient = new_value, new_gradient
             problem.accept(point)
 

@@ -47,6 +47,7 @@ class SGD(Optimizer):
     >>> optimizer = SGD(0.1, momentum=0.9, nesterov=True, schedule=StepDecay(100))
     """
 
+    kind = "SGD"
     moments = 1
 
     learning_rate: float = 0.01

@@ -15,7 +15,7 @@ class Problem(Protocol):
     rows: int
     point: np.ndarray
     """The latest accepted point."""
-    memory: np.ndarray
+    state: np.ndarray
     """Rows of a number for each parameter, kept from one fit to the next. At first, zeros."""
 
     def evaluate(self, point: np.ndarray) -> tuple[float, np.ndarray]:
@@ -32,8 +32,10 @@ class Problem(Protocol):
 class Solver(ABC):
     """Settings only, like an `Optimizer`. Each of its iterations counts as an epoch."""
 
+    kind: ClassVar[str]
+    """Its name in model files, which must never change."""
     moments: ClassVar[int] = 0
-    """How many rows of `Problem.memory` it needs."""
+    """How many rows of `Problem.state` it needs."""
     uses_curvature: ClassVar[bool] = False
 
     tolerance: float

@@ -57,7 +57,7 @@ class Trainee:
     @property
     def passes(self) -> int:
         """Over the rows of any call of `learn`, so far."""
-        return self.network.stack.memory.epochs
+        return self.network.stack.optimizer_state.epochs
 
     @property
     def is_check_due(self) -> bool:

@@ -1,7 +1,8 @@
 """The methods that both estimators have. Each adds only its own treatment of the target.
 
-`settings` reads the parameters, `weights` keeps the network, `training` runs one call under the
-`referee`, and `course` carries what is needed from one call to the next.
+`hyperparameters` reads the constructor's parameters, and `weights` keeps the network.
+`fit_network` runs one call, which `convergence` records and stops. `training_state` carries what is
+needed from one call to the next.
 """
 
 import math
@@ -16,23 +17,27 @@ from sklearn.utils.validation import column_or_1d, validate_data
 from moonlet import modelfile
 from moonlet.errors import MoonletError
 from moonlet.estimators.mlp import conversion, storage
-from moonlet.estimators.mlp.course import Course, random_stream
-from moonlet.estimators.mlp.training import Rows, train, warn_if_unfinished
+from moonlet.estimators.mlp.fit_network import train, warn_if_unfinished
+from moonlet.estimators.mlp.training_state import TrainingState
 from moonlet.estimators.mlp.weights import Weights
 from moonlet.files import PathLike
 from moonlet.layers import Dense
 from moonlet.losses import Loss
-from moonlet.network.data import check_weights, is_sparse
+from moonlet.network.arrays import Samples, check_weights, is_sparse
+from moonlet.network.seeds import as_random_state
+from moonlet.pickling import PickledByName
 
 _FLOATS = np.dtype(np.float64), np.dtype(np.float32)  # Anything else becomes the first.
 _PLAIN = np.ndarray, sparse.csr_matrix, sparse.csr_array
 _FEW_ROWS = 1000
 
 
-class BaseMLP(Weights, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, ABC):
+class BaseMLP(
+    PickledByName, Weights, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, ABC
+):
     _kind: str
     """The public class, by its name in a model file and in scikit-learn."""
-    _course: Course
+    _training_state: TrainingState
 
     @abstractmethod
     def _learn_targets(self, y: np.ndarray, classes: Any) -> int:
@@ -62,7 +67,7 @@ class BaseMLP(Weights, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
     def _check_continuation(self, y: np.ndarray, classes: Any, is_partial: bool) -> None:
         """Raise if training cannot go on from the present network with these targets."""
 
-    def _reweigh(self, sets: list[Rows], is_partial: bool) -> list[Rows]:
+    def _reweigh(self, sets: list[Samples], is_partial: bool) -> list[Samples]:
         """The training rows, and any validation rows, with their final weights."""
         return sets
 
@@ -70,7 +75,7 @@ class BaseMLP(Weights, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         """The groups that the validation split keeps in proportion."""
         return None
 
-    def _review(self, rows: Rows) -> None:
+    def _review(self, rows: Samples) -> None:
         """Warn if a finished `fit` is of no use."""
 
     def __sklearn_tags__(self) -> Any:
@@ -118,7 +123,9 @@ class BaseMLP(Weights, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
             raise AttributeError(f'partial_fit needs solver "adam" or "sgd", not {self.solver!r}')
         return True
 
-    def _train(self, given: list[tuple[Any, ...]], is_partial: bool, classes: Any = None) -> Rows:
+    def _train(
+        self, given: list[tuple[Any, ...]], is_partial: bool, classes: Any = None
+    ) -> Samples:
         """`given` has (X, y, sample_weight) for training, and perhaps for validation."""
         self._check_settings()
         if is_partial and self.early_stopping:
@@ -137,24 +144,24 @@ class BaseMLP(Weights, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
 
     def _prepare(
         self, given: list[tuple[Any, ...]], is_new: bool, is_partial: bool, classes: Any
-    ) -> list[Rows]:
+    ) -> list[Samples]:
         """Check the rows, and make the network ready for them."""
         if not is_new:
             self._follow_settings()
         X, y, weights = self._checked(*given[0], is_new=is_new)
         if is_new:
             outputs = self._learn_targets(y, classes)
-            self._start_record(random_stream(self.random_state))
-            self._draw_weights(self._course.random, X.shape[1], outputs, X.dtype)
+            self._start_record(as_random_state(self.random_state))
+            self._draw_weights(self._training_state.random, X.shape[1], outputs, X.dtype)
             self._network.n_jobs = self.n_jobs
         else:
             self._check_continuation(y, classes, is_partial)
-            if not hasattr(self, "_course"):  # The weights were set by hand.
-                self._start_record(random_stream(self.random_state))
-        sets = [Rows(X, self._encode(y), weights)]
+            if not hasattr(self, "_training_state"):  # The weights were set by hand.
+                self._start_record(as_random_state(self.random_state))
+        sets = [Samples(X, self._encode(y), weights)]
         try:
             for X, y, weights in (self._checked(*rows, is_new=False) for rows in given[1:]):
-                sets.append(Rows(X, self._encode(y), weights))
+                sets.append(Samples(X, self._encode(y), weights))
         except ValueError as error:
             raise MoonletError(f"in the validation data: {error}") from None
         sets = self._reweigh(sets, is_partial)
@@ -163,7 +170,7 @@ class BaseMLP(Weights, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         return sets
 
     def _start_record(self, random: np.random.RandomState) -> None:
-        self._course = Course(random)
+        self._training_state = TrainingState(random)
         self.n_iter_ = self.t_ = 0
         self.loss_, self.stopped_by_ = math.nan, ""
         self.loss_curve_: list[float] = []
@@ -183,7 +190,7 @@ class BaseMLP(Weights, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
             and not hasattr(self, "feature_names_in_")
         )
 
-    def _checked(self, X: Any, y: Any, sample_weight: Any, *, is_new: bool) -> Rows:
+    def _checked(self, X: Any, y: Any, sample_weight: Any, *, is_new: bool) -> Samples:
         is_plain_y = type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "fiubU"
         if is_new or not (is_plain_y and self._is_plain(X) and X.shape[0] == len(y)):
             dtype = self.dtype if is_new else self._network.dtype
@@ -195,9 +202,9 @@ class BaseMLP(Weights, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
             if y.shape[1:] == (1,):
                 y = column_or_1d(y, warn=True)
         if sample_weight is None:
-            return Rows(X, y, None)
+            return Samples(X, y, None)
         weights = np.full(len(y), sample_weight) if np.isscalar(sample_weight) else sample_weight
-        return Rows(X, y, check_weights(weights, len(y), _FLOATS[0])[:, 0])
+        return Samples(X, y, check_weights(weights, len(y), _FLOATS[0])[:, 0])
 
     def _inputs(self, X: Any) -> Any:
         """Rows to predict from. Read `network_` first: it brings `n_features_in_` up to date."""
@@ -241,6 +248,12 @@ class BaseMLP(Weights, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
     def rebuild(cls, description: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:
         """The estimator that `save` described. `moonlet.load` calls this."""
         return storage.rebuild(cls, description, arrays)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return storage.describe_for_pickle(self)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        storage.restore_from_pickle(self, state)
 
     @classmethod
     def from_sklearn(cls, model: Any) -> Self:

@@ -9,9 +9,9 @@ from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from moonlet.errors import MoonletError
-from moonlet.estimators.mlp.course import random_stream
-from moonlet.estimators.mlp.settings import sklearn_spelling
+from moonlet.estimators.mlp.hyperparameters import sklearn_spelling
 from moonlet.layers import Dense
+from moonlet.network.seeds import as_random_state
 
 _THEIR_ACTIVATIONS = {"identity", "logistic", "tanh", "relu"}
 _FITTED = (
@@ -38,7 +38,7 @@ def from_sklearn(kind: Any, theirs: Any) -> Any:
         )
     check_is_fitted(theirs)
     ours = kind(**deepcopy(theirs.get_params()))
-    ours._start_record(random_stream(ours.random_state))
+    ours._start_record(as_random_state(ours.random_state))
     _copy_fitted(theirs, ours)
     ours._adopt(ours.network_)
     return ours

@@ -1,4 +1,4 @@
-"""A fitted estimator as JSON plus named arrays, for model files."""
+"""A fitted estimator as JSON plus named arrays, for model files and pickles."""
 
 import math
 from collections.abc import Mapping
@@ -11,23 +11,28 @@ from sklearn.base import is_classifier
 
 from moonlet.checks import check_choice, check_count
 from moonlet.errors import MoonletError
-from moonlet.estimators.mlp.course import Course, random_stream
+from moonlet.estimators.mlp.training_state import TrainingState
 from moonlet.layers import Dense, Dropout
 from moonlet.losses import Loss
+from moonlet.modelfile import FORMAT_VERSION, arrays_under, prefixed
 from moonlet.network import Network
+from moonlet.network.seeds import as_random_state
+from moonlet.pickling import check_version
 
-_NETWORK = "network."  # Before the names of the network's arrays.
+_STATE = "course"  # The key of the training state, since format 1.
 _COUNTS = "n_iter_", "t_"
 _FIGURES = "loss_", "best_loss_", "best_validation_score_"
 _CURVES = "loss_curve_", "validation_loss_curve_", "validation_scores_"
-_COURSE_COUNTS = {"bad_epochs": 2**62, "rate_cuts": 500, "restored_checksum": 2**32}  # Limits.
+_STATE_COUNTS = {"bad_epochs": 2**62, "rate_cuts": 500, "restored_checksum": 2**32}  # Limits.
 _STREAMS = "random", "random_before_split"
+# A pickle leaves these out. It would turn the views into copies, so the network gives them again.
+_DERIVED = "coefs_", "intercepts_", "_views", "_lists", "_shows_views", "_last_activation"
 _KEY_WORDS = 624  # The Mersenne Twister's state is this many words, and a position among them.
 
 
 def describe(model: Any, training_state: bool) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     network, arrays = model.network_.describe(training_state)
-    arrays = {_NETWORK + name: array for name, array in arrays.items()}
+    arrays = prefixed({"network": arrays})
     description = {
         "network": network,
         "parameters": _describe_parameters(model),
@@ -38,14 +43,14 @@ def describe(model: Any, training_state: bool) -> tuple[dict[str, Any], dict[str
             for name in (*_COUNTS, *_FIGURES, "stopped_by_")
             if hasattr(model, name)
         },
-        "course": None,
+        _STATE: None,
     }
-    if training_state and hasattr(model, "_course"):
-        course = model._course
-        description["course"] = {name: getattr(course, name) for name in _COURSE_COUNTS}
+    if training_state and hasattr(model, "_training_state"):
+        state = model._training_state
+        description[_STATE] = {name: getattr(state, name) for name in _STATE_COUNTS}
         extras = {name: getattr(model, name) for name in _CURVES}
-        extras |= {name: _describe_stream(getattr(course, name)) for name in _STREAMS}
-        extras |= {"order": course.order.astype(np.int32), "unfinished": course.unfinished}
+        extras |= {name: _describe_stream(getattr(state, name)) for name in _STREAMS}
+        extras |= {"order": state.order.astype(np.int32), "unfinished": state.unfinished}
         arrays |= {name: np.asarray(value) for name, value in extras.items() if value is not None}
     return description, arrays
 
@@ -53,8 +58,7 @@ def describe(model: Any, training_state: bool) -> tuple[dict[str, Any], dict[str
 def rebuild(kind: Any, description: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Any:
     """The inverse of `describe`. Like `Network.rebuild`, it trusts nothing."""
     model = kind(**_rebuild_parameters(description["parameters"]))
-    own = {n.removeprefix(_NETWORK): a for n, a in arrays.items() if n.startswith(_NETWORK)}
-    network = Network.rebuild(description["network"], own)
+    network = Network.rebuild(description["network"], arrays_under("network.", arrays))
     if not all(isinstance(a, Dropout) or (type(a) is Dense and a.has_bias) for a in network.layers):
         raise MoonletError("its layers are not those of an MLP estimator")
     model._adopt(network)
@@ -67,17 +71,38 @@ def rebuild(kind: Any, description: Mapping[str, Any], arrays: Mapping[str, np.n
         counts = (1, 2) if network.outputs == 1 else (network.outputs,)
         if len(model.classes_) not in counts:
             raise MoonletError("its classes do not match its outputs")
-    endings = ("logistic", "softmax") if is_classifier(model) else ("identity", "exp")
-    check_choice("output activation", model.out_activation_, endings)
-    model._start_record(random_stream(model.random_state))
+    allowed = ("logistic", "softmax") if is_classifier(model) else ("identity", "exp")
+    check_choice("output activation", model.out_activation_, allowed)
+    model._start_record(as_random_state(model.random_state))
     _rebuild_record(model, description["record"], arrays)
-    if description["course"] is not None:
-        model._course = _rebuild_course(description["course"], arrays, network.stack.count)
+    if description[_STATE] is not None:
+        model._training_state = _rebuild_training_state(
+            description[_STATE], arrays, network.stack.count
+        )
     return model
 
 
+def describe_for_pickle(model: Any) -> dict[str, Any]:
+    """Unlike a file, a pickle keeps every parameter and attribute, whatever its value."""
+    network = model.network_ if model.__sklearn_is_fitted__() else None
+    attributes = {name: value for name, value in vars(model).items() if name not in _DERIVED}
+    attributes.pop("_network", None)
+    if state := attributes.pop("_training_state", None):
+        state = vars(state) | {"order": state.order.astype(np.int32)}
+    return {"version": FORMAT_VERSION, "attributes": attributes, "network": network, _STATE: state}
+
+
+def restore_from_pickle(model: Any, pickled: Mapping[str, Any]) -> None:
+    check_version(pickled.get("version"))
+    vars(model).update(pickled["attributes"])
+    if pickled["network"] is not None:
+        model._adopt(pickled["network"])
+    if pickled[_STATE] is not None:
+        model._training_state = TrainingState(**pickled[_STATE])
+
+
 def _describe_parameters(model: Any) -> dict[str, Any]:
-    """As JSON values. Code cannot be saved, and a generator is saved with the course."""
+    """As JSON values. Code cannot be saved, and a generator is saved with the training state."""
     settings = {name: getattr(model, name) for name in model.__dataclass_fields__}
     settings["callbacks"] = None
     if not isinstance(model.random_state, int | np.integer):
@@ -137,20 +162,20 @@ def _rebuild_record(model: Any, record: Mapping[str, Any], arrays: Mapping[str, 
         model.best_validation_score_ = -math.inf
 
 
-def _rebuild_course(
+def _rebuild_training_state(
     counts: Mapping[str, Any], arrays: Mapping[str, np.ndarray], parameters: int
-) -> Course:
-    course = Course(_rebuild_stream(arrays["random"]), arrays["order"].astype(np.intp))
+) -> TrainingState:
+    state = TrainingState(_rebuild_stream(arrays["random"]), arrays["order"].astype(np.intp))
     if "random_before_split" in arrays:
-        course.random_before_split = _rebuild_stream(arrays["random_before_split"])
-    for name, limit in _COURSE_COUNTS.items():
-        setattr(course, name, min(check_count(name, counts[name], least=0), limit))
-    if not np.array_equal(np.sort(course.order), np.arange(course.order.size)):
+        state.random_before_split = _rebuild_stream(arrays["random_before_split"])
+    for name, limit in _STATE_COUNTS.items():
+        setattr(state, name, min(check_count(name, counts[name], least=0), limit))
+    if not np.array_equal(np.sort(state.order), np.arange(state.order.size)):
         raise MoonletError("its order of rows is not a permutation")
-    course.unfinished = weights = arrays.get("unfinished")
+    state.unfinished = weights = arrays.get("unfinished")
     if weights is not None and not (weights.shape == (parameters,) and np.isfinite(weights).all()):
         raise MoonletError("its training state does not match its layers")
-    return course
+    return state
 
 
 def _describe_stream(random: np.random.RandomState | None) -> np.ndarray | None:

@@ -1,7 +1,7 @@
-"""`coefs_`, `intercepts_` and `network_`: two faces of the same weights.
+"""`coefs_`, `intercepts_` and `network_`: two ways to reach the same weights.
 
 The lists hold views of the network's weights, so an edit in place needs no attention. Once the user
-puts another array in a view's stead, the lists are copied into the network before each use, until
+puts another array in place of a view, the lists are copied into the network before each use, until
 training goes on and they get views again.
 """
 
@@ -17,14 +17,14 @@ import numpy as np
 from sklearn.exceptions import NotFittedError
 
 from moonlet.errors import MoonletError
-from moonlet.estimators.mlp.settings import Settings, sklearn_spelling
+from moonlet.estimators.mlp.hyperparameters import Hyperparameters, sklearn_spelling
 from moonlet.layers import Dense, Layer
 from moonlet.network import Network
-from moonlet.network.data import as_numbers, convert
+from moonlet.network.arrays import as_numbers, convert
 from moonlet.network.storage import positions_of
 
 
-class Weights(Settings):
+class Weights(Hyperparameters):
     """The part of an estimator that keeps its network."""
 
     coefs_: list[np.ndarray]
@@ -34,7 +34,7 @@ class Weights(Settings):
     _views: Sequence[np.ndarray] = ()
     _lists: Sequence[list[np.ndarray]] = ()
     """Those made here, which the user may still hold. Others may be another model's."""
-    _has_lent_views = False
+    _shows_views = False
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "coefs_")
@@ -49,10 +49,10 @@ class Weights(Settings):
             raise NotFittedError(f"This {name} is not fitted yet: call fit first.") from None
         if len(arrays) != len(self._views) or not all(map(is_, arrays, self._views)):
             self._take_weights()
-        if self.out_activation_ != self._ending:
+        if self.out_activation_ != self._last_activation:
             raise MoonletError(
-                f"out_activation_ must stay {self._ending!r}, as it follows from the target and "
-                "the loss. network_.logits(X) gives the outputs before it"
+                f"out_activation_ must stay {self._last_activation!r}, as it follows from the "
+                "target and the loss. network_.logits(X) gives the outputs before it"
             )
         self._network.n_jobs = self.n_jobs
         return self._network
@@ -60,25 +60,25 @@ class Weights(Settings):
     def _adopt(self, network: Network) -> None:
         """Hold this network, and show its weights in new lists."""
         self._hold(network)
-        self._lists, self.out_activation_ = (), self._ending
-        self._lend_views()
+        self._lists, self.out_activation_ = (), self._last_activation
+        self._show_views()
 
-    def _lend_views(self) -> None:
+    def _show_views(self) -> None:
         depth = self.n_layers_ - 1
         for name, views in ("coefs_", self._views[:depth]), ("intercepts_", self._views[depth:]):
             kept = [own for own in self._lists if own is getattr(self, name)]
             shown = kept[0] if kept else []
             shown[:] = views
             setattr(self, name, shown)
-        self._lists, self._has_lent_views = (self.coefs_, self.intercepts_), True
+        self._lists, self._shows_views = (self.coefs_, self.intercepts_), True
 
     def _hold(self, network: Network) -> None:
         layers: list[Any] = [layer for layer in network.layers if isinstance(layer, Dense)]
-        self._network, self._has_lent_views = network, False
+        self._network, self._shows_views = network, False
         self._views = [layer.weights for layer in layers] + [layer.bias for layer in layers]
         self.n_features_in_, self.n_outputs_ = network.inputs, network.outputs
         self.n_layers_ = len(layers) + 1
-        self._ending = sklearn_spelling(layers[-1].activation)
+        self._last_activation = sklearn_spelling(layers[-1].activation)
 
     def _draw_weights(
         self, random: np.random.RandomState, inputs: int, outputs: int, dtype: np.dtype
@@ -112,7 +112,7 @@ class Weights(Settings):
         if not fits:
             layers = self._layers(widths[1:], self.out_activation_)
             self._hold(Network.blank(widths[0], layers, dtype))
-        elif self._has_lent_views:  # The user may mean to put them back, so they must not change.
+        elif self._shows_views:  # The user may mean to put them back, so they must not change.
             self._hold(deepcopy(self._network))
         for view, array in zip(self._views, arrays, strict=True):
             view[:] = array
@@ -120,8 +120,8 @@ class Weights(Settings):
     def _follow_settings(self) -> None:
         """Before training goes on, apply a change of activation, dropout or dtype."""
         old = self.network_
-        if not self._has_lent_views:
-            self._lend_views()
+        if not self._shows_views:
+            self._show_views()
         widths = [len(bias) for bias in self.intercepts_]
         if widths[:-1] != self._hidden_sizes():
             raise MoonletError(
@@ -135,19 +135,6 @@ class Weights(Settings):
             new = Network.blank(old.inputs, layers, dtype, old.stack.seed)
             new.stack.flat[positions_of(new.stack)] = old.stack.flat[positions_of(old.stack)]
             self._adopt(new)
-
-    def __getstate__(self) -> dict[str, Any]:
-        """Pickling would turn the views into copies, so they are made again from the network."""
-        if self.__sklearn_is_fitted__():
-            _ = self.network_
-        state = super().__getstate__()  # BaseEstimator's
-        views = "coefs_", "intercepts_", "_lists", "_views"
-        return {name: value for name, value in state.items() if name not in views}  # type: ignore[attr-defined]
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)  # type: ignore[misc]
-        if "_network" in state:
-            self._adopt(self._network)
 
 
 def _outline(layers: Sequence[Layer]) -> list[dict[str, Any]]:

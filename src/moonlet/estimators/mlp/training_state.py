@@ -8,13 +8,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_random_state
 
 from moonlet.errors import MoonletError
 
 
 @dataclass
-class Course:
+class TrainingState:
     random: np.random.RandomState
     """Drawn from in scikit-learn's order: the weights, the validation split, each epoch's rows."""
     order: np.ndarray = field(default_factory=lambda: np.arange(0))
@@ -38,9 +37,6 @@ class Course:
         self.random.shuffle(self.order)
         return self.order
 
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"order": self.order.astype(np.int32)}
-
     def split(self, rows: int, fraction: float, strata: Any) -> tuple[np.ndarray, np.ndarray]:
         """Row numbers for training and for validation.
 
@@ -61,12 +57,3 @@ class Course:
                 f"{rows} rows is one row. Raise it, or pass X_val and y_val"
             )
         return training, validation
-
-
-def random_stream(seed: Any) -> np.random.RandomState:
-    if isinstance(seed, np.random.Generator):
-        seed = seed.integers(2**32)
-    try:
-        return check_random_state(seed)
-    except ValueError as error:
-        raise MoonletError(f"random_state: {error}") from None

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from moonlet.engine import Lanes, Matrix, inline, zero
-from moonlet.network.descent import Descent, blueprint_of
 from moonlet.network.job import Job
-from moonlet.network.stack import Memory, Stack
-from moonlet.network.trainer import Trainer
+from moonlet.network.stack import OptimizerState, Stack
+from moonlet.network.train.descent import Descent, spec_of
+from moonlet.network.train.trainer import Trainer
 from moonlet.optimizers import Optimizer
 
 
@@ -23,6 +23,7 @@ def _keep(gradient: Lanes, rate: float, moments: Matrix, i: int) -> Lanes:
 class _KeepGradient(Optimizer):
     """Stands in for an optimiser, so that gradients come from the very steps that train."""
 
+    kind = "KeepGradient"
     moments = 1
 
     def rule(self) -> tuple[Any, tuple[float, ...]]:
@@ -41,9 +42,9 @@ class Gradient:
             epochs=1,
             regularization_schedule=lambda _: 0.0,
         )
-        memory = Memory("", stack.mirror(1))
+        state = OptimizerState("", stack.mirror(1))
         self._descent = Descent(
-            Trainer(stack, blueprint_of(job, self._optimizer), memory.moments), job, memory
+            Trainer(stack, spec_of(job, self._optimizer), state.moments), job, state
         )
         self.figures = self._descent.figures
 
@@ -51,4 +52,4 @@ class Gradient:
         """An epoch's figures, and the flat gradient of loss plus penalty (a reused array)."""
         while not (figures := self._descent.advance(self._optimizer, 1)).size:
             pass
-        return figures[:, 0], self._descent.memory.moments[0]
+        return figures[:, 0], self._descent.state.moments[0]

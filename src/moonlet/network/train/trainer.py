@@ -12,20 +12,20 @@ from moonlet.layers.activations import unchanged
 from moonlet.layers.base import Signal, Workspace
 from moonlet.losses import Loss
 from moonlet.losses.metrics import metric_step
-from moonlet.network.circuit import wire_layers
-from moonlet.network.data import Data
-from moonlet.network.feed import Feed, Layout, layout_of, one_hot, wire_feeds
-from moonlet.network.plan import Plan, plan_forward, plan_training
+from moonlet.network.arrays import Samples
 from moonlet.network.stack import Stack
-from moonlet.network.timetable import Routines, Timetable
+from moonlet.network.train.batch_schedule import BatchSchedule, Routines
+from moonlet.network.wiring.feed import Feed, Layout, layout_of, one_hot, wire_feeds
+from moonlet.network.wiring.layer_graph import wire_layers
+from moonlet.network.wiring.plan import Plan, plan_forward, plan_training
 from moonlet.optimizers.base import update
 
 MAX_EPOCHS = 4096
 """The most epochs in one run of the tape."""
 
 
-class Blueprint(NamedTuple):
-    """Everything that a trainer is built for. Fits with the same blueprint can share one."""
+class TrainerSpec(NamedTuple):
+    """Everything that a trainer is built for. Fits with the same spec can share one."""
 
     loss: Loss
     metrics: tuple[str, ...]
@@ -36,34 +36,34 @@ class Blueprint(NamedTuple):
     validation: tuple[Layout, ...]
 
 
-def layouts_of(data: Data | None, in_order: bool) -> tuple[Layout, ...]:
+def layouts_of(data: Samples | None, in_order: bool) -> tuple[Layout, ...]:
     return tuple(layout_of(array, in_order) for array in data or () if array is not None)
 
 
 class Trainer:
     """Buffers and a tape with three routines: add to the gradient; add and update; validate."""
 
-    def __init__(self, stack: Stack, blueprint: Blueprint, moments: np.ndarray) -> None:
-        self.stack, self.blueprint, self.moments = stack, blueprint, moments
-        self.plan = plan_training(stack, blueprint.batch, blueprint.training[0].form == "sparse")
-        figures = ["loss", *blueprint.metrics]
+    def __init__(self, stack: Stack, spec: TrainerSpec, moments: np.ndarray) -> None:
+        self.stack, self.spec, self.moments = stack, spec, moments
+        self.plan = plan_training(stack, spec.batch, spec.training[0].form == "sparse")
+        figures = ["loss", *spec.metrics]
         self.figures = [
             "penalty",
             *figures,
-            *(f"val_{name}" for name in figures if blueprint.validation),
+            *(f"val_{name}" for name in figures if spec.validation),
         ]
         # Each task adds into its own row, and rows are summed in order.
         self.totals = np.zeros((len(self.figures), self.plan.tasks, MAX_EPOCHS))
         self.order = Port(np.int32)
-        self._training = [Feed(layout, self.order) for layout in blueprint.training]
-        self._validation = [Feed(layout, Port(np.int32)) for layout in blueprint.validation]
+        self._training = [Feed(layout, self.order) for layout in spec.training]
+        self._validation = [Feed(layout, Port(np.int32)) for layout in spec.validation]
 
         gradients = stack.mirror(self.plan.chunks)
         learn = self._phases(self.plan, self._training, list(gradients), self.totals[1:])
         validate: list[Phase] = []
         # About as costly as a training record, so that a count of records measures time.
-        validation_piece = max(128, 3 * min(blueprint.batch, self.plan.piece))
-        if blueprint.validation:
+        validation_piece = max(128, 3 * min(spec.batch, self.plan.piece))
+        if spec.validation:
             plan = plan_forward(stack, validation_piece, self.plan.tasks)
             validate = self._phases(
                 plan, self._validation, [None] * plan.chunks, self.totals[-len(figures) :]
@@ -72,14 +72,14 @@ class Trainer:
         updated = len(learn) + 1
         phases = (0, len(learn)), (0, updated), (updated, updated + len(validate))
         self._routines = Routines(*phases, self.plan.piece, validation_piece)
-        self.timetable = Timetable(self._routines, blueprint.batch, 0, 0)
+        self.batch_schedule = BatchSchedule(self._routines, spec.batch, 0, 0)
         self.last_finite = np.empty_like(stack.flat)
         """The weights to go back to, should training diverge."""
 
-    def connect(self, training: Data, validation: Data | None) -> None:
+    def connect(self, training: Samples, validation: Samples | None) -> None:
         rows = training.rows, validation.rows if validation else 0
-        if rows != (self.timetable.rows, self.timetable.validation_rows):
-            self.timetable = Timetable(self._routines, self.blueprint.batch, *rows)
+        if rows != (self.batch_schedule.rows, self.batch_schedule.validation_rows):
+            self.batch_schedule = BatchSchedule(self._routines, self.spec.batch, *rows)
             self._divisors = np.array([[rows[name.startswith("val_")]] for name in self.figures])
         for feeds, data in (self._training, training), (self._validation, validation or ()):
             for feed, array in zip(feeds, data, strict=False):
@@ -108,43 +108,43 @@ class Trainer:
         )
 
     def _chunk(self, space: Workspace, feeds: list[Feed], totals: np.ndarray) -> list[Step]:
-        stack, loss = self.stack, self.blueprint.loss
+        stack, loss = self.stack, self.spec.loss
         (inputs, targets, *given_weights), steps = wire_feeds(feeds, stack.layers[0], space)
         weights = given_weights[0] if given_weights else space.ones()
         if len(targets) < stack.outputs:
             classes, targets = targets, space.buffer(stack.outputs)
             steps.append(one_hot(classes, targets))
-        circuit = wire_layers(stack.layers, Signal(inputs), space)
-        outputs = circuit.signals[-1]
+        graph = wire_layers(stack.layers, Signal(inputs), space)
+        outputs = graph.signals[-1]
         if loss.activation or not space.backward:
             outputs = outputs._replace(chain=unchanged)
         steps += [
-            *circuit.forward,
+            *graph.forward,
             loss.step(outputs.values, targets, weights, totals[0], outputs.back),
         ]
-        for name, metric_totals in zip(self.blueprint.metrics, totals[1:], strict=False):
+        for name, metric_totals in zip(self.spec.metrics, totals[1:], strict=False):
             steps.append(
                 metric_step(
                     name, stack.last.activation, outputs.values, targets, weights, metric_totals
                 )
             )
-        return steps + circuit.backward
+        return steps + graph.backward
 
     def _updates(self, gradients: np.ndarray) -> list[Step]:
-        """One step for each stretch of parameters that share their rate and decay."""
+        """One step for each run of adjacent parameters that share their rate and decay."""
         parameters = (parameter for _, _, parameter in self.stack.parameters())
-        stretches = [
+        runs = [
             (factors, next(group).start)
             for factors, group in groupby(parameters, lambda p: (float(p.rate), float(p.decay)))
         ]
-        ends = [start for _, start in stretches[1:]] + [len(self.stack.flat)]
+        ends = [start for _, start in runs[1:]] + [len(self.stack.flat)]
         arrays = self.stack.flat[None], gradients, self.moments
         return [
             update(
-                *self.blueprint.rule,
+                *self.spec.rule,
                 factors,
                 *(array[:, start:end] for array in arrays),
                 self.totals[0],
             )
-            for (factors, start), end in zip(stretches, ends, strict=True)
+            for (factors, start), end in zip(runs, ends, strict=True)
         ]

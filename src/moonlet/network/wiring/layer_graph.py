@@ -7,18 +7,18 @@ from moonlet.engine import Step
 from moonlet.layers.base import Layer, Signal, Workspace
 
 
-class Circuit(NamedTuple):
+class LayerGraph(NamedTuple):
     signals: list[Signal]
     """The input, then each layer's output."""
     forward: list[Step]
     backward: list[Step]
 
 
-def wire_layers(layers: Sequence[Layer], inputs: Signal, space: Workspace) -> Circuit:
-    circuit = Circuit([inputs], [], [])
+def wire_layers(layers: Sequence[Layer], inputs: Signal, space: Workspace) -> LayerGraph:
+    graph = LayerGraph([inputs], [], [])
     for layer in layers:
-        outputs, forward, backward = layer.wire(circuit.signals[-1], space)
-        circuit.signals.append(outputs)
-        circuit.forward.extend(forward)
-        circuit.backward[:0] = backward
-    return circuit
+        outputs, forward, backward = layer.wire(graph.signals[-1], space)
+        graph.signals.append(outputs)
+        graph.forward.extend(forward)
+        graph.backward[:0] = backward
+    return graph

@@ -12,9 +12,8 @@ from sklearn.utils.metaestimators import available_if
 from moonlet.checks import check_choice, check_number
 from moonlet.errors import MoonletError
 from moonlet.estimators.mlp.base import BaseMLP
-from moonlet.estimators.mlp.training import Rows
 from moonlet.losses import Huber, Loss, Quantile
-from moonlet.network.data import as_numbers, is_sparse
+from moonlet.network.arrays import Samples, as_numbers, is_sparse
 
 _LOSSES = "squared_error", "poisson", "absolute_error", "huber", "quantile"
 _FAR_WORSE = 2  # Times the error of the best constant.
@@ -35,7 +34,7 @@ class MLPRegressor(RegressorMixin, BaseMLP):
         less; or "quantile". `Huber(0.5)` and `Quantile(0.9)` work too.
     solver : "adam", "sgd", "lbfgs" or "lm"
         "lm" is `LevenbergMarquardt`, the most precise for a small network on a smooth function.
-        It stops when no slope exceeds `tol / 100_000`.
+        It stops when no gradient exceeds `tol / 100_000`.
     quantile : float
         The quantile that the "quantile" loss aims at.
     huber_delta : float
@@ -73,9 +72,9 @@ class MLPRegressor(RegressorMixin, BaseMLP):
         return self._decode(self.network_.predict(self._inputs(X)))
 
     def input_gradient(self, X: Any) -> np.ndarray:
-        """The slopes of `predict` with respect to `X`: its shape, and then an axis of features."""
-        slopes = self.network_.input_gradient(self._inputs(X))
-        return slopes[:, 0] if self.n_outputs_ == 1 else slopes
+        """`predict`'s gradient with respect to `X`: its shape, and then an axis of features."""
+        gradients = self.network_.input_gradient(self._inputs(X))
+        return gradients[:, 0] if self.n_outputs_ == 1 else gradients
 
     def _network_loss(self) -> Loss:
         if isinstance(self.loss, Loss):
@@ -117,7 +116,7 @@ class MLPRegressor(RegressorMixin, BaseMLP):
         unexplained = np.divide(error, spread, out=(error > 0).astype(float), where=spread > 0)
         return float(1 - unexplained.mean())
 
-    def _review(self, rows: Rows) -> None:
+    def _review(self, rows: Samples) -> None:
         if len(rows.y) > _REVIEWED_ROWS:
             rows = rows.take(np.random.default_rng(0).integers(len(rows.y), size=_REVIEWED_ROWS))
         if rows.weights is not None:

@@ -1,4 +1,4 @@
-"""Backpropagation from the outputs themselves, with no loss: their slopes, row by row.
+"""Backpropagation from the outputs themselves, with no loss: their gradients, row by row.
 
 With respect to the inputs these are `input_gradient`, and with respect to the parameters they are
 the Jacobian that Levenberg-Marquardt needs.
@@ -10,16 +10,16 @@ import numpy as np
 
 from moonlet.engine import Matrix, Step, Work, blocks, kernel, my_range
 from moonlet.layers.base import store_delta
-from moonlet.network.circuit import Circuit
 from moonlet.network.stack import Stack
+from moonlet.network.wiring.layer_graph import LayerGraph
 
 
-def backward_passes(stack: Stack, circuit: Circuit, factors: np.ndarray) -> list[list[Step]]:
-    """For each output, the steps that leave its slopes, times each row's factor, in the deltas."""
-    outputs = circuit.signals[-1]
+def backward_passes(stack: Stack, graph: LayerGraph, factors: np.ndarray) -> list[list[Step]]:
+    """For each output, the steps that put its gradient, times each row's factor, in the deltas."""
+    outputs = graph.signals[-1]
     probabilities = outputs.values if stack.last.activation == "softmax" else None
     return [
-        [_start(output, stack.outputs, factors, probabilities, outputs.back), *circuit.backward]
+        [_start(output, stack.outputs, factors, probabilities, outputs.back), *graph.backward]
         for output in range(stack.outputs)
     ]
 
@@ -34,5 +34,5 @@ def _start(
             if p is None:
                 store_delta(factors[0, row] * is_output, unit, row, *back)
             else:  # A softmax: dp_k/dz_j = p_k ([j = k] - p_j)
-                slope = p[output, row] * (is_output - p[unit, row])
-                store_delta(factors[0, row] * slope, unit, row, *back)
+                gradient = p[output, row] * (is_output - p[unit, row])
+                store_delta(factors[0, row] * gradient, unit, row, *back)

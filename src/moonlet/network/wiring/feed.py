@@ -20,7 +20,7 @@ from moonlet.engine import (
 from moonlet.engine.transfer import copy_columns, gather_rows, pick_rows
 from moonlet.layers.base import Layer, Workspace
 from moonlet.layers.sparse import SparseRows
-from moonlet.network.data import is_sparse
+from moonlet.network.arrays import is_sparse
 
 
 class Layout(NamedTuple):
@@ -41,7 +41,7 @@ def layout_of(array: Any, in_order: bool) -> Layout:
 
 
 class Feed:
-    """A socket for arrays of one layout. "columns" ignore the order, so they are never shuffled."""
+    """Where the tape reads arrays of one layout. The "columns" form is never shuffled."""
 
     def __init__(self, layout: Layout, order: Port) -> None:
         self.layout, self.order = layout, order

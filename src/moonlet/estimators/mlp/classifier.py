@@ -12,8 +12,7 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from moonlet.errors import MoonletError
 from moonlet.estimators.mlp.base import BaseMLP
-from moonlet.estimators.mlp.training import Rows
-from moonlet.network.data import ClassWeight, weights_of_classes
+from moonlet.network.arrays import ClassWeight, Samples, weights_of_classes
 
 _TINY = 1e-30  # A smaller probability may have underflowed.
 
@@ -46,7 +45,7 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
     random_state : int, RandomState, Generator or None
     tol, n_iter_no_change : float, int
         Stop after more than `n_iter_no_change` epochs in a row that miss the best loss, or
-        validation score, plus a gain of `tol`. "lbfgs" stops when no slope exceeds `tol`.
+        validation score, plus a gain of `tol`. "lbfgs" stops when no gradient exceeds `tol`.
     verbose : bool
         Print the loss after each epoch.
     warm_start : bool
@@ -152,9 +151,9 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
         return logs
 
     def input_gradient(self, X: Any) -> np.ndarray:
-        """The slopes of `predict_proba` with respect to `X`, of shape (rows, classes, features)."""
-        slopes = self.network_.input_gradient(self._inputs(X))
-        return np.hstack([-slopes, slopes]) if self.n_outputs_ == 1 else slopes
+        """`predict_proba`'s gradient with respect to `X`, of shape (rows, classes, features)."""
+        gradients = self.network_.input_gradient(self._inputs(X))
+        return np.hstack([-gradients, gradients]) if self.n_outputs_ == 1 else gradients
 
     @property
     def _is_multilabel(self) -> bool:
@@ -228,7 +227,7 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
         """As in scikit-learn, only a problem with two classes is stratified."""
         return np.where(targets, "True", "False") if self.n_outputs_ == 1 else None
 
-    def _reweigh(self, sets: list[Rows], is_partial: bool) -> list[Rows]:
+    def _reweigh(self, sets: list[Samples], is_partial: bool) -> list[Samples]:
         class_weight = self.class_weight
         if class_weight is None:
             return sets
@@ -248,10 +247,7 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
                 )
             class_weight = {number: class_weight.get(label, 1) for label, number in numbers.items()}
         table = weights_of_classes(class_weight, sets[0].y, len(self.classes_), sets[0].weights)
-        return [
-            rows._replace(weights=table[rows.y] * (1 if rows.weights is None else rows.weights))
-            for rows in sets
-        ]
+        return [rows.reweighted(table[rows.y]) for rows in sets]
 
 
 def _labels_in(y: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The gate for users' arrays. Kernels check nothing, so all that reaches them passes here."""
+"""Checks on users' arrays. Kernels check nothing, so all that reaches them passes here first."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -15,11 +15,11 @@ MAX_ROWS = 2**31 - 1  # Orders of rows are held as int32.
 ClassWeight = str | Mapping[Any, float] | None
 
 
-class Data(NamedTuple):
-    """Checked rows in the network's dtype. `y` and `weights` are matrices, laid out like `X`."""
+class Samples(NamedTuple):
+    """Inputs, targets and any weights, with a row for each sample."""
 
     X: Any
-    """A CSR matrix, or an array with contiguous rows or contiguous columns."""
+    """An array, or a CSR matrix."""
     y: np.ndarray
     """A column for each output or, for a softmax, one column of class numbers."""
     weights: np.ndarray | None
@@ -27,6 +27,13 @@ class Data(NamedTuple):
     @property
     def rows(self) -> int:
         return len(self.y)
+
+    def take(self, rows: Any) -> "Samples":
+        weights = None if self.weights is None else self.weights[rows]
+        return Samples(self.X[rows], self.y[rows], weights)
+
+    def reweighted(self, factors: np.ndarray) -> "Samples":
+        return self._replace(weights=factors if self.weights is None else factors * self.weights)
 
 
 def is_sparse(X: Any) -> bool:
@@ -106,10 +113,13 @@ def _finite(
     return converted
 
 
-def check_data(
+def check_samples(
     stack: Stack, loss: Loss, X: Any, y: Any, sample_weight: Any = None, *, in_order: bool = False
-) -> Data:
-    """Check rows for training. `in_order` says that they will be read many times, unshuffled."""
+) -> Samples:
+    """Rows for training, as matrices in the network's dtype, with contiguous rows or columns.
+
+    `in_order` says that they will be read many times, unshuffled.
+    """
     X, y = check_inputs(stack, X), as_numbers("y", y)
     rows = X.shape[0]
     if not 0 < rows <= MAX_ROWS:
@@ -130,7 +140,7 @@ def check_data(
         raise MoonletError(
             f"y must hold class numbers from 0 to {stack.outputs - 1}, not {wrong[0]:g}"
         )
-    return Data(
+    return Samples(
         X, y, None if sample_weight is None else check_weights(sample_weight, rows, stack.dtype)
     )
 
@@ -169,7 +179,7 @@ def weights_of_classes(
     return weights
 
 
-def weigh_classes(stack: Stack, class_weight: ClassWeight, *sets: Data) -> list[Data]:
+def weigh_classes(stack: Stack, class_weight: ClassWeight, *sets: Samples) -> list[Samples]:
     """Fold class weights into the row weights. The first set, for training, defines "balanced"."""
     count = max(2, stack.outputs)
     if stack.last.activation != "softmax" and not all(
@@ -184,7 +194,4 @@ def weigh_classes(stack: Stack, class_weight: ClassWeight, *sets: Data) -> list[
         class_weight, classes[0], count, None if first is None else first[:, 0]
     )
     column = table.astype(stack.dtype)[:, None]
-    return [
-        data._replace(weights=column[labels] * (1 if data.weights is None else data.weights))
-        for data, labels in zip(sets, classes, strict=True)
-    ]
+    return [data.reweighted(column[labels]) for data, labels in zip(sets, classes, strict=True)]

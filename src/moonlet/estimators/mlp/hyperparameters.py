@@ -54,7 +54,7 @@ class Keywords:
     n_jobs: int | None = None
 
 
-class Settings(Keywords):
+class Hyperparameters(Keywords):
     """The parameters, read as a network's layers and optimiser."""
 
     # Each estimator declares these itself, as it takes them by position in an order of its own.

@@ -10,11 +10,11 @@ import numpy as np
 
 from moonlet.errors import DivergenceError, MoonletError
 from moonlet.layers import Dropout
-from moonlet.network.blas import one_blas_thread
-from moonlet.network.gradient import Gradient
 from moonlet.network.job import Job, with_mean_weight_of_one
+from moonlet.network.solvers.blas import one_blas_thread
 from moonlet.network.stack import Stack
 from moonlet.network.storage import positions_of
+from moonlet.network.train.gradient import Gradient
 from moonlet.optimizers.solver import Solver
 
 _THREADED_PARAMETERS = 1000  # From here, J'J and its factors are worth the threads of BLAS.
@@ -32,7 +32,7 @@ class Objective:
         self.job = job = _as_one_batch(stack, job, solver)
         self.rows = job.training.rows
         if solver.uses_curvature:
-            from moonlet.network.curvature import Curvature  # It loads SciPy.
+            from moonlet.network.solvers.curvature import Curvature  # It loads SciPy.
 
             self._curvature = Curvature(stack, job)
         self._gradient = Gradient(stack, job)
@@ -44,8 +44,8 @@ class Objective:
 
         `record` takes each iteration's figures, and returns True to stop.
         """
-        moments, positions = self.stack.memory.moments, self._positions
-        self.point, self.memory = self._weights(), moments.compress(positions, axis=1)
+        moments, positions = self.stack.optimizer_state.moments, self._positions
+        self.point, self.state = self._weights(), moments.compress(positions, axis=1)
         self._record, self._iterations, self._is_on_trial = record, 0, False
         if not self.job.epochs:
             return "epochs"
@@ -60,7 +60,7 @@ class Objective:
         except _Stop as stop:
             return stop.args[0]
         finally:
-            for moment, values in zip(moments, self.memory, strict=True):
+            for moment, values in zip(moments, self.state, strict=True):
                 moment[positions] = values
             if self._is_on_trial:
                 self.stack.flat[positions] = self.point

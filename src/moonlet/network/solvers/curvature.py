@@ -1,4 +1,4 @@
-"""J'J, where J has the slope of every output of every row with respect to every parameter.
+"""J'J, where J has the gradient of every output of every row with respect to every parameter.
 
 J exists for one block of rows at a time, so memory does not grow with the rows.
 """
@@ -14,11 +14,11 @@ from moonlet.errors import MoonletError
 from moonlet.layers import Dense, Dropout
 from moonlet.layers.base import Signal, Workspace
 from moonlet.losses import SquaredError
-from moonlet.network.circuit import wire_layers
-from moonlet.network.data import is_sparse
+from moonlet.network.arrays import is_sparse
 from moonlet.network.job import Job
-from moonlet.network.slopes import backward_passes
 from moonlet.network.stack import Stack
+from moonlet.network.wiring.jacobian import backward_passes
+from moonlet.network.wiring.layer_graph import wire_layers
 
 MAX_PARAMETERS = 5000  # Two matrices of 200 MB, and about a second to solve.
 _BLOCK_CELLS = 100_000  # Of J. Such a block is still in the second-level cache when it is read.
@@ -35,9 +35,9 @@ class Curvature:
         blocks = -(-data.rows // most)  # They are even, so the last has little padding.
         self._block = round_up(-(-data.rows // blocks), lanes_of(stack.dtype))
         space = Workspace(stack.dtype, self._block, backward=True)
-        self._circuit = wire_layers(stack.layers, Signal(space.buffer(stack.inputs)), space)
+        self._graph = wire_layers(stack.layers, Signal(space.buffer(stack.inputs)), space)
         self._factors = space.buffer(1)
-        self._passes = backward_passes(stack, self._circuit, self._factors)
+        self._passes = backward_passes(stack, self._graph, self._factors)
         self._data = data
         self._jacobian = np.empty((stack.count, self._block))
         self._matrix = np.empty((stack.count, stack.count), order="F")
@@ -52,7 +52,7 @@ class Curvature:
         np.fill_diagonal(matrix, self._penalty)
         for start in range(0, self._data.rows, self._block):
             self._load(slice(start, start + self._block))
-            self._run(self._circuit.forward)
+            self._run(self._graph.forward)
             for steps in self._passes:
                 self._run(steps)
                 self._fill_jacobian()
@@ -62,7 +62,7 @@ class Curvature:
 
     def _load(self, rows: slice) -> None:
         """Past the last row the factors are zero, and so are the deltas."""
-        (X, _, weights), inputs = self._data, self._circuit.signals[0].values
+        (X, _, weights), inputs = self._data, self._graph.signals[0].values
         block = X[rows].toarray() if is_sparse(X) else X[rows]
         inputs[:, : len(block)], self._factors[0, len(block) :] = block.T, 0
         self._factors[0, : len(block)] = 1 if weights is None else np.sqrt(weights[rows, 0])
@@ -72,14 +72,14 @@ class Curvature:
             step.run(self._block)
 
     def _fill_jacobian(self) -> None:
-        """For each row, a weight's slope is its input times its unit's delta."""
-        signals: list[Any] = self._circuit.signals
+        """For each row, a weight's gradient is its input times its unit's delta."""
+        signals: list[Any] = self._graph.signals
         start = 0
         for layer, name, parameter in self.stack.parameters():
             deltas, end = signals[layer + 1].deltas, start + parameter.height * parameter.width
             inputs = signals[layer].values[:, None] if name == "weights" else 1
-            slopes = self._jacobian[start:end].reshape(parameter.height, parameter.width, -1)
-            np.multiply(inputs, deltas, out=slopes)
+            gradients = self._jacobian[start:end].reshape(parameter.height, parameter.width, -1)
+            np.multiply(inputs, deltas, out=gradients)
             start = end
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from moonlet.engine.compiling import WORK
 
 
-class Stretch(NamedTuple):
+class RecordRange(NamedTuple):
     """Records `first` to `last` of an epoch, for `epochs` epochs. Several epochs must be whole."""
 
     first: int
@@ -15,12 +15,12 @@ class Stretch(NamedTuple):
     epochs: int
 
 
-class Entries(NamedTuple):
-    """A stretch's records, with all but the fields that change from update to update."""
+class ScheduledRecords(NamedTuple):
+    """A range's records, with all but the fields that change from update to update."""
 
     records: np.ndarray
     batches: np.ndarray
-    """Each record's batch, counted from the start of the stretch's first epoch."""
+    """Each record's batch, counted from the start of the range's first epoch."""
     updates: int
 
 
@@ -34,7 +34,7 @@ class Routines(NamedTuple):
     validation_piece: int
 
 
-class Timetable:
+class BatchSchedule:
     def __init__(self, routines: Routines, batch: int, rows: int, validation_rows: int) -> None:
         self.routines, self.batch, self.piece = routines, batch, routines.piece
         self.rows, self.validation_rows = rows, validation_rows
@@ -44,14 +44,14 @@ class Timetable:
         self._training = whole * self._pieces + -(-rest // self.piece)
         self.length = self._training + -(-validation_rows // routines.validation_piece)
         """Records in an epoch."""
-        self._latest: tuple[Stretch, Entries] | None = None
+        self._latest: tuple[RecordRange, ScheduledRecords] | None = None
 
-    def entries(self, stretch: Stretch) -> Entries:
-        if self._latest is None or self._latest[0] != stretch:
-            self._latest = stretch, self._entries(*stretch)
+    def records_for(self, span: RecordRange) -> ScheduledRecords:
+        if self._latest is None or self._latest[0] != span:
+            self._latest = span, self._make_records(*span)
         return self._latest[1]
 
-    def _entries(self, first: int, last: int, epochs: int) -> Entries:
+    def _make_records(self, first: int, last: int, epochs: int) -> ScheduledRecords:
         routines, split = self.routines, min(max(first, self._training), last)
         one_epoch = np.zeros(last - first, WORK)
         one_epoch["tally"] = 1
@@ -77,4 +77,4 @@ class Timetable:
         epoch = records["epoch"] = np.arange(epochs)[:, None]
         batch = np.concatenate([batch, np.full(len(validation), self.batches - 1)])
         updates = epochs * int(np.count_nonzero(completes))
-        return Entries(records.ravel(), (batch + epoch * self.batches).ravel(), updates)
+        return ScheduledRecords(records.ravel(), (batch + epoch * self.batches).ravel(), updates)

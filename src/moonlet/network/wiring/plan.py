@@ -12,9 +12,9 @@ from moonlet.engine.tape import Phase
 from moonlet.network.stack import Stack
 
 MAX_TASKS = 16
-# A task must repay waiting for the others, and sending its gradient to another core.
+# A task's work must outweigh waiting for the others, and sending its gradient to another core.
 _TASK_CYCLES, _CYCLES_PER_LINE = 4000, 30
-_PIECE_CYCLES = 30_000_000  # About 10 ms. Larger batches go in pieces, so that Ctrl-C is heard.
+_PIECE_CYCLES = 30_000_000  # About 10 ms. Larger batches go in pieces, so that Ctrl-C works.
 _BUFFER_BYTES = 40_000  # What a pass may touch and still stay near the first-level cache.
 
 
@@ -53,8 +53,8 @@ def plan_training(stack: Stack, batch: int, sparse: bool) -> Plan:
         # Each piece reads all the weights and rewrites the whole gradient, so these are longer.
         capacity = min(batch, _piece(stack, 3, least=4 * lanes, cycles=5 * _PIECE_CYCLES))
         return Plan(1, _power_of_two(min(8, stack.flat.nbytes // 200_000 + 1)), capacity, capacity)
-    repaid = cycles // (_TASK_CYCLES + _CYCLES_PER_LINE * len(stack.flat) // lanes)
-    chunks = _power_of_two(min(MAX_TASKS, repaid, max(2, batch // 128), -(-batch // lanes)))
+    worthwhile = cycles // (_TASK_CYCLES + _CYCLES_PER_LINE * len(stack.flat) // lanes)
+    chunks = _power_of_two(min(MAX_TASKS, worthwhile, max(2, batch // 128), -(-batch // lanes)))
     rows = min(batch, round_up(-(-batch // chunks), lanes))
     capacity = _capacity(stack, rows, buffers=2)
     return Plan(chunks, 1, capacity, _piece(stack, 3, least=chunks * capacity))

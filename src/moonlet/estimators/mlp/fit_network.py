@@ -2,15 +2,15 @@
 
 import warnings
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from moonlet.errors import DivergenceError
-from moonlet.estimators.mlp.referee import Referee
-from moonlet.network.gradient import Gradient
+from moonlet.estimators.mlp.convergence import ConvergenceMonitor
+from moonlet.network.arrays import Samples
 from moonlet.network.job import check_job
+from moonlet.network.train.gradient import Gradient
 
 _AUTO_BATCH = 200
 # Callers, and scikit-learn's own tests, tell this failure by these words.
@@ -26,24 +26,15 @@ _UNFINISHED = {
 _ENDINGS = {"epochs": "max_iter", "max_evaluations": "max_fun"}  # From `History.stopped_by`.
 
 
-class Rows(NamedTuple):
-    """Checked rows, with the targets as the network takes them."""
-
-    X: Any
-    y: np.ndarray
-    weights: np.ndarray | None
-
-    def take(self, rows: Any) -> "Rows":
-        return Rows(*(None if part is None else part[rows] for part in self))  # type: ignore[arg-type]
-
-
-def train(model: Any, rows: Rows, validation: Rows | None, epochs: int) -> None:
+def train(model: Any, rows: Samples, validation: Samples | None, epochs: int) -> None:
     """Train the model's network from its present weights, and set `stopped_by_`."""
     if model.early_stopping and validation is None:
-        parts = model._course.split(len(rows.y), model.validation_fraction, model._strata(rows.y))
+        parts = model._training_state.split(
+            len(rows.y), model.validation_fraction, model._strata(rows.y)
+        )
         rows, validation = map(rows.take, parts)
     score = _scorer(model, validation) if model.early_stopping and validation else None
-    referee = Referee(model, len(rows.y), score)
+    monitor = ConvergenceMonitor(model, len(rows.y), score)
     is_shuffled = model.shuffle and model._is_stochastic
     try:
         history = model._network.fit(
@@ -52,13 +43,13 @@ def train(model: Any, rows: Rows, validation: Rows | None, epochs: int) -> None:
             sample_weight=rows.weights,
             validation=validation,
             loss=model._network_loss(),
-            optimizer=referee.optimizer(),
+            optimizer=monitor.optimizer(),
             epochs=epochs,
             batch_size=_batch_size(model, len(rows.y)),
-            shuffle=model._course.next_order if is_shuffled else False,
+            shuffle=model._training_state.next_order if is_shuffled else False,
             l2=model.alpha,
             per_batch=True,
-            callbacks=[referee, *(model.callbacks or ())],
+            callbacks=[monitor, *(model.callbacks or ())],
             time_limit=model.time_limit,
         )
     except KeyboardInterrupt:
@@ -67,7 +58,7 @@ def train(model: Any, rows: Rows, validation: Rows | None, epochs: int) -> None:
     except DivergenceError as error:
         model.stopped_by_ = "divergence"
         raise DivergenceError(f"{_NON_FINITE} In this fit, {error}") from None
-    reason = "converged" if referee.has_converged else history.stopped_by
+    reason = "converged" if monitor.has_converged else history.stopped_by
     model.stopped_by_ = _ENDINGS.get(reason, reason)
 
 
@@ -92,7 +83,7 @@ def _batch_size(model: Any, rows: int) -> int | None:
     return model.batch_size
 
 
-def _scorer(model: Any, validation: Rows) -> Callable[[], float]:
+def _scorer(model: Any, validation: Samples) -> Callable[[], float]:
     """Rates the present weights on the validation rows. Higher is better."""
     (X, y, weights), network = validation, model._network
     if model.scoring is None:

@@ -1,0 +1,1 @@
+"""What training and prediction share: joining inputs and layers into steps for the tape."""
