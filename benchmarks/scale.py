@@ -139,7 +139,7 @@ class RoundLog:
 def _warm_up(preset: str, has_classes: bool) -> None:
     """A cluster outlives a fit, so its workers' imports and kernels are left out of the time."""
     import moonlet.distributed.cluster  # noqa: F401
-    from moonlet.data.table import as_table
+    from moonlet.data.frames import as_table
     from moonlet.tabular.fitting import Settings
     from moonlet.tabular.training import train
 

@@ -5,7 +5,7 @@ import pytest
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.inspection import partial_dependence, permutation_importance
 
-from moonlet.data.table import as_table
+from moonlet.data.frames import as_table
 from moonlet.plot.probing import measure_effect, measure_importance, typical_row
 
 

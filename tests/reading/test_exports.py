@@ -4,7 +4,7 @@ from datetime import datetime
 
 import numpy as np
 import pytest
-from reading.test_reading import column, opened, rows_of
+from reading.test_reading import column, opened, rows_of, said
 
 from moonlet import MoonletError
 from moonlet.io import blocks
@@ -27,7 +27,7 @@ BODY = "".join(",".join(map(str, row)) + "\n" for row in ROWS)
 def test_a_footer_is_skipped_with_a_note(footer, block_bytes, monkeypatch):
     monkeypatch.setattr(blocks, "BLOCK_BYTES", block_bytes)
     file = opened(HEADER + BODY + footer)
-    assert file.read().frame.rows() == ROWS and "line" in file.notes[0]
+    assert file.read().frame.rows() == ROWS and "line" in said(file)[0]
 
 
 def test_totals_above_among_and_below_the_rows():
@@ -75,7 +75,7 @@ def test_wavelengths_as_names_and_a_cell_of_two_lines_in_the_header():
     text = "".join(",".join(f"{x:.2f}" for x in row) + "\n" for row in rows)
     assert opened(text).names[0] == "400.50"
     file = opened('"the\ncity",units,price\n' + BODY)
-    assert file.read().positions[0] == 0 and not file.notes
+    assert file.read().positions[0] == 0 and not said(file)
 
 
 def test_a_first_row_of_readings_below_a_limit_is_not_units():
@@ -97,7 +97,7 @@ def test_a_factor_or_sign_is_not_dropped_as_a_unit(odd):
 
 def test_values_in_an_unknown_form_are_announced():
     file = opened("a,b\n" + "".join(f"{at}:30 min,1\n" for at in range(30, 60)))
-    assert "not numbers or dates in a known form: 'a'" in file.notes[0]
+    assert "not numbers or dates in a known form: 'a'" in said(file)[0]
 
 
 def test_accounting_formats_write_zero_as_a_dash():
@@ -107,7 +107,7 @@ def test_accounting_formats_write_zero_as_a_dash():
 
 
 def test_another_currency_than_in_training_is_pointed_out():
-    assert "Several currencies" in opened("a,b\n€5,1\n", opened("a,b\n$4,1\n")).notes[0]
+    assert "Several currencies" in said(opened("a,b\n€5,1\n", opened("a,b\n$4,1\n")))[0]
 
 
 @pytest.mark.parametrize(
@@ -146,7 +146,7 @@ def test_a_short_year_may_come_first():
 
 def test_a_column_of_whole_numbers_settles_a_short_file():
     file = opened("a;b\n5.682;1\n", opened("a,b\n5682,1.5\n900,2\n"))
-    assert file.read().frame.rows() == [(5682, 1)] and "a whole number" in file.notes[0]
+    assert file.read().frame.rows() == [(5682, 1)] and "a whole number" in said(file)[0]
 
 
 def test_dates_that_lost_their_format():
@@ -156,4 +156,4 @@ def test_dates_that_lost_their_format():
 
 def test_a_column_that_lost_its_values_is_pointed_out():
     file = opened("a,b\n,1\n,2\n,3\n", opened("a,b\n1,2\n"))
-    assert file.notes == ["f has no value at all for 'a'."]
+    assert said(file) == ["f has no value at all for 'a'."]

@@ -82,7 +82,7 @@ def check(seed):
         rows = file.read()
         assert len(rows.table) == len(rows.lines) > 0
         assert list(rows.table.types) == rows.frame.columns == list(file.types)
-        assert all(note.strip() for note in file.notes)
+        assert all(str(note).strip() for note in file.notes)
 
 
 @pytest.mark.parametrize("first", range(0, 150, 50))

@@ -14,7 +14,7 @@ import pytest
 
 from moonlet import MoonletError, read_table
 from moonlet.data import limits
-from moonlet.data.table import as_table
+from moonlet.data.frames import as_table
 from moonlet.io import blocks
 from moonlet.io.options import ReadOptions
 from moonlet.io.reading import ReadingWarning, TableFile
@@ -29,6 +29,10 @@ def opened(content, model=None, keep=(), **options):
     content = content.encode() if isinstance(content, str) else content
     trained = {"types": model.types, "conventions": model.conventions} if model else {}
     return TableFile(io.BytesIO(content), ReadOptions(**options), keep=keep, name="f", **trained)
+
+
+def said(file):
+    return [str(note) for note in file.notes]
 
 
 def rows_of(content, model=None, **options):
@@ -130,15 +134,15 @@ def test_cells(cells, values):
 @pytest.mark.parametrize(
     ("content", "message", "options", "last_row"),
     [
-        ("a,b\n1,2\n3\n", "line 3 has 1 cell.*--bad-rows", {"bad_rows": "keep"}, (3, None)),
+        ("a,b\n1,2\n3\n", "line 3 has 1 cell.*bad_rows=", {"bad_rows": "keep"}, (3, None)),
         ("a,b\n1,2\n1,2\n3,4,5\n", "line 4 has 3 cells", {"bad_rows": "skip"}, (1, 2)),
         ("a,b\n1,2\n3,4\n14.6 9,6\n", "line 4, column 'a'.*skip", {"bad_rows": "skip"}, (3, 4)),
-        ("a,b\n1,2\n3,4\nlost,6\n", "line 4.*--missing", {"missing": "lost"}, (None, 6)),
-        ("a,b\n1,2\n3,4\n5+,6\n", "--categorical", {"categorical": "a"}, ("5+", 6)),
-        ("a;b\n1,500;2\n", "line 2, column 'a'.*--decimal", {"decimal": "comma"}, (1.5, 2)),
+        ("a,b\n1,2\n3,4\nlost,6\n", "line 4.*missing=", {"missing": "lost"}, (None, 6)),
+        ("a,b\n1,2\n3,4\n5+,6\n", "categorical=", {"categorical": "a"}, ("5+", 6)),
+        ("a;b\n1,500;2\n", "line 2, column 'a'.*decimal=", {"decimal": "comma"}, (1.5, 2)),
         (
             "a,b\n03/04/2024,2\n",
-            "line 2, column 'a'.*--date-order",
+            "line 2, column 'a'.*date_order=",
             {"date_order": "month"},
             (datetime(2024, 3, 4), 2),
         ),
@@ -177,7 +181,7 @@ def test_faults_and_evidence_far_down_a_file(small_blocks):
     assert column(["03/04/2024"] * 200 + ["03/25/2024"])[0] == datetime(2024, 3, 4)
     assert column(["-"] * 200 + ["5"])[-2:] == [None, 5]
     assert rows_of((top + "1,Zürich,\n").encode("cp1252"))[-1][1] == "Zürich"
-    with pytest.raises(MoonletError, match=r"line 202.*--decimal"):
+    with pytest.raises(MoonletError, match=r"line 202.*decimal="):
         rows_of("a;b\n" + "1;2\n" * 200 + "1,500;2\n")
 
 
@@ -191,7 +195,7 @@ def test_blank_lines_keep_their_numbers_and_hide_no_short_row(small_blocks):
 def test_nothing_is_skipped_or_assumed_in_silence():
     file = opened("Title\n\na\tb\n1.500\tAa\n\n2\taa\n3\n4\tAa\n", bad_rows="skip")
     assert file.read().lines.tolist() == [4, 6, 8]
-    assert file.notes == [
+    assert said(file) == [
         "Skipped titles, units or blank rows above the data: f, line 1.",
         "'1.500' in column 'a' has two readings: a decimal point was assumed.",
         "Skipped 1 blank row: f, line 5.",
@@ -214,7 +218,7 @@ def test_a_short_file_takes_the_training_conventions_and_says_so():
     model = opened("price;day\n1,5;01/25/2024\n")
     file = opened("price;day\n1,500;03/04/2024\n", model)
     assert file.read().frame.rows() == [(1.5, datetime(2024, 3, 4))]
-    assert ["as in the training data" in note for note in file.notes] == [True, True]
+    assert ["as in the training data" in note for note in said(file)] == [True, True]
 
 
 def test_a_table_of_numbers_keeps_its_conventions():
@@ -246,7 +250,7 @@ def test_any_column_name(name, tmp_path):
 def test_percentages_take_the_scale_that_they_had_in_training(training, later, value, note):
     file = opened(later, opened(training))
     assert file.read().table.numbers[0, 0] == value
-    assert file.notes == [f"Read {note}, to match the training data: 'a'."]
+    assert said(file) == [f"Read {note}, to match the training data: 'a'."]
 
 
 def test_a_sheet_with_no_header_takes_the_names_of_the_model():

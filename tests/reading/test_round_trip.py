@@ -112,11 +112,11 @@ def check(seed):
 
     try:
         file = TableFile(io.BytesIO(content))
-        is_certain = not any("two readings" in note for note in file.notes)
+        is_certain = not any("two readings" in str(note) for note in file.notes)
         if file.summary.startswith("comma") and file.conventions.get("decimal") == "point":
             is_certain &= options.decimal == "point"  # between commas, 1.500 is taken as 1.5
     except MoonletError as error:
-        assert "Say which with --d" in str(error)
+        assert "Say which with d" in str(error)
         is_certain = False
     frame = (file if is_certain else TableFile(io.BytesIO(content), options)).read().frame
     read = {cells.name: cells.dt.date() if cells.dtype.is_temporal() else cells for cells in frame}

@@ -11,8 +11,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from moonlet import MoonletError
+from moonlet.data.frames import as_table
 from moonlet.data.spelling import UNSEEN, match_levels
-from moonlet.data.table import as_table
 
 NAN = np.nan
 NOON_IN_OSLO = datetime(1970, 1, 2, 12, tzinfo=UTC).astimezone(timezone(timedelta(hours=1)))
@@ -128,7 +128,7 @@ def test_a_float_array_is_shared_and_loads_no_polars():
     table = as_table(array)
     assert table.numbers is array and list(table.types.values()) == ["number", "empty", "number"]
     program = (
-        "import sys, numpy; from moonlet.data.table import as_table;"
+        "import sys, numpy; from moonlet.data.frames import as_table;"
         "as_table(numpy.eye(2)); sys.exit('polars' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0

@@ -8,7 +8,7 @@ import pytest
 
 from moonlet import MoonletError, TabularRegressor, load, modelfile
 from moonlet.cli import main
-from moonlet.data.table import as_table
+from moonlet.data.frames import as_table
 from moonlet.tabular.fitting import Settings
 from moonlet.tabular.trainee import Trainee
 from moonlet.tabular.training import train

@@ -5,7 +5,7 @@ import threading
 import numpy as np
 import pytest
 
-from moonlet.data.table import as_table
+from moonlet.data.frames import as_table
 from moonlet.tabular.fitting import Settings
 from moonlet.tabular.training import train
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from moonlet.data.table import as_table
+from moonlet.data.frames import as_table
 from moonlet.features.encoder import Encoder
 from moonlet.features.numeric import WAVE
 from moonlet.features.target import choose_task

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from moonlet import Dense, MoonletError, Network, TabularClassifier, TabularRegressor
-from moonlet.data.table import as_table
+from moonlet.data.frames import as_table
 from moonlet.features.encoder import Encoder
 from moonlet.tabular.bagging import assemble
 from moonlet.tabular.calibration import Checks

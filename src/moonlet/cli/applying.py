@@ -8,12 +8,14 @@ import numpy as np
 import polars as pl
 
 from moonlet.cli.models import MatrixModel
+from moonlet.cli.output import worded
+from moonlet.data.frames import as_table
 from moonlet.data.names import find_columns
-from moonlet.data.table import Table, as_table
+from moonlet.data.table import Table
 from moonlet.errors import MoonletError
 from moonlet.io.options import ReadOptions
 from moonlet.io.reading import TableFile
-from moonlet.io.rows import Rows
+from moonlet.io.rows import FileBatch
 from moonlet.notes import counted, listing, quoted
 from moonlet.tabular.model import TableModel, count_rows
 
@@ -21,7 +23,7 @@ _UNSEEN, _FAR_OUT = "a category not seen in training", "a number far outside the
 
 
 class Batch(NamedTuple):
-    rows: Rows
+    rows: FileBatch
     frame: pl.DataFrame
     """The inputs and any targets, under the model's names for them."""
     table: Table
@@ -75,7 +77,7 @@ class Application:
     @property
     def notes(self) -> list[str]:
         """Complete after the last batch."""
-        return self.file.notes + [
+        return worded(self.file.notes) + [
             f"{counted(count, 'row')} had {what}, in {listing(self._odd_columns[what])}."
             for what, count in self._odd_rows.items()
         ]
@@ -94,7 +96,7 @@ class Application:
             )
         return inputs + targets
 
-    def _predict(self, table: Table, rows: Rows) -> np.ndarray:
+    def _predict(self, table: Table, rows: FileBatch) -> np.ndarray:
         if isinstance(self.model, MatrixModel):
             X = table.numbers[:, : len(self.model.types)]
             if not np.isfinite(X).all():

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from moonlet.cli.options import JsonOption, ModelArgument, ReportOption, TableArgument, reads_tables
-from moonlet.cli.output import command_line, progress, say, show_json, show_notes
+from moonlet.cli.output import command_line, progress, say, show_json, show_notes, worded
 from moonlet.cli.paths import check_not_tables, check_outputs
 from moonlet.cli.scores import score_json, show_score
 from moonlet.errors import MoonletError
@@ -67,7 +67,7 @@ def _write_report(path: str, evaluation: "Evaluation") -> None:
 
     applied, (table, lines) = evaluation.applied, evaluation.sample()
     assert isinstance(applied.model, TableModel)
-    notes = [note for note in evaluation.notes if note not in applied.file.notes]
+    notes = [note for note in evaluation.notes if note not in worded(applied.file.notes)]
     if len(table) < evaluation.score.rows:
         notes.append(f"This page is based on a random sample of {len(table):,} rows.")
     source = Source(applied.file, table, lines, rows=applied.count)

@@ -5,8 +5,9 @@ import polars as pl
 
 from moonlet.cli.applying import Application, Batch
 from moonlet.cli.models import MatrixModel
+from moonlet.data.frames import as_table
 from moonlet.data.spelling import UNSEEN
-from moonlet.data.table import Table, as_table
+from moonlet.data.table import Table
 from moonlet.errors import MoonletError
 from moonlet.features.target import Classes, Target
 from moonlet.notes import counted, quoted

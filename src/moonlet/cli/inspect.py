@@ -4,7 +4,7 @@ from collections import Counter
 from typing import TYPE_CHECKING, Any
 
 from moonlet.cli.options import JsonOption, TableArgument, reads_tables
-from moonlet.cli.output import progress, say, show_json, show_table
+from moonlet.cli.output import progress, say, show_json, show_table, worded
 from moonlet.io.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ def inspect(file: TableArgument, reading: ReadOptions, as_json: JsonOption = Fal
         [[c["name"], c["type"], f"{c['missing']:,}", _values(c)] for c in columns],
         align="<<><",
     )
-    for line in ["", *(f"Note: {note}" for note in table.notes)] if table.notes else ():
+    for line in ["", *(f"Note: {note}" for note in worded(table.notes))] if table.notes else ():
         say(line)
 
 

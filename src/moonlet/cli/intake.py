@@ -11,6 +11,7 @@ from moonlet.cli.output import show_notes
 from moonlet.data.table import Table
 from moonlet.features.target import Task, choose_task
 from moonlet.io.reading import TableFile
+from moonlet.notes import Note
 from moonlet.tabular import training
 from moonlet.tabular.fitting import Fit, Settings
 from moonlet.tabular.streaming import training as streaming
@@ -27,7 +28,7 @@ class Intake(NamedTuple):
     """Its rows, or a sample of them."""
     lines: np.ndarray
     rows: int
-    notes: list[str]
+    notes: list[Note]
     choose_task: Callable[[str | None], tuple[Task, str]]
     train: Callable[..., Fit]
     """Takes `task`, `test` and `on_progress`."""

@@ -25,7 +25,6 @@ if TYPE_CHECKING:
 _HINTS = {
     "looks like an ID": " --use keeps it.",
     "gives the target away": " --ignore does that.",
-    "Read as categories": " --numeric overrides this.",
 }
 
 
@@ -114,7 +113,7 @@ def train(
             tests = _open_test(test, source, intake.table, target, group, use) if test else None
             test_rows = tests.read() if tests else None
 
-        notes = intake.notes + (tests.notes if tests else [])
+        notes = worded(intake.notes + (tests.notes if tests else []))
         if test_rows and (gaps := int((~has_value(test_rows.table, target)).sum())):
             notes.append(f"Left out {counted(gaps, 'row')} of {test} with no {target!r}.")
         if streamed and not (stream or scheduler):

@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
+from moonlet.data import notes
 from moonlet.data.spelling import tidy
 from moonlet.errors import MoonletError
 from moonlet.notes import listing, quoted
@@ -23,17 +24,25 @@ def fold(name: str) -> str:
     return " ".join(tidy(name).casefold().replace("_", " ").split())
 
 
-def find_column(wanted: str, names: Iterable[str]) -> str:
-    """The column that a person means by a name, in any letter case, or by a position from 1."""
+def find_column(wanted: str | int, names: Iterable[str]) -> str:
+    """The column that a person means.
+
+    Text is a name, in any letter case, or else a position from 1, as the command line gives it.
+    An int is a position from 0.
+    """
     names = list(names)
-    if found := _find_all([wanted], names):
-        return found[wanted]
-    if wanted.isdecimal() and 1 <= int(wanted) <= len(names):
-        return names[int(wanted) - 1]
-    hint = _near_miss(wanted, names) or f" The columns are {listing(names, 20)}."
-    if names == positional_names(len(names)):
-        hint = f" No header was found: give a position from 1 to {len(names)}, or --header-row."
-    raise MoonletError(f"There is no column {quoted(wanted)}.{hint}")
+    if isinstance(wanted, str):
+        if found := _find_all([wanted], names):
+            return found[wanted]
+        if wanted.isdecimal() and 1 <= int(wanted) <= len(names):
+            return names[int(wanted) - 1]
+        if names == positional_names(len(names)):
+            raise MoonletError(notes.columns_have_no_names(wanted, len(names)))
+        hint = _near_miss(wanted, names) or f" The columns are {listing(names, 20)}."
+        raise MoonletError(f"There is no column {quoted(wanted)}.{hint}")
+    if not 0 <= wanted < len(names):
+        raise MoonletError(notes.no_such_position(int(wanted), len(names)))
+    return names[wanted]
 
 
 def find_columns(wanted: Iterable[str], names: Collection[str]) -> list[str]:

@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from moonlet.notes import quoted
+from moonlet.data.notes import similar_levels
+from moonlet.notes import Note
 
 # In lower case. The second set is missing only among numbers and dates: "none" is a fine category.
 MISSING = frozenset(
@@ -100,11 +101,10 @@ class KnownLevels:
         return np.array([*codes, -1], np.int32)
 
 
-def lookalike_note(name: str, levels: Iterable[str]) -> list[str]:
+def lookalike_note(name: str, levels: Iterable[str]) -> list[Note]:
     """Point out levels that may be one category typed in two ways. They are never merged."""
     groups = [group for group in _group_by_look(sorted(levels)).values() if len(group) > 1]
-    pairs = "; ".join(" and ".join(map(quoted, group[:3])) for group in groups[:3])
-    return [f"Column {quoted(name)} has {pairs}, kept as different categories."] if groups else []
+    return [similar_levels(name, [group[:3] for group in groups[:3]])] if groups else []
 
 
 def _group_by_look(levels: Iterable[str]) -> dict[object, list[str]]:

@@ -1,15 +1,16 @@
 """`Table`: typed columns as two plain arrays, whatever file or frame they came from."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal, TypedDict
+from typing import Literal, TypedDict
 
 import numpy as np
 
 from moonlet.data.limits import check_width
 from moonlet.data.names import match_columns, positional_names
 from moonlet.errors import MoonletError
+from moonlet.notes import Note
 
 ColumnType = Literal["number", "category", "date", "time", "empty"]
 Types = Mapping[str, ColumnType]
@@ -55,7 +56,7 @@ class Table:
     levels: Mapping[str, list[str]] = field(default_factory=dict)
     named: bool = True
     conventions: Conventions = field(default_factory=Conventions)
-    notes: Sequence[str] = ()
+    notes: Sequence[Note] = ()
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -90,51 +91,12 @@ class Table:
         )
 
 
-def as_table(
-    data: Any,
-    types: Types | None = None,
-    conventions: Conventions | None = None,
-    categorical: Collection[str] = (),
-) -> Table:
-    """Type the columns of a pandas, Polars or Arrow frame, an array, a dict or a list of rows.
-
-    Text is typed as it is in a file. Booleans and categorical dtypes are categories.
-
-    Parameters
-    ----------
-    data
-        The rows. A `Table` is accepted too. A float array is shared, not copied.
-    types, conventions : optional
-        Those of the training table. The result then has exactly these columns, in this order:
-        matched by name, or by position if either side has no names.
-    categorical : collection of str, optional
-        Columns that are categories whatever they look like.
-
-    Examples
-    --------
-    >>> dict(as_table({"size": [1.5, None], "city": ["Oslo", "Rome"]}).types)
-    {'size': 'number', 'city': 'category'}
-    """
-    if isinstance(data, Table) and not categorical:
-        if types is None or list(types.items()) == list(data.types.items()):
-            return data
-        if types.items() <= data.types.items():
-            return data.select(list(types))
-    is_matrix = type(data) is np.ndarray and data.ndim == 2 and data.dtype.kind in "fiu"
-    if is_matrix and not categorical and needs_no_conversion(types or {}, conventions):
-        return _from_numbers(data, types)
-
-    from moonlet.data.frames import from_columns  # Polars takes 0.2 s to import
-
-    return from_columns(data, types, conventions, categorical)
-
-
 def needs_no_conversion(types: Types, conventions: Conventions | None) -> bool:
     """Whether a block of numbers can stand for these columns as it is."""
     return {"number", "empty"}.issuperset(types.values()) and not (conventions or {}).get("missing")
 
 
-def _from_numbers(array: np.ndarray, types: Types | None) -> Table:
+def from_numbers(array: np.ndarray, types: Types | None) -> Table:
     """The whole array at once, with no work per column."""
     rows, width = array.shape
     numbers = array if array.dtype in (np.float32, np.float64) else array.astype(np.float64)

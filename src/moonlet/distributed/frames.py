@@ -10,10 +10,12 @@ import numpy as np
 import pandas as pd
 from distributed import get_client
 
+from moonlet.data.frames import as_table
 from moonlet.data.names import positional_names
-from moonlet.data.table import Table, as_table
+from moonlet.data.table import Table
 from moonlet.distributed.cluster import ClusterStream
 from moonlet.errors import MoonletError
+from moonlet.notes import Note
 from moonlet.tabular.streaming.fitting import Stream
 from moonlet.tabular.streaming.local import LocalStream
 
@@ -37,7 +39,7 @@ class FrameSource:
                 yield replace(table, named=self.model.named), start + np.arange(len(table))
 
     @property
-    def notes(self) -> list[str]:
+    def notes(self) -> list[Note]:
         return []
 
 

@@ -1,7 +1,6 @@
 """The table estimators on rows that are not in memory: a file, a folder or a Dask DataFrame."""
 
 import os
-import warnings
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -12,11 +11,12 @@ import numpy as np
 from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
+from moonlet.data.frames import as_table
 from moonlet.data.names import find_column
-from moonlet.data.table import as_table
 from moonlet.errors import MoonletError
 from moonlet.features.target import Classes, Target
 from moonlet.io.options import ReadOptions
+from moonlet.notes import Note, warn
 from moonlet.tabular.fitting import Fit, Labelled, Settings
 
 Method = TypeVar("Method", bound=Callable[..., Any])
@@ -119,12 +119,11 @@ class _Answer:
         return by_partition(self, X, columns)
 
 
-def _warn(notes: Sequence[str]) -> None:
+def _warn(notes: Sequence[Note]) -> None:
     """As `read_table` does, of what was skipped or assumed."""
     from moonlet.io.reading import ReadingWarning
 
-    for note in notes:
-        warnings.warn(note, ReadingWarning, stacklevel=4)
+    warn(notes, ReadingWarning)
 
 
 def _added(counts: Sequence[dict[str, int]]) -> dict[str, int]:

@@ -13,7 +13,8 @@ from sklearn.utils.validation import (
     check_random_state,
 )
 
-from moonlet.data.table import Table, as_table
+from moonlet.data.frames import as_table
+from moonlet.data.table import Table
 from moonlet.errors import MoonletError
 from moonlet.estimators.large import Columns, fit_large, is_large, takes_large_tables
 from moonlet.features.target import Target

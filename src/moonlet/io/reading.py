@@ -2,7 +2,6 @@
 
 import math
 import re
-import warnings
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from copy import copy
@@ -15,24 +14,22 @@ import polars as pl
 
 from moonlet.data.convert import is_blank, stored_type
 from moonlet.data.names import find_columns, match_columns
-from moonlet.data.schema.inference import AmbiguityError, Survey
+from moonlet.data.notes import ambiguous_cell
+from moonlet.data.schema.inference import AmbiguityError, SchemaInference
 from moonlet.data.table import ColumnType, Conventions, Types
 from moonlet.errors import MoonletError
+from moonlet.io import reading_notes as notes
 from moonlet.io.layout import LINE
 from moonlet.io.opening import Input, name_of, open_sources
 from moonlet.io.options import ReadOptions
-from moonlet.io.rows import POSITION, Pass, Rows
+from moonlet.io.rows import POSITION, FileBatch, Pass
 from moonlet.io.sources import Source
-from moonlet.notes import listing, quoted
+from moonlet.notes import MoonletWarning, Note, listing, warn
 
 _INDEX_NAME = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_0__|__null_dask_index__")
-_SETTLED_BY = {
-    "decimal": "--decimal point or --decimal comma",
-    "date_order": "--date-order day, month or year",
-}
 
 
-class ReadingWarning(UserWarning):
+class ReadingWarning(MoonletWarning):
     """Something that `read_table` skipped or assumed."""
 
 
@@ -63,8 +60,7 @@ def read_table(file: Input, **options: Any) -> pl.DataFrame:
     """
     table = TableFile(file, ReadOptions(**options))
     frame = table.read().frame
-    for note in table.notes:
-        warnings.warn(note, ReadingWarning, stacklevel=2)
+    warn(table.notes, ReadingWarning)
     with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
         columns = pool.map(_natural, frame, [name in table.declared for name in frame.columns])
     return pl.DataFrame({column.name: column for column in columns})
@@ -133,7 +129,7 @@ class TableFile:
         trained = None if types is None else conventions or Conventions()
         expected, decimal = list(types or ()), (trained or {}).get("decimal")
         self._sources = open_sources(file, self.name, self.options, expected, decimal)
-        self._notes = [str(note) for source in self._sources for note in source.notes][:10]
+        self._notes = [note for source in self._sources for note in source.notes][:10]
         self._plain: set[str] = set()  # columns that Polars can parse as floats straight away
         self._name_columns(types, trained)
         self._keep, self._use = find_columns(keep, self.names), find_columns(use, self.names)
@@ -153,15 +149,15 @@ class TableFile:
         return ", ".join(parts)
 
     @property
-    def notes(self) -> list[str]:
+    def notes(self) -> list[Note]:
         """What was assumed or skipped, for people. Complete once the rows have been read."""
         return self._notes + self._pass.notes()
 
     def at(self, line: int) -> str:
-        """One of `Rows.lines`, for a message."""
+        """One of `FileBatch.lines`, for a message."""
         return f"{self.name}, {self._sources[0].place} {line}"
 
-    def batches(self) -> Iterator[Rows]:
+    def batches(self) -> Iterator[FileBatch]:
         """The rows in order, a few megabytes at a time. Each call starts from the top."""
         for source, all_cells in self._cells():
             frame, cells = self._pass.typed(
@@ -170,7 +166,7 @@ class TableFile:
             kept = pl.DataFrame({n: cells[n].cast(pl.String).str.strip_chars() for n in self._keep})
             if len(cells):
                 places = cells[LINE].to_numpy(), cells[POSITION].to_numpy()
-                yield Rows(frame, *places, kept, self.types, self.conventions)
+                yield FileBatch(frame, *places, kept, self.types, self.conventions)
 
     def estimate_rows(self) -> int:
         """Roughly, without reading them all."""
@@ -186,11 +182,11 @@ class TableFile:
                 part._pass = self._new_pass()
         return parts
 
-    def read(self) -> Rows:
+    def read(self) -> FileBatch:
         """All the batches together."""
         if not (batches := list(self.batches())):
             raise MoonletError(f"{self.name} has no rows that can be read.")
-        return Rows(
+        return FileBatch(
             pl.concat([rows.frame for rows in batches], rechunk=False),
             np.concatenate([rows.lines for rows in batches]),
             np.concatenate([rows.positions for rows in batches]),
@@ -246,30 +242,36 @@ class TableFile:
             return pl.DataFrame({n: cells[self._columns[n]].cast(pl.String) for n in names})
 
         stored = {name: stored_type(first[theirs]) for name, theirs in self._columns.items()}
-        surveyed = [n for n in stored if not stored[n] or is_blank(first[self._columns[n]])]
+        of_text = [n for n in stored if not stored[n] or is_blank(first[self._columns[n]])]
         given = Conventions(missing=list(self.options.missing))
         if decimal := self.options.decimal or self._sources[0].decimal:
             given["decimal"] = decimal
         if self.options.date_order:
             given["date_order"] = self.options.date_order
-        survey = Survey(text(first, surveyed), fixed, given, trained, self._sources[0].separator)
+        inference = SchemaInference(
+            text(first, of_text), fixed, given, trained, self._sources[0].separator
+        )
         for cells in chain([first], batches):
-            if names := survey.open_columns():
-                survey.add(text(cells, names))
-            if not names or not survey.open_columns():
+            if names := inference.open_columns():
+                inference.add(text(cells, names))
+            if not names or not inference.open_columns():
                 break
         try:
-            self.conventions = survey.conventions()
+            self.conventions = inference.conventions()
         except AmbiguityError as error:
-            raise self._ambiguous(error) from None
-        self._notes += survey.notes
-        if types and len(first) > 2 and (lost := [n for n in survey.unseen if types[n] != "empty"]):
-            self._notes.append(f"{self.name} has no value at all for {listing(lost)}.")
-        found = {name: survey.types.get(name) or stored[name] for name in stored} | fixed
+            raise self._with_line(error.args[0]) from None
+        self._notes += inference.notes
+        if (
+            types
+            and len(first) > 2
+            and (lost := [n for n in inference.unseen if types[n] != "empty"])
+        ):
+            self._notes.append(notes.file_has_no_values(self.name, lost))
+        found = {name: inference.types.get(name) or stored[name] for name in stored} | fixed
         self.types: Types = {name: found[name] or "empty" for name in types or found}
         self.declared = {
-            *survey.mixed,
-            *survey.codes,
+            *inference.mixed,
+            *inference.codes,
             *fixed,
             *(n for n in stored if stored[n] == "category"),
         }
@@ -283,14 +285,14 @@ class TableFile:
         for name in self.names:
             column = first.get_column(name)
             if column.dtype.is_nested() or isinstance(column.dtype, pl.Binary):
-                unwanted[name] = f"its cells are {column.dtype.base_type()}"
+                unwanted[name] = notes.left_out_nested(name, str(column.dtype.base_type()))
             leads = name == self.names[0] and name in source.unnamed != source.names
             if (leads or _INDEX_NAME.fullmatch(name)) and name not in (*fixed, *self._use):
                 counts = column.cast(pl.Int64, strict=False)
                 is_stacked = counts.head(3).to_list() == [0, 1, 2]  # as pandas' concat leaves it
                 if not counts.has_nulls() and (is_stacked or counts.is_unique().all()):
-                    unwanted[name] = "it is a saved row index"
-        self._notes += [f"Left out {quoted(name)}: {why}." for name, why in unwanted.items()]
+                    unwanted[name] = notes.left_out_index(name)
+        self._notes += unwanted.values()
         if len(unwanted) == len(self.names):
             raise MoonletError(f"{self.name} has no column of numbers, dates or text.")
         return [name for name in self.names if name not in unwanted]
@@ -325,19 +327,13 @@ class TableFile:
         self.conventions["thousands"] = thousands
         self.conventions["columns"] = self.names
 
-    def _ambiguous(self, error: AmbiguityError) -> MoonletError:
-        name = self._columns[error.column]
-        where = next(
-            (
-                source.at(lines[0])
-                for source, cells in self._cells()
-                if len(
-                    lines := cells[LINE].filter(
-                        cells[name].cast(pl.String).str.strip_chars() == error.cell
-                    )
-                )
-            ),
-            self.name,
-        )
-        advice = f"Say which with {_SETTLED_BY[error.convention]}."
-        return MoonletError(f"{where}, column {quoted(name)}: {error}. {advice}")
+    def _with_line(self, ambiguity: Note) -> MoonletError:
+        """The error for an ambiguous cell, with the place where the file first has that cell."""
+        name, where = self._columns[ambiguity.fields["column"]], self.name
+        for source, cells in self._cells():
+            is_it = cells[name].cast(pl.String).str.strip_chars() == ambiguity.fields["cell"]
+            if is_it.any():
+                where = source.at(cells[LINE].filter(is_it)[0])
+                break
+        place: dict[str, Any] = {"where": where, "column": name}
+        return MoonletError(ambiguous_cell(**ambiguity.fields | place))

@@ -2,32 +2,34 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from moonlet.data.convert import convert, convert_category
+from moonlet.data.frames import as_table
 from moonlet.data.schema.dates import DAY_AND_MONTH
 from moonlet.data.schema.numbers import NUMBER
 from moonlet.data.spelling import MANY_LEVELS, lookalike_note
-from moonlet.data.table import Conventions, Table, Types, as_table
+from moonlet.data.table import Conventions, Table, Types
 from moonlet.errors import MoonletError
+from moonlet.io import reading_notes as notes
 from moonlet.io.layout import CELLS, LINE, is_value
 from moonlet.io.options import BadRows
 from moonlet.io.sources import EXTRA, Source
 from moonlet.io.totals import Totals
-from moonlet.notes import counted, quoted
+from moonlet.notes import Note
 
-POSITION = "\0position"  # a column for `Rows.positions`
-_WAYS_PAST = "--bad-rows skip (drop the row) or --bad-rows keep (read it as missing)"
-Event = tuple[str, str, str]  # a sentence around a count: "Skipped", "row", " of the wrong length"
+POSITION = "\0position"  # a column for `FileBatch.positions`
+Event = tuple[Callable[..., Note], *tuple[Any, ...]]  # a kind of note, and its first fields
 
 
 @dataclass
-class Rows:
+class FileBatch:
     """Typed rows of a file: one batch, or all of them."""
 
     frame: pl.DataFrame  # Float64, String, Datetime and Time columns
@@ -55,14 +57,14 @@ class Pass:
         self.places: dict[Event, tuple[Source, list[int]]] = {}  # the first few
         self.levels: dict[str, set[str]] = defaultdict(set)
 
-    def notes(self) -> list[str]:
-        notes = []
-        for (verb, noun, rest), (source, lines) in self.places.items():
-            total = self.counts[verb, noun, rest]
-            notes.append(f"{verb} {counted(total, noun)}{rest}: {source.at_first(lines, total)}.")
+    def notes(self) -> list[Note]:
+        found = []
+        for event, (source, lines) in self.places.items():
+            (kind, *fields), count = event, self.counts[event]
+            found.append(kind(*fields, count, source.at_first(lines, count)))
         for name, levels in self.levels.items():
-            notes += lookalike_note(name, levels)
-        return [note.replace("....", "...") for note in notes]
+            found += lookalike_note(name, levels)
+        return found
 
     def data_rows(self, source: Source, cells: pl.DataFrame) -> pl.DataFrame:
         """Leave out blank rows, titles and totals, and deal with rows of the wrong length."""
@@ -77,7 +79,7 @@ class Pass:
                 is_data |= is_blank & ~trailing & cells[CELLS].is_null()
             told = cells.select(EXTRA, LINE).filter(~is_data & ~trailing)
             for (label,), rows in told.group_by(EXTRA, maintain_order=True):
-                self._count(("Skipped", label, ""), source, rows[LINE])
+                self._count((notes.skipped_rows, label), source, rows[LINE])
             cells = cells.filter(is_data)
 
         ragged = cells[CELLS].is_not_null()
@@ -85,14 +87,12 @@ class Pass:
             return cells
         lines, width = cells[LINE].filter(ragged), len(source.names)
         if self.bad_rows == "stop":
-            raise MoonletError(
-                f"{source.at(lines[0])} has {counted(cells[CELLS].drop_nulls()[0], 'cell')}, but "
-                f"the table has {counted(width, 'column')}. Correct it, or use {_WAYS_PAST}."
-            )
+            length = cells[CELLS].drop_nulls()[0]
+            raise MoonletError(notes.wrong_length(source.at(lines[0]), length, width))
         if self.bad_rows == "skip":
-            self._count(("Skipped", "row", " of the wrong length"), source, lines)
+            self._count((notes.rows_of_wrong_length, False), source, lines)
             return cells.filter(~ragged)
-        self._count(("Kept", "row", " of the wrong length"), source, lines)
+        self._count((notes.rows_of_wrong_length, True), source, lines)
         shifted = pl.col(CELLS) > width  # there is no telling which cell belongs where
         return cells.with_columns(pl.when(~shifted.fill_null(False)).then(pl.nth(range(width))))
 
@@ -128,20 +128,19 @@ class Pass:
             name = min(faults, key=lambda name: faults[name][0])
             row = faults[name][0]
             cell = str(cells[columns[name]][row]).strip()
-            where = f"{source.at(cells[LINE][row])}, column {quoted(columns[name])}"
-            advice = self._advice(cell, types[name], conventions)
+            expected, options = self._advice(cell, types[name], conventions)
             if cells[POSITION][row] == 0 and not (self.has_model or is_value(cell)):
-                advice += " If that is the header, name it with --header-row."
-            raise MoonletError(f"{where}: {quoted(cell)} is not a {types[name]}{advice}")
-        skipped = {("Skipped", "total", ""): self.totals.find(frame, types, levels)}
+                options.append("header_row")
+            where = source.at(cells[LINE][row])
+            raise MoonletError(notes.unreadable_cell(where, columns[name], cell, expected, options))
+        skipped: dict[Event, list[int]] = {
+            (notes.skipped_rows, "total"): self.totals.find(frame, types, levels)
+        }
         if self.bad_rows == "skip":
-            skipped["Skipped", "row", " with an unreadable cell"] = sorted(
-                set().union(*faults.values())
-            )
+            skipped[(notes.skipped_unreadable_rows,)] = sorted(set().union(*faults.values()))
         else:
             for name, rows in faults.items():
-                event = "Read", "cell", f" of column {quoted(name)} as missing"
-                self._count(event, source, cells[LINE].gather(rows))
+                self._count((notes.read_as_missing, name), source, cells[LINE].gather(rows))
         if not any(skipped.values()):
             return frame, cells
         is_data = np.ones(len(cells), bool)
@@ -151,18 +150,14 @@ class Pass:
                 is_data[rows] = False
         return frame.filter(is_data), cells.filter(is_data)
 
-    def _advice(self, cell: str, kind: str, conventions: Conventions) -> str:
-        ways = ["--missing to name it as a missing value"]
-        reason = ""
+    def _advice(self, cell: str, kind: str, conventions: Conventions) -> tuple[str, list[str]]:
+        """What an unreadable cell should have been, and the options that would get past it."""
+        option = "missing"
         if kind == "number" and any(re.match(form, cell) for form in NUMBER.values()):
-            reason = f" with a decimal {conventions.get('decimal', 'point')}"
-            ways = ["--decimal to set the decimal mark"]
+            kind, option = f"number with a decimal {conventions.get('decimal', 'point')}", "decimal"
         elif kind == "date" and re.match(DAY_AND_MONTH, cell) and "date_order" in conventions:
-            reason = f" with the {conventions['date_order']} first"
-            ways = ["--date-order to set the order"]
-        if not self.has_model:
-            ways.append("--categorical to read the column as categories")
-        return f"{reason}. Correct it, or use {', '.join(ways)}, {_WAYS_PAST}."
+            kind, option = f"date with the {conventions['date_order']} first", "date_order"
+        return kind, [option] if self.has_model else [option, "categorical"]
 
     def _count(self, event: Event, source: Source, lines: pl.Series) -> None:
         self.counts[event] += len(lines)

@@ -7,14 +7,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from moonlet.data.frames import as_table
 from moonlet.data.names import find_column
-from moonlet.data.table import ColumnType, as_table
+from moonlet.data.table import ColumnType
 from moonlet.errors import MoonletError
 from moonlet.features.target import choose_task
 from moonlet.io.opening import Input
 from moonlet.io.options import ReadOptions
 from moonlet.io.reading import TableFile
-from moonlet.notes import listing, quoted
+from moonlet.notes import COMMAND_LINE, listing, quoted
 from moonlet.playground.settings import MAX_CLASSES, Settings
 
 MAX_CELLS = 20_000_000
@@ -46,7 +47,7 @@ class OwnTable:
         defaults = asdict(ReadOptions())
         self.options = {k: v for k, v in asdict(options).items() if v != defaults[k]}
         self.frame = _read_within_limit(source)
-        self.notes = source.notes
+        self.notes = [note.text(COMMAND_LINE) for note in source.notes]
 
         self.numbers, self.classes = [], []
         for column in self.frame:

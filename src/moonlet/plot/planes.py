@@ -8,7 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 from matplotlib.ticker import MaxNLocator
 
-from moonlet.data.table import Table, as_table
+from moonlet.data.frames import as_table
+from moonlet.data.table import Table
 from moonlet.errors import MoonletError
 from moonlet.notes import quoted
 from moonlet.plot import style

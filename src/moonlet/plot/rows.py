@@ -8,7 +8,8 @@ import narwhals as nw
 import numpy as np
 from scipy.sparse import issparse
 
-from moonlet.data.table import Table, as_table
+from moonlet.data.frames import as_table
+from moonlet.data.table import Table
 from moonlet.errors import MoonletError
 
 

@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from moonlet.data.names import find_column
 from moonlet.files import PathLike, write_atomically
-from moonlet.notes import counted, percent
+from moonlet.notes import COMMAND_LINE, counted, percent
 from moonlet.plot.probing import Importance, errors, measure_importance
 from moonlet.plot.style import one_line
 from moonlet.report import pictures
@@ -50,7 +50,7 @@ def write_report(
     trial = Trial(result, source, test, group and find_column(group, source.table.types))
     sources = [source] if test is None else [source, test]
     notes = [*(trial.fit.model.notes if trial.fit else ()), *notes]
-    notes += [note for each in sources for note in each.file.notes]
+    notes += [note.text(COMMAND_LINE) for each in sources for note in each.file.notes]
     ranked = measure_importance(trial.predict_unseen, trial.table, trial.actual)
     matter = [found.column for found in ranked if found.harm > found.margin]
     environment = Environment(

@@ -8,7 +8,8 @@ from typing import Any, Self, get_origin
 import numpy as np
 
 from moonlet import modelfile
-from moonlet.data.table import Conventions, Table, Types, as_table
+from moonlet.data.frames import as_table
+from moonlet.data.table import Conventions, Table, Types
 from moonlet.errors import MoonletError
 from moonlet.features.encoder import Encoder
 from moonlet.features.target import Classes, Quantities, Target, rebuild_target

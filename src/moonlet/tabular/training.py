@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from moonlet.data.frames import as_table
 from moonlet.data.names import find_column
-from moonlet.data.table import Table, as_table
+from moonlet.data.table import Table
 from moonlet.errors import MoonletError
 from moonlet.features.target import Target, choose_task, has_value, target_of
 from moonlet.notes import counted, quoted

@@ -5,6 +5,7 @@ from typing import Any
 
 import polars as pl
 
+from moonlet.data import notes
 from moonlet.data.schema.cells import describe_cells
 from moonlet.data.schema.dates import (
     DAY_AND_MONTH,
@@ -14,7 +15,7 @@ from moonlet.data.schema.dates import (
 from moonlet.data.schema.numbers import CURRENCY, FACTOR
 from moonlet.data.table import ColumnType, Conventions, Types
 from moonlet.errors import MoonletError
-from moonlet.notes import listing, quoted
+from moonlet.notes import Note
 
 SAMPLE_CELLS = 60_000
 SAMPLE_ROWS = 100  # at least, however wide the table
@@ -26,14 +27,10 @@ _NAME, _TEXT, _COUNT, _KIND = map(pl.col, ["name", "text", "count", "kind"])
 
 
 class AmbiguityError(MoonletError):
-    """A cell with two readings. The caller knows where it is, and how its user can settle it."""
-
-    def __init__(self, message: str, column: str = "", cell: str = "", convention: str = ""):
-        super().__init__(message)
-        self.column, self.cell, self.convention = column, cell, convention
+    """A cell with two readings. To its note, `ambiguous_cell`, a file adds the line."""
 
 
-class Survey:
+class SchemaInference:
     """Evidence about text columns: a row for each distinct cell seen, with what it could be.
 
     Parameters
@@ -56,7 +53,7 @@ class Survey:
         self.names, self.fixed, self.given = text.columns, types, given
         self.trained, self.separator = trained, separator
         self.missing = [*given.get("missing", []), *(trained or {}).get("missing", [])]
-        self.notes: list[str] = []
+        self.notes: list[Note] = []
         rows = max(SAMPLE_ROWS, SAMPLE_CELLS // max(text.width, 1))
         sample = text.sample(rows, seed=0) if len(text) > rows else text
         self.cells = describe_cells(sample, self.missing)
@@ -89,11 +86,14 @@ class Survey:
     def conventions(self) -> Conventions:
         """Settle the conventions, adding a note for each assumption."""
         for names, reason in (
-            (self.mixed, "they mix values with other text"),
-            (self.codes, "they have leading zeros or too many digits for a number"),
-            (self._unknown_forms(), "they are not numbers or dates in a known form"),
+            (self.mixed, "mixed"),
+            (self.codes, "codes"),
+            (self._unknown_forms(), "unknown form"),
         ):
-            self.notes += [f"Read as categories, as {reason}: {listing(names)}."] if names else []
+            if names:
+                self.notes.append(
+                    notes.read_as_categories([*names], reason, reason != "unknown form")
+                )
         found = Conventions(missing=sorted(set(self.missing)), units=self._units())
         if decimal := self._shown("decimal") or self._assume_decimal():
             found["decimal"] = decimal
@@ -180,20 +180,14 @@ class Survey:
         whole = doubtful.filter(_NAME.is_in((self.trained or {}).get("thousands", [])))
         name, cell = doubtful.sort(~_TEXT.str.contains(","), maintain_order=True).row(0)[:2]
         if len(whole) == len(doubtful) and ("," in cell or self.separator != ","):
-            self.notes.append(
-                f"{quoted(cell)} in column {quoted(name)} has two readings: a whole number was "
-                "assumed, as in the training data."
-            )
+            self.notes.append(notes.assumed_whole_number(name, [cell]))
             return "point" if "," in cell else "comma"
         usual = self.separator in (",", None) if "," in cell else self.separator != ";"
         if not trained and not usual:
-            message = f"{quoted(cell)} could have a decimal mark or a thousands separator"
-            raise AmbiguityError(message, name, cell, "decimal")
+            raise AmbiguityError(notes.ambiguous_cell("", name, cell, "decimal", False))
         if "," in cell or self.separator not in (",", None) or trained == "comma":
-            reason = ", as in the training data" if trained else ""
             self.notes.append(
-                f"{quoted(cell)} in column {quoted(name)} has two readings: a decimal "
-                f"{trained or 'point'} was assumed{reason}."
+                notes.assumed_decimal(name, [cell], trained or "point", bool(trained))
             )
         return trained or "point"
 
@@ -206,14 +200,8 @@ class Survey:
         or_year = self._may_start_with_year()
         has_dots = doubtful["text"].str.contains(r"^[0-9]+\.").all()
         if not trained and (or_year or not has_dots):
-            others = "day, the month or the year" if or_year else "day or the month"
-            message = f"{quoted(cell)} could have the {others} first"
-            raise AmbiguityError(message, name, cell, "date_order")
-        reason = "as in the training data" if trained else "as is usual with dots"
-        self.notes.append(
-            f"{quoted(cell)} in column {quoted(name)} has two readings: "
-            f"{trained or 'day'} first was assumed, {reason}."
-        )
+            raise AmbiguityError(notes.ambiguous_cell("", name, cell, "date_order", or_year))
+        self.notes.append(notes.assumed_date_order(name, [cell], trained or "day", bool(trained)))
         return trained or "day"
 
     def _units(self) -> dict[str, str]:
@@ -228,8 +216,7 @@ class Survey:
             name for name, sign in signs.iter_rows() if trained.get(name, units[name]) != sign
         )
         if several := sorted(set(others)):
-            where = ", here or in training" if self.trained else ""
-            self.notes.append(f"Several currencies{where}, not converted: {listing(several)}.")
+            self.notes.append(notes.several_currencies(several, bool(self.trained)))
         return units if self.trained is None else trained
 
     def _match_percentages(self, trained: Conventions) -> list[str]:
@@ -246,7 +233,7 @@ class Survey:
                     reading = _HUNDREDTHS if small and self.separator is None else "12 as 12%"
                 readings[reading].append(name)
         for reading, names in readings.items():
-            self.notes.append(f"Read {reading}, to match the training data: {listing(names)}.")
+            self.notes.append(notes.matched_percentages(names, reading))
         return readings[_HUNDREDTHS]
 
     def _among_codes(self) -> list[str]:

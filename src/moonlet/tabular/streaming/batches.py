@@ -10,7 +10,7 @@ from moonlet.data.table import Table
 from moonlet.errors import MoonletError
 from moonlet.features.target import has_value
 from moonlet.io.reading import TableFile
-from moonlet.notes import quoted
+from moonlet.notes import Note, quoted
 
 KEYS = 2**63
 """Keys are below this. The least keys make the sample, and a key's remainder picks its piece."""
@@ -22,7 +22,7 @@ class Source(Protocol):
     def __iter__(self) -> Iterator[tuple[Table, np.ndarray]]: ...
 
     @property
-    def notes(self) -> list[str]: ...
+    def notes(self) -> list[Note]: ...
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class FileSource:
         return ((rows.table, rows.lines) for rows in self.file.batches())
 
     @property
-    def notes(self) -> list[str]:
+    def notes(self) -> list[Note]:
         return self.file.notes
 
 

@@ -8,6 +8,7 @@ import polars as pl
 
 from moonlet.data.table import Table
 from moonlet.features.categorical import MOST_LEVELS
+from moonlet.notes import Note
 from moonlet.tabular.checkpoint import digest
 from moonlet.tabular.streaming.batches import KEYS, Batch, Keyed, Roles, Source, joined
 
@@ -29,7 +30,7 @@ class Summary:
     """For category columns and the target: each "value" (null if missing), "rows" and "weight"."""
     digests: list[str] = field(default_factory=list)
     unlabelled: int = 0
-    notes: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
 
     @property
     def drawn(self) -> int:

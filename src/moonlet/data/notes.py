@@ -1,0 +1,149 @@
+"""What is said about a table's columns, the same for a file and for its frame.
+
+A field called `cells` quotes the user's data. It is emptied before a note is saved with a model.
+"""
+
+from moonlet.notes import Column, Interface, listing, note, quoted
+
+
+def reading_option(interface: Interface, name: str) -> str:
+    """An option for reading files. In Python only `read_table` takes those."""
+    option = interface.option(name)
+    return option if interface.is_command_line else f"read_table's {option}"
+
+
+def _cell_in(interface: Interface, cells: list[str], column: Column) -> str:
+    return f"{listing(cells) or 'A cell'} in {_the_column(interface, column)}"
+
+
+def _the_column(interface: Interface, column: Column) -> str:
+    return "column " * isinstance(column, str) + interface.column(column)
+
+
+_WHY_CATEGORIES = {
+    "mixed": "they mix values with other text",
+    "codes": "they hold codes, or have leading zeros or too many digits for a number",
+    "unknown form": "they are not numbers or dates in a known form",
+}
+
+
+@note
+def read_as_categories(
+    interface: Interface, columns: list[Column], reason: str, has_numbers: bool
+) -> str:
+    advice = f" To read numbers, use {reading_option(interface, 'numeric')}" * has_numbers
+    if advice:
+        advice += "." if interface.is_command_line else " or a float dtype."
+    why = _WHY_CATEGORIES[reason]
+    return f"Read as categories, as {why}: {interface.columns(columns)}.{advice}"
+
+
+@note
+def words_among_numbers(interface: Interface, column: Column, cells: list[str]) -> str:
+    return (
+        f"The numbers in {_the_column(interface, column)} have words among them"
+        f"{': ' * bool(cells)}{listing(cells, 5)}. An input's words are learned as levels, and a "
+        "target's count as missing."
+    )
+
+
+@note
+def similar_levels(interface: Interface, column: Column, cells: list[list[str]]) -> str:
+    groups = "; ".join(" and ".join(map(quoted, group)) for group in cells)
+    subject = _the_column(interface, column).removeprefix("column")
+    return f"Column{subject} has {groups or 'similar spellings'}, kept as different categories."
+
+
+@note
+def assumed_whole_number(interface: Interface, column: Column, cells: list[str]) -> str:
+    return (
+        f"{_cell_in(interface, cells, column)} has two readings: a whole number was assumed, as "
+        "in the training data."
+    )
+
+
+@note
+def assumed_decimal(
+    interface: Interface, column: Column, cells: list[str], decimal: str, as_trained: bool
+) -> str:
+    return (
+        f"{_cell_in(interface, cells, column)} has two readings: a decimal {decimal} was "
+        f"assumed{', as in the training data' * as_trained}."
+    )
+
+
+@note
+def assumed_date_order(
+    interface: Interface, column: Column, cells: list[str], order: str, as_trained: bool
+) -> str:
+    reason = "as in the training data" if as_trained else "as is usual with dots"
+    return (
+        f"{_cell_in(interface, cells, column)} has two readings: {order} first was assumed, "
+        f"{reason}."
+    )
+
+
+@note
+def several_currencies(interface: Interface, columns: list[Column], has_model: bool) -> str:
+    where = ", here or in training" * has_model
+    return f"Several currencies{where}, not converted: {interface.columns(columns)}."
+
+
+@note
+def matched_percentages(interface: Interface, columns: list[Column], reading: str) -> str:
+    return f"Read {reading}, to match the training data: {interface.columns(columns)}."
+
+
+# Errors.
+
+
+@note
+def no_such_position(interface: Interface, position: int, width: int) -> str:
+    first, last = interface.position(0), interface.position(width - 1)
+    return (
+        f"There is no column {interface.position(position)}: positions run from {first} to {last}."
+    )
+
+
+@note
+def columns_have_no_names(interface: Interface, name: str, width: int) -> str:
+    first, last = interface.position(0), interface.position(width - 1)
+    if interface.is_command_line:
+        advice = f"No header was found: give a position from {first} to {last}, or --header-row"
+    else:
+        advice = f"The columns have no names: give a position, as an int from {first} to {last}"
+    return f"There is no column {quoted(name)}. {advice}."
+
+
+@note
+def ambiguous_cell(
+    interface: Interface, where: str, column: Column, cell: str, convention: str, or_year: bool
+) -> str:
+    """`where` is a place in a file, and is empty for a frame."""
+    if convention == "decimal":
+        readings, choices = "a decimal mark or a thousands separator", ["point", "comma"]
+    else:
+        readings = f"the day{', the month or the year' if or_year else ' or the month'} first"
+        choices = ["day", "month", *["year"] * or_year]
+    options = " or ".join(interface.option(convention, choice) for choice in choices)
+    advice = f"Say which with {options}{' in read_table' * (not interface.is_command_line)}."
+    if not where:
+        kind = "numeric" if convention == "decimal" else "date"
+        advice = f"Convert the column to a {kind} dtype first."
+    place = f"{where}, c" if where else "C"
+    return (
+        f"{place}{_the_column(interface, column)[1:]}: {quoted(cell)} could have {readings}. "
+        f"{advice}"
+    )
+
+
+@note
+def unreadable_in_frame(
+    interface: Interface, column: Column, kind: str, row: int, cell: str, has_model: bool
+) -> str:
+    other = "" if has_model else f", or name the column in {interface.option('categorical')}"
+    return (
+        f"C{_the_column(interface, column)[1:]} should hold {kind}s, but row "
+        f"{interface.position(row)} (from {interface.position(0)}) has {quoted(cell)}. "
+        f"Correct it or make it missing{other}."
+    )
