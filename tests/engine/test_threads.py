@@ -79,11 +79,33 @@ def test_a_forked_child_trains_with_threads_of_its_own():
     assert child.exitcode == 0
 
 
+@pytest.mark.parametrize(
+    ("files", "threads"),
+    [
+        ({"cpu.max": "150000 100000\n"}, 2),
+        ({"cpu.max": "10000 100000\n"}, 1),
+        ({"cpu.max": "max 100000\n"}, 64),
+        ({"cpu/cpu.cfs_quota_us": "300000\n", "cpu/cpu.cfs_period_us": "100000\n"}, 3),
+        ({"cpu/cpu.cfs_quota_us": "-1\n", "cpu/cpu.cfs_period_us": "100000\n"}, 64),
+    ],
+)
+def test_the_allowance_follows_a_containers_quota(files, threads, monkeypatch, tmp_path):
+    (tmp_path / "cpu").mkdir()
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    monkeypatch.setattr("moonlet.engine.threads._CGROUP", tmp_path)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
+    for name in "OMP_NUM_THREADS", "NUMBA_NUM_THREADS":
+        monkeypatch.delenv(name, raising=False)
+    assert allowed_threads(None) == threads
+
+
 def test_the_allowance_follows_affinity_and_joblib(monkeypatch):
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     assert Parallel(max(2, cores))([delayed(allowed_threads)(None)]) == [1]
     for name in "OMP_NUM_THREADS", "NUMBA_NUM_THREADS":
         monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr("moonlet.engine.threads._quota", lambda _: [])
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 4, 5}, raising=False)
     assert [allowed_threads(n) for n in (None, -1, -2, -9, 8)] == [3, 3, 2, 1, 8]
     with pytest.raises(MoonletError, match="n_jobs"):

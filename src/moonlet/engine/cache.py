@@ -1,65 +1,108 @@
-"""Compiled kernels on disk, in Numba's cache folders, made safe to rely on.
+"""Compiled kernels on disk. An entry is either right or ignored.
 
-Left alone, Numba watches only a function's own file, lets two signatures race for one file name,
-and raises when it cannot write. Here a file's name is a hash of all that shapes its code, so a
-file is either right or absent, and any trouble with the disk just means compiling again.
+Numba's own cache watches only a function's own file, has no checksum, lets processes race for a
+file name, and raises when it cannot write. Here a file is named by a hash of all that shapes its
+code, and starts with a checksum. Any trouble with the disk just means compiling again.
 """
 
 import hashlib
-import inspect
-from collections.abc import Callable
-from contextlib import suppress
-from functools import cache
+import marshal
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from types import FunctionType
+from typing import Any
 
+import numba
 from numba.core import config
-from numba.core.caching import make_library_cache
 from numba.core.codegen import CodeLibrary
 from numba.core.registry import cpu_target
 
-_LibraryCache = make_library_cache("kernel")
-_PACKAGE = Path(__file__).parents[1]
-_KERNEL_ROOMS = ("engine", "layers", "losses", "optimizers")
+from moonlet.engine.fingerprint import COMPILER, Known, UnknownValueError, fingerprint
+from moonlet.files import write_atomically
+from moonlet.notes import MoonletWarning
+
+_CHECKSUM_BYTES = 32
+_known: Known = {}
+_loaded: dict[str, int] = {}
+_has_warned = False
 
 
-@cache
-def _engine_hash() -> bytes:
-    """Covers what any kernel may inline, the compile options, and the CPU."""
-    digest = hashlib.sha256()
-    for room in _KERNEL_ROOMS:
-        for path in sorted((_PACKAGE / room).rglob("*.py")):
-            digest.update(path.read_bytes())
-    target = cpu_target.target_context.codegen().magic_tuple(), config.OPT
-    return digest.digest() + repr(target).encode()
+def address_of(name: str, source: Any, build: Callable[[str], CodeLibrary]) -> int:
+    """Where the machine code lies that `build(symbol)` would compile from `source`."""
+    try:
+        symbol = _symbol_for(name, source, _known)
+    except UnknownValueError:
+        symbol = f"{name}_{len(_loaded)}"
+        _loaded[symbol] = build(symbol).get_pointer_to_function(symbol)
+    if symbol not in _loaded:
+        library = _load(symbol)
+        if library is None:
+            library = build(symbol)
+            library.enable_object_caching()
+            library.finalize()
+            # If a global has changed in this process, the code may hold either of its values.
+            if symbol == _symbol_for(name, source, {}):
+                _save(symbol, library)
+        _loaded[symbol] = library.get_pointer_to_function(symbol)
+    return _loaded[symbol]
 
 
-def symbol_for(function: Callable[..., None], variant: str) -> str:
-    """A name that changes whenever this variant's machine code could."""
-    identity = f"{function.__module__}.{function.__qualname__}{variant}".encode()
-    source = Path(inspect.getfile(function)).read_bytes()
-    digest = hashlib.sha256(_engine_hash() + identity + source).hexdigest()
-    return f"{function.__name__}_{digest[:24]}"
+def _symbol_for(name: str, source: Any, known: Known) -> str:
+    cpu = cpu_target.target_context.codegen().magic_tuple()
+    return f"{name}_{fingerprint([COMPILER, cpu, repr(config.OPT), source], known)[:24]}"
 
 
-def load_or_compile(
-    function: Callable[..., None], symbol: str, build: Callable[[], CodeLibrary]
-) -> CodeLibrary:
-    # Numba names its files after the function, and picks the folder by the function's file.
-    stand_in = FunctionType(function.__code__, {})
-    stand_in.__qualname__ = symbol
-    disk = None
-    with suppress(Exception):  # No writable folder, or a damaged pickle, which can raise anything.
-        disk = _LibraryCache(stand_in)
-        # The public `load_overload` first imports all of Numba's compiler, which takes longer
-        # than loading every kernel.
-        if library := disk._load_overload(symbol, cpu_target.target_context):
-            return library
-    library = build()
-    library.enable_object_caching()
-    library.finalize()
-    if disk is not None:
-        with suppress(OSError):
-            disk.flush()  # Replaces a damaged index.
-            disk.save_overload(symbol, library)
-    return library
+def _paths(symbol: str) -> Iterator[Path]:
+    """In the folders that Numba would use, the preferred one first."""
+    if config.CACHE_DIR:
+        yield Path(config.CACHE_DIR, "moonlet", symbol)
+        return
+    yield Path(__file__).parent / "__pycache__" / symbol
+    from numba.misc.appdirs import user_cache_dir
+
+    yield Path(user_cache_dir("numba", appauthor=False), "moonlet", symbol)
+
+
+def _checksum(symbol: str, content: bytes) -> bytes:
+    return hashlib.sha256(symbol.encode() + content).digest()
+
+
+def _load(symbol: str) -> CodeLibrary | None:
+    with _warning_of_failure():
+        for path in _paths(symbol):
+            with suppress(OSError):
+                entry = path.read_bytes()
+                checksum, content = entry[:_CHECKSUM_BYTES], entry[_CHECKSUM_BYTES:]
+                if checksum == _checksum(symbol, content):
+                    codegen = cpu_target.target_context.codegen()
+                    return codegen.unserialize_library(marshal.loads(content))
+    return None
+
+
+def _save(symbol: str, library: CodeLibrary) -> None:
+    with _warning_of_failure():
+        if library.has_dynamic_globals:  # It holds addresses that only this process can use.
+            return
+        content = marshal.dumps(library.serialize_using_object_code())
+        for path in _paths(symbol):
+            with suppress(OSError):
+                path.parent.mkdir(parents=True, exist_ok=True)
+                return write_atomically(path, _checksum(symbol, content) + content)
+
+
+@contextmanager
+def _warning_of_failure() -> Iterator[None]:
+    """Loading and saving use Numba's internals, which a new release may change in any way."""
+    global _has_warned
+    try:
+        yield
+    except Exception as error:
+        if not _has_warned:
+            _has_warned = True
+            warnings.warn(
+                f"Moonlet cannot cache its kernels with Numba {numba.__version__} ({error!r}), so "
+                "every run compiles them again. Upgrade Moonlet, or install an earlier Numba.",
+                MoonletWarning,
+                stacklevel=1,
+            )

@@ -5,15 +5,17 @@ import struct
 import sys
 import time
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, wraps
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+from numba.core import config
 from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import register_jitable
 
-from moonlet.engine.cache import load_or_compile, symbol_for
+from moonlet.engine.cache import address_of
 from moonlet.engine.llvm.entry import Kind, compile_entry
+from moonlet.errors import MoonletError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -37,7 +39,7 @@ WORK = np.dtype(
         ("accumulate", "i8"),  # Add to the gradient, since earlier rows of the batch are in it.
         ("epoch", "i8"),  # Within this run: picks the order of rows, and the column of the totals.
         ("scale", "f8"),  # A row's weight in the mean over its batch.
-        ("tally", "f8"),  # A row's weight in its epoch's totals: 1, so that counts are exact.
+        ("epoch_scale", "f8"),  # A row's weight in its epoch's totals: 1, so that counts are exact.
         ("step", "i8"),  # Updates made so far.
         ("rate", "f8"),
         ("decay", "f8"),
@@ -112,6 +114,7 @@ def kernel(function: Callable[..., None]) -> Callable[..., Step]:
     """
     variants: dict[tuple[Kind, ...], tuple[Any, int]] = {}
 
+    @wraps(function)
     def make_step(*arguments: Any) -> Step:
         words: list[bytes] = []
         kinds = tuple([_pack(argument, words) for argument in arguments])
@@ -149,21 +152,18 @@ def _pack(argument: Any, words: list[bytes]) -> Kind:
     return argument
 
 
-def _describe(kind: Kind) -> str:
-    if isinstance(kind, tuple):
-        return f"({', '.join(map(_describe, kind))})"
-    return f"{kind.__module__}.{kind.__qualname__}" if callable(kind) else str(kind)
-
-
 @global_compiler_lock
 def _compile(function: Callable[..., None], kinds: tuple[Kind, ...]) -> tuple[Any, int]:
-    symbol = symbol_for(function, _describe(kinds))
+    if config.DISABLE_JIT:
+        raise MoonletError(
+            "NUMBA_DISABLE_JIT is set, but Moonlet's kernels run only when compiled: unset it"
+        )
 
-    def build() -> Any:
+    def build(symbol: str) -> Any:
         _announce_long_wait()
         return compile_entry(function, WORK, kinds, symbol, _OPTIONS)
 
-    address = load_or_compile(function, symbol, build).get_pointer_to_function(symbol)
+    address = address_of(function.__name__, (function, kinds), build)
     return _ENTRY(address), address
 
 

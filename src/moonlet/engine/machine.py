@@ -1,7 +1,6 @@
 """What the engine needs to know about the CPU that it compiles for."""
 
-import platform
-
+from llvmlite.binding import get_process_triple
 from numba.core import codegen, config
 
 LINE_BYTES = 64
@@ -10,7 +9,9 @@ LINE_BYTES = 64
 PANEL_BYTES = 256 * 1024
 """How much of a product's streamed operand may be counted on to stay in the second-level cache."""
 
-IS_X86 = platform.machine().lower() in {"x86_64", "amd64"}
+# Under emulation `platform.machine()` may name the hardware, and not what this process runs as.
+IS_X86 = get_process_triple().startswith("x86_64")
+IS_ARM = get_process_triple().startswith(("aarch64", "arm64"))
 
 # Register tiles as {height: widths}, largest first. A tile keeps height x width `Lanes` of sums
 # in registers. The first is the workhorse; the others finish the edges exactly, and flat ones

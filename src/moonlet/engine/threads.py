@@ -5,17 +5,22 @@ import os
 import sys
 import threading
 from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
 from numbers import Integral
+from pathlib import Path
 from queue import SimpleQueue
 
 from moonlet.errors import MoonletError
+
+_CGROUP = Path("/sys/fs/cgroup")
 
 
 def allowed_threads(n_jobs: int | None) -> int:
     """The most threads that `n_jobs` permits. None and -1 mean every allowed core, -2 all but one.
 
-    The allowance follows the process's CPU affinity, and the variables by which joblib and Dask
-    limit their workers. A positive `n_jobs` is taken at its word.
+    The allowance follows the process's CPU affinity, its container's CPU quota, and the variables
+    by which joblib and Dask limit their workers. A positive `n_jobs` is taken at its word.
     """
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise MoonletError(f"n_jobs must be None or a whole number other than 0, not {n_jobs!r}")
@@ -25,8 +30,22 @@ def allowed_threads(n_jobs: int | None) -> int:
         len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     )
     limits = (os.environ.get(name, "") for name in ("NUMBA_NUM_THREADS", "OMP_NUM_THREADS"))
-    cores = min([cores, *(int(limit) for limit in limits if limit.isdecimal())])
+    cores = min([cores, *_quota(_CGROUP), *(int(limit) for limit in limits if limit.isdecimal())])
     return max(1, cores + 1 + (n_jobs or -1))
+
+
+@cache
+def _quota(cgroup: Path) -> list[int]:
+    """The container's CPU quota in whole cores, if it has one, by cgroups version 2 or 1.
+
+    `joblib.cpu_count` reads the same files, but importing joblib would slow every start.
+    """
+    for names in ["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]:
+        with suppress(OSError, ValueError):  # With no quota, the file says "max" or -1.
+            quota, period = map(int, " ".join((cgroup / n).read_text() for n in names).split())
+            if quota > 0:
+                return [math.ceil(quota / period)]
+    return []
 
 
 class Crowding:

@@ -92,4 +92,4 @@ def weighted_total(
     for row in my_blocks(work, weights):
         weight = where(first_lanes(sums, rows - row), weights[0, row], 0)
         sums += weight * of_row(row, weight * scale, *arguments)
-    add_item(totals, work.task, work.epoch, total(sums) * work.tally, True)
+    add_item(totals, work.task, work.epoch, total(sums) * work.epoch_scale, True)

@@ -17,7 +17,7 @@ from moonlet.layers.base import Signal, Workspace
 from moonlet.layers.dense import FEW_ROWS
 from moonlet.network.arrays import check_inputs, convert, is_sparse, non_finite_error
 from moonlet.network.stack import Stack
-from moonlet.network.wiring.feed import Feed, Layout, layout_of, wire_feeds
+from moonlet.network.wiring.feed import ArrayLayout, Feed, layout_of, wire_feeds
 from moonlet.network.wiring.jacobian import backward_passes
 from moonlet.network.wiring.layer_graph import wire_layers
 from moonlet.network.wiring.plan import MAX_TASKS, forward_cycles, plan_forward
@@ -36,7 +36,7 @@ class _Predictor:
     """A tape for one layout of input, with buffers of its own. It serves one call at a time."""
 
     def __init__(
-        self, stack: Stack, depth: int, wanted: Wanted, layout: Layout, few: bool, threads: int
+        self, stack: Stack, depth: int, wanted: Wanted, layout: ArrayLayout, few: bool, threads: int
     ) -> None:
         layers = list(stack.layers[:depth])
         if wanted == "gradients" and isinstance(layers[0], NumberEmbedding):
@@ -160,11 +160,11 @@ def _width(stack: Stack, depth: int, wanted: Wanted) -> int:
     return stack.layers[depth - 1].outputs * (stack.inputs if wanted == "gradients" else 1)
 
 
-def _readable(X: Any) -> tuple[Any, Layout]:
+def _readable(X: Any) -> tuple[Any, ArrayLayout]:
     """The slab as kernels can read it: itself, if it holds floats by rows or by columns."""
     if is_sparse(X):
         return X, layout_of(X, True)
     size, (down, across) = X.itemsize, X.strides
     if X.dtype in _FLOATS and size in (down, across) and down % size == across % size == 0:
-        return X, Layout("rows" if across == size else "columns", X.dtype, X.shape[1])
-    return convert(X, _FLOATS[1]), Layout("rows", _FLOATS[1], X.shape[1])
+        return X, ArrayLayout("rows" if across == size else "columns", X.dtype, X.shape[1])
+    return convert(X, _FLOATS[1]), ArrayLayout("rows", _FLOATS[1], X.shape[1])

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import optimize
 
 from moonlet.checks import check_count
-from moonlet.optimizers.solver import Problem, Solver
+from moonlet.optimizers.solver import Minimization, Solver
 
 _ENDINGS = "converged", "max_evaluations", "stalled"  # By SciPy's status.
 _HOPELESS = 1e8  # Times the least loss so far.
@@ -47,7 +47,7 @@ class LBFGS(Solver):
         super().__post_init__()
         check_count("max_evaluations", self.max_evaluations)
 
-    def minimize(self, problem: Problem) -> str:
+    def minimize(self, problem: Minimization) -> str:
         evaluations = 0
         while True:  # It goes round again only if a callback has changed the weights.
             search = _Search(problem)
@@ -73,7 +73,7 @@ class LBFGS(Solver):
 class _Search:
     """The problem as SciPy needs it, for one run from one starting point."""
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Minimization) -> None:
         self.problem, self.was_moved = problem, False
         self._ceiling = math.inf
 

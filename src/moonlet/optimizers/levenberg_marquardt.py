@@ -18,7 +18,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from moonlet.checks import check_number
-from moonlet.optimizers.solver import Problem, Solver
+from moonlet.optimizers.solver import Minimization, Solver
 
 _LEAST_DAMPING, _MOST_DAMPING = 1e-20, 1e10
 
@@ -62,7 +62,7 @@ class LevenbergMarquardt(Solver):
         super().__post_init__()
         check_number("damping", self.damping, _LEAST_DAMPING, below=_MOST_DAMPING)
 
-    def minimize(self, problem: Problem) -> str:
+    def minimize(self, problem: Minimization) -> str:
         damping = float(problem.state[0, 0])
         if not 0 < damping < _MOST_DAMPING:
             damping = self.damping

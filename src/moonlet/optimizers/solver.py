@@ -9,7 +9,7 @@ import numpy as np
 from moonlet.checks import check_number
 
 
-class Problem(Protocol):
+class Minimization(Protocol):
     """What a solver minimises. Any of the methods may end the fit, by an exception."""
 
     rows: int
@@ -35,7 +35,7 @@ class Solver(ABC):
     kind: ClassVar[str]
     """Its name in model files, which must never change."""
     moments: ClassVar[int] = 0
-    """How many rows of `Problem.state` it needs."""
+    """How many rows of `Minimization.state` it needs."""
     uses_curvature: ClassVar[bool] = False
 
     tolerance: float
@@ -46,5 +46,5 @@ class Solver(ABC):
         check_number("weight_decay", self.weight_decay)
 
     @abstractmethod
-    def minimize(self, problem: Problem) -> str:
+    def minimize(self, problem: Minimization) -> str:
         """Iterate for as long as the problem allows. Returns why it gave up sooner."""

@@ -3,9 +3,9 @@
 from llvmlite import ir
 from numba.core import cgutils, types
 
-from moonlet.engine.llvm.matrix import View
+from moonlet.engine.llvm.matrix import MatrixValue
 from moonlet.engine.llvm.primitives import I32, I64, Code, call_llvm, primitive
-from moonlet.engine.machine import IS_X86
+from moonlet.engine.machine import IS_ARM, IS_X86
 
 FLUSH_SUBNORMALS = 0x8040  # x86: flush results to zero, and read subnormal inputs as zero.
 
@@ -20,19 +20,19 @@ def call(code: Code, address: ir.Value, *args: ir.Value) -> None:
 @primitive(types.int64)
 def read_flag(code: Code, flags: ir.Value, i: ir.Value) -> ir.Value:
     """Read `flags[i, 0]`, and with it all that its writer stored before."""
-    return code.builder.load_atomic(View(code, 0, flags).address(i, I64(0)), "acquire", 8)
+    return code.builder.load_atomic(MatrixValue(code, 0, flags).address(i, I64(0)), "acquire", 8)
 
 
 @primitive(types.none)
 def write_flag(code: Code, flags: ir.Value, i: ir.Value, value: ir.Value) -> None:
-    code.builder.store_atomic(value, View(code, 0, flags).address(i, I64(0)), "release", 8)
+    code.builder.store_atomic(value, MatrixValue(code, 0, flags).address(i, I64(0)), "release", 8)
 
 
 @primitive(types.boolean)
 def raise_flag(code: Code, flags: ir.Value, i: ir.Value, value: ir.Value) -> ir.Value:
     """Raise `flags[i, 0]` to `value`. Of all the threads that try, one is told True."""
     before = code.builder.atomic_rmw(
-        "max", View(code, 0, flags).address(i, I64(0)), value, "monotonic"
+        "max", MatrixValue(code, 0, flags).address(i, I64(0)), value, "monotonic"
     )
     return code.builder.icmp_signed("<", before, value)
 
@@ -42,7 +42,7 @@ def pause(code: Code) -> None:
     """Tell the core that this loop only waits."""
     if IS_X86:
         call_llvm(code.builder, "llvm.x86.sse2.pause", ir.VoidType())
-    else:
+    elif IS_ARM:
         call_llvm(code.builder, "llvm.aarch64.isb", ir.VoidType(), I32(15))
 
 

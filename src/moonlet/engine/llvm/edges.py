@@ -6,12 +6,12 @@ from llvmlite import ir
 from numba.core import cgutils, types
 
 from moonlet.engine.llvm.lanes import LanesType, lanes_below, shuffle
-from moonlet.engine.llvm.matrix import View
+from moonlet.engine.llvm.matrix import MatrixValue
 from moonlet.engine.llvm.primitives import I32, I64, Code, call_llvm, primitive
 
 
 def _load_rows(
-    view: View, kind: LanesType, rows: list[ir.Value], j: ir.Value, count: ir.Value
+    view: MatrixValue, kind: LanesType, rows: list[ir.Value], j: ir.Value, count: ir.Value
 ) -> list[ir.Value]:
     """For each row, at most `count` numbers from column j on, as `kind`. The rest are 0."""
     builder = view.builder
@@ -38,7 +38,7 @@ def load_part(
     code: Code, like: ir.Value, source: ir.Value, i: ir.Value, j: ir.Value, count: ir.Value
 ) -> ir.Value:
     """`source[i, j]` at the precision of `like`, but 0 after the first `count` numbers."""
-    return _load_rows(View(code, 1, source), code.signature.return_type, [i], j, count)[0]
+    return _load_rows(MatrixValue(code, 1, source), code.signature.return_type, [i], j, count)[0]
 
 
 @primitive(types.none)
@@ -47,7 +47,7 @@ def transpose_tile(code: Code, to: ir.Value, source: ir.Value, i: ir.Value, j: i
 
     What lies past the source's width counts as 0.
     """
-    builder, target, origin = code.builder, View(code, 0, to), View(code, 1, source)
+    builder, target, origin = code.builder, MatrixValue(code, 0, to), MatrixValue(code, 1, source)
     kind = LanesType(target.dtype)
     count, columns = kind.count, builder.sub(origin.fields.width, j)
     rows = _load_rows(origin, kind, [builder.add(i, I64(n)) for n in range(count)], j, columns)

@@ -39,7 +39,7 @@ class _MatrixModel(models.StructModel):
         super().__init__(manager, kind, [*pointers, *sizes])
 
 
-class View:
+class MatrixValue:
     """A matrix while code is being emitted."""
 
     def __init__(self, code: Code, position: int, value: ir.Value) -> None:
@@ -127,12 +127,12 @@ def _attribute(
 
 
 def _get(code: Code, matrix: ir.Value, index: ir.Value) -> ir.Value:
-    return View(code, 0, matrix).load(*cgutils.unpack_tuple(code.builder, index))
+    return MatrixValue(code, 0, matrix).load(*cgutils.unpack_tuple(code.builder, index))
 
 
 def _set(code: Code, matrix: ir.Value, index: ir.Value, lanes: ir.Value) -> None:
     i, j = cgutils.unpack_tuple(code.builder, index)
-    View(code, 0, matrix).store(i, j, lanes)
+    MatrixValue(code, 0, matrix).store(i, j, lanes)
 
 
 def _lanes_of(matrix: types.Type, *_: types.Type) -> LanesType | None:
@@ -151,20 +151,20 @@ teach(
 @primitive(lambda matrix, i, j: matrix.dtype if matrix.dtype in types.real_domain else types.int64)
 def item(code: Code, matrix: ir.Value, i: ir.Value, j: ir.Value) -> ir.Value:
     """The number at `[i, j]`. Integers are widened, since every index is an int64."""
-    return View(code, 0, matrix).item(i, j, code.signature.return_type)
+    return MatrixValue(code, 0, matrix).item(i, j, code.signature.return_type)
 
 
 @primitive(types.none)
 def set_item(code: Code, matrix: ir.Value, i: ir.Value, j: ir.Value, number: ir.Value) -> None:
     context, builder, signature = code
-    view = View(code, 0, matrix)
+    view = MatrixValue(code, 0, matrix)
     builder.store(context.cast(builder, number, signature.args[3], view.dtype), view.address(i, j))
 
 
 @primitive(lambda matrix, i, j: matrix)
 def corner(code: Code, matrix: ir.Value, i: ir.Value, j: ir.Value) -> ir.Value:
     """`matrix[i:, j:]`, of a matrix whose rows are not picked."""
-    view = View(code, 0, matrix)
+    view = MatrixValue(code, 0, matrix)
     rest = view.fields
     rest.data = view.address(i, j)
     rest.height, rest.width = code.builder.sub(rest.height, i), code.builder.sub(rest.width, j)

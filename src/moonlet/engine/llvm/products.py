@@ -11,7 +11,7 @@ from llvmlite import ir
 from numba.core import cgutils, types
 
 from moonlet.engine.llvm.lanes import LanesType, splat
-from moonlet.engine.llvm.matrix import View
+from moonlet.engine.llvm.matrix import MatrixValue
 from moonlet.engine.llvm.primitives import I32, I64, Code, call_llvm, primitive
 from moonlet.engine.machine import DOT_TILES, PANEL_BYTES, TILES
 
@@ -25,7 +25,7 @@ def multiply(code: Code, a: ir.Value, b: ir.Value, *rest: ir.Value) -> None:
     Calls `finish(sums, i, j, *context)` with the `Lanes` sum over k < depth of
     `item(a, i, k) * b[k, j]`. Ranges are (first, last); j advances a whole `Lanes` at a time.
     """
-    scalars, vectors = View(code, 0, a), View(code, 1, b)
+    scalars, vectors = MatrixValue(code, 0, a), MatrixValue(code, 1, b)
     lanes = LanesType(vectors.dtype).count
 
     def left(i: ir.Value, k: ir.Value) -> ir.Value:
@@ -42,7 +42,7 @@ def dots(code: Code, a: ir.Value, b: ir.Value, *rest: ir.Value) -> None:
     of `a` and row j of `b`. It suits results too narrow to fill the lanes. The rows are read up
     to a whole `Lanes`, so one side must be padded with zeros.
     """
-    left, right = View(code, 0, a), View(code, 1, b)
+    left, right = MatrixValue(code, 0, a), MatrixValue(code, 1, b)
     _emit_product(code, left.load, right.load, DOT_TILES, 1, LanesType(left.dtype).count, rest)
 
 

@@ -1,4 +1,4 @@
-"""A job as the `Problem` that a full-batch solver minimises."""
+"""A job as the `Minimization` that a full-batch solver minimises."""
 
 import math
 import time

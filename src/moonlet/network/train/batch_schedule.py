@@ -54,7 +54,7 @@ class BatchSchedule:
     def _make_records(self, first: int, last: int, epochs: int) -> ScheduledRecords:
         routines, split = self.routines, min(max(first, self._training), last)
         one_epoch = np.zeros(last - first, WORK)
-        one_epoch["tally"] = 1
+        one_epoch["epoch_scale"] = 1
         training, validation = one_epoch[: split - first], one_epoch[split - first :]
 
         batch, piece = np.divmod(np.arange(first, split), self._pieces)

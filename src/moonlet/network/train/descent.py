@@ -128,7 +128,9 @@ class Descent:
             records, sums = records.copy(), self._batch_weights[batches]  # Later fits reuse them.
             records["scale"] = (sums > 0) / np.where(sums > 0, sums, 1)
             rows = np.minimum(job.batch, job.training.rows - batches % per_epoch * job.batch)
-            records["tally"] = np.where(records["first_phase"] == 0, records["scale"] * rows, 1)
+            records["epoch_scale"] = np.where(
+                records["first_phase"] == 0, records["scale"] * rows, 1
+            )
         records["penalty"] = job.l2 * records["scale"] if job.per_batch else job.l2
         return records
 

@@ -15,7 +15,7 @@ from moonlet.losses.metrics import metric_step
 from moonlet.network.arrays import Samples
 from moonlet.network.stack import Stack
 from moonlet.network.train.batch_schedule import BatchSchedule, Routines
-from moonlet.network.wiring.feed import Feed, Layout, layout_of, one_hot, wire_feeds
+from moonlet.network.wiring.feed import ArrayLayout, Feed, layout_of, one_hot, wire_feeds
 from moonlet.network.wiring.layer_graph import wire_layers
 from moonlet.network.wiring.plan import Plan, plan_forward, plan_training
 from moonlet.optimizers.base import update
@@ -31,12 +31,12 @@ class TrainerSpec(NamedTuple):
     metrics: tuple[str, ...]
     rule: tuple[Any, tuple[float, ...]]
     batch: int
-    training: tuple[Layout, ...]
+    training: tuple[ArrayLayout, ...]
     """The layouts of X, y and the weights, if any."""
-    validation: tuple[Layout, ...]
+    validation: tuple[ArrayLayout, ...]
 
 
-def layouts_of(data: Samples | None, in_order: bool) -> tuple[Layout, ...]:
+def layouts_of(data: Samples | None, in_order: bool) -> tuple[ArrayLayout, ...]:
     return tuple(layout_of(array, in_order) for array in data or () if array is not None)
 
 

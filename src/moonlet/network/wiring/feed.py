@@ -23,7 +23,7 @@ from moonlet.layers.sparse import SparseRows
 from moonlet.network.arrays import is_sparse
 
 
-class Layout(NamedTuple):
+class ArrayLayout(NamedTuple):
     """All that a tape must know of an array in advance."""
 
     form: str
@@ -33,17 +33,17 @@ class Layout(NamedTuple):
     index_dtype: np.dtype | None = None
 
 
-def layout_of(array: Any, in_order: bool) -> Layout:
+def layout_of(array: Any, in_order: bool) -> ArrayLayout:
     if is_sparse(array):
-        return Layout("sparse", array.dtype, array.shape[1], array.indices.dtype)
+        return ArrayLayout("sparse", array.dtype, array.shape[1], array.indices.dtype)
     by_columns = array.flags.f_contiguous and (in_order or not array.flags.c_contiguous)
-    return Layout("columns" if by_columns else "rows", array.dtype, array.shape[1])
+    return ArrayLayout("columns" if by_columns else "rows", array.dtype, array.shape[1])
 
 
 class Feed:
     """Where the tape reads arrays of one layout. The "columns" form is never shuffled."""
 
-    def __init__(self, layout: Layout, order: Port) -> None:
+    def __init__(self, layout: ArrayLayout, order: Port) -> None:
         self.layout, self.order = layout, order
         self.ports = [Port(layout.dtype)]
         if layout.index_dtype is not None:
