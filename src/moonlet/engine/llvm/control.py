@@ -56,8 +56,9 @@ def swap_float_mode(code: Code, keep: ir.Value, add: ir.Value) -> ir.Value:
         return I64(0)
     builder = code.builder
     slot = cgutils.alloca_once(builder, I32)
-    call_llvm(builder, "llvm.x86.sse.stmxcsr", ir.VoidType(), slot)
+    address = builder.bitcast(slot, cgutils.voidptr_t)  # LLVM 15 checks the pointer's type.
+    call_llvm(builder, "llvm.x86.sse.stmxcsr", ir.VoidType(), address)
     mode = builder.zext(builder.load(slot), I64)
     builder.store(builder.trunc(builder.or_(builder.and_(mode, keep), add), I32), slot)
-    call_llvm(builder, "llvm.x86.sse.ldmxcsr", ir.VoidType(), slot)
+    call_llvm(builder, "llvm.x86.sse.ldmxcsr", ir.VoidType(), address)
     return mode
