@@ -94,8 +94,8 @@ def first_table(printed):
 
 def test_circles_command_prints_the_recipes_table_and_saves_a_picture(capsys, tmp_path):
     table = first_table(run_demo(capsys, "circles", "--seed", 3, "--out", tmp_path / "new"))
-    epochs = [*range(0, 1000, 100), 999]
-    np.testing.assert_allclose(table, np.c_[epochs, numpy_circles(3)[1][epochs]], atol=5.1e-5)
+    epochs = np.array([*range(1, 1000, 100), 1000])
+    np.testing.assert_allclose(table, np.c_[epochs, numpy_circles(3)[1][epochs - 1]], atol=5.1e-5)
     assert imread(tmp_path / "new" / "circles.png")[..., :3].std() > 0.05
 
 
@@ -104,7 +104,7 @@ def test_moons_command_takes_two_layers_and_spares_an_existing_file(capsys, tmp_
     (tmp_path / "moons.png").write_text("mine")
     printed = run_demo(capsys, "moons", "--hidden", "3,3")
     table = first_table(printed)
-    assert table[:, 0].tolist() == list(range(0, 30_001, 5000))
+    assert table[:, 0].tolist() == list(range(1, 30_002, 5000))
     np.testing.assert_allclose(table[0, 1:], numpy_moons(0, [3, 3], 1)[1][0], atol=5.1e-5)
     assert "2-3-3-1" in printed.out
     assert (tmp_path / "moons.png").read_text() == "mine"

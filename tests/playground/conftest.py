@@ -2,9 +2,11 @@
 
 import shutil
 import threading
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+from playground.driving import PATIENCE, WATCH_CANVASES
 
 from moonlet.playground.server import HOST, listen, make_app, make_server
 
@@ -16,7 +18,6 @@ OFFLINE = [
     "--disable-component-update",
     "--disable-sync",
 ]
-PATIENCE = 240_000  # Milliseconds. A first run compiles kernels, maybe on a busy machine.
 
 
 @pytest.fixture
@@ -24,23 +25,37 @@ def penguins():
     return Path(__file__).parents[2] / "examples" / "penguins.csv"
 
 
-@pytest.fixture(scope="module")
+@contextmanager
+def serving(app, port=0):
+    with listen(port) as listener:
+        server, port = make_server(app), listener.getsockname()[1]
+        thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
+        thread.start()
+        try:
+            yield f"http://{HOST}:{port}"
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+@pytest.fixture
+def serve():
+    """For a test that needs a server of its own."""
+    return serving
+
+
+@pytest.fixture(scope="package")
 def app():
     return make_app()
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def address(app):
-    with listen(0) as listener:
-        server, port = make_server(app), listener.getsockname()[1]
-        thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
-        thread.start()
-        yield f"http://{HOST}:{port}"
-        server.should_exit = True
-        thread.join()
+    with serving(app) as address:
+        yield address
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def browser():
     program = next(filter(None, map(shutil.which, ["chromium", "chromium-browser"])), None)
     if program is None:
@@ -61,17 +76,19 @@ def visit(browser, address):
         viewport={"width": 1280, "height": 720}, permissions=["clipboard-read", "clipboard-write"]
     )
     context.set_default_timeout(PATIENCE)
-    errors, requests = [], []
+    context.add_init_script(WATCH_CANVASES)
+    errors, requests, servers = [], [], {address}
     context.on("weberror", lambda error: errors.append(error.error))
     context.on("request", lambda request: requests.append(request.url))
 
-    def visit(settings=""):
+    def visit(settings="", server=address):
+        servers.add(server)
         page = context.new_page()
-        page.goto(f"{address}/#{settings}")
+        page.goto(f"{server}/#{settings}")
         page.wait_for_selector("body[data-state=idle]")
         return page
 
     yield visit
     context.close()
     assert errors == []
-    assert [url for url in requests if not url.removeprefix("blob:").startswith(address)] == []
+    assert all(url.removeprefix("blob:").startswith(tuple(servers)) for url in requests)

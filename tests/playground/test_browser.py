@@ -5,10 +5,12 @@ import subprocess
 import sys
 
 import numpy as np
+import pytest
+from playground.driving import download, number, press, settle, upload
 from playwright.sync_api import expect
 
 import moonlet
-from moonlet.demos import moons
+from moonlet.demos import circles, moons
 
 PIXELS = """([id, wanted]) => {
     const canvas = document.getElementById(id);
@@ -19,31 +21,6 @@ PIXELS = """([id, wanted]) => {
     return found / (data.length / 4);
 }"""
 PALE_BLUE, PALE_ORANGE = [157, 196, 230], [249, 207, 159]
-
-
-def settle(page):
-    page.wait_for_selector("body[data-state=idle]")
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
-    settle(page)
-
-
-def number(page, selector):
-    return float(re.sub("[,%]", "", page.inner_text(selector)))
-
-
-def download(page, folder):
-    with page.expect_download() as started:
-        page.get_by_role("button", name="Download model").click()
-    started.value.save_as(folder / "page.moonlet")
-    press(page, "Close")
-    return moonlet.load(folder / "page.moonlet")
-
-
-def upload(page, name, text):
-    page.set_input_files("#file", {"name": name, "mimeType": "text/csv", "buffer": text.encode()})
 
 
 def test_circles_are_learned_and_drawn(visit):
@@ -61,12 +38,19 @@ def test_circles_are_learned_and_drawn(visit):
     assert number(page, "#epoch") == 0
 
 
-def test_one_click_runs_the_moons_recipe(visit, tmp_path):
+@pytest.mark.parametrize(("name", "recipe"), [("circles", circles), ("moons", moons)])
+def test_one_click_runs_a_recipe_and_shows_what_the_demo_prints(name, recipe, visit, tmp_path):
     page = visit()
-    press(page, "Moons recipe")
-    assert number(page, "#epoch") == 30_001
-    for ours, theirs in zip(download(page, tmp_path).layers, moons.train()[0].layers, strict=True):
-        np.testing.assert_array_equal(ours.weights, theirs.weights)
+    page.get_by_role("button", name=f"{name} recipe").click()
+    page.locator("#speed").press("End")
+    settle(page)
+    net, history = recipe.train()
+    assert number(page, "#epoch") == history.epochs
+    shown = page.locator("#printed > *").all_inner_texts()
+    assert dict(zip(shown[::2], shown[1::2], strict=True)) == {
+        label: f"{history[key][-1]:.4f}" for key, label in recipe.PRINTED.items()
+    }
+    np.testing.assert_array_equal(download(page, tmp_path).stack.flat, net.stack.flat)
 
 
 def test_the_copied_script_reaches_the_same_weights(visit, tmp_path):
@@ -149,13 +133,6 @@ def test_the_address_holds_the_settings(visit):
     expect(again.get_by_label("Layer 1 units")).to_have_value("64")
 
 
-def test_a_bad_address_is_explained_and_the_defaults_are_used(visit):
-    page = visit("hidden=500")
-    expect(page.locator("#error")).to_contain_text("from 1 to 64, not '500'")
-    press(page, "Step one epoch")
-    assert number(page, "#epoch") == 1
-
-
 def test_the_keyboard_is_enough_in_a_narrow_window(visit):
     page = visit()
     page.set_viewport_size({"width": 360, "height": 740})
@@ -185,9 +162,30 @@ def test_the_keyboard_is_enough_in_a_narrow_window(visit):
     for _ in range(8):
         page.keyboard.press("Enter")
         seen.append(page.inner_text("#stage") + page.inner_text("#working"))
-    assert re.fullmatch(r"2 of 9: Forward to layer 1z = .*tanh\(z\) = .*", seen[0], re.S)
-    assert re.fullmatch(r"8 of 9: Back to layer 1δ = .*Gradient.*", seen[6], re.S)
+    assert re.fullmatch(r"2 of 9: Forward to layer 1Layer 1, unit 1: z = .*tanh\(.*", seen[0], re.S)
+    assert re.fullmatch(r"8 of 9: Back to layer 1Layer 1, unit 1: δ = .*gradient.*", seen[6], re.S)
     assert not re.search("NaN|undefined", "".join(seen))
+
+
+def test_shortcuts_step_and_change_no_setting(visit):
+    page = visit("hidden=64,64,64&batch=1&rate=0.001")  # An epoch takes longer than a frame.
+    page.focus("[name=activation]")  # which has entries that start with S
+    page.keyboard.press("Shift+S")
+    expect(page.locator("#epoch")).to_have_text("1")
+    page.evaluate("for (let i = 0; i < 10; i++) document.getElementById('step').click()")
+    page.keyboard.press("s")
+    settle(page)
+    assert (number(page, "#epoch"), page.input_value("[name=activation]")) == (12, "tanh")
+
+
+def test_a_dead_start_gets_remedies_that_work(visit):
+    page = visit("hidden=2,2&activation=relu&seed=1&stop=60&speed=0")
+    press(page, "Play")
+    expect(page.locator("#advice")).to_contain_text("Hidden layer 2 is dead from the start")
+    page.get_by_role("button", name="Start again with seed").click()
+    settle(page)
+    expect(page.locator("#advice")).to_be_hidden()
+    assert number(page, "#training-loss") < 0.65
 
 
 def test_tabs_are_separate_and_a_closed_one_is_dropped(visit, app):

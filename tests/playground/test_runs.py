@@ -2,6 +2,8 @@
 
 import base64
 import json
+import re
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -102,9 +104,7 @@ def test_a_model_with_derived_inputs_says_how_to_make_them(penguins, tmp_path):
     names = rerun(tab)
     X = names["inputs"](names["test"])
     np.testing.assert_array_equal(downloaded(tab, tmp_path).predict(X), names["net"].predict(X))
-    assert (
-        f"x₁, x₂², where x₁ = (bill_length_mm - {names['centre'][0]:.8g})" in tab.export()["usage"]
-    )
+    assert f"x₁, x₂², where x₁ = (bill_length_mm - {names['centre'][0]})" in tab.export()["usage"]
 
 
 def test_a_long_untidy_table_is_sampled_alike_by_the_script(tmp_path):
@@ -154,6 +154,7 @@ def test_the_step_view_shows_textbook_backpropagation(loss, bias):
     expected = {
         "values": [x, h, p],
         "sums": [z, logit],
+        "slopes": [1 - h**2, p * (1 - p)],
         "deltas": [hidden_delta, delta],
         "gradients": [np.outer(x, hidden_delta).ravel(), h * delta],
     }
@@ -183,7 +184,7 @@ def test_divergence_stops_at_the_last_finite_epoch():
     names = rerun(tab)
     with pytest.raises(moonlet.DivergenceError):
         names["net"].fit(names["train"], names["targets"], optimizer=moonlet.SGD(3.0), epochs=1)
-    cured = train(tab, 50, **settings | frame["advice"]["settings"])
+    cured = train(tab, 50, **settings | frame["advice"]["remedies"][0]["settings"])
     assert (cured["epoch"], cured["advice"]) == (50, None)
 
 
@@ -193,10 +194,34 @@ def test_divergence_stops_at_the_last_finite_epoch():
         ({"rate": "30"}, "Training is diverging"),
         ({"rate": "10", "l2": "1"}, "10 times its size"),
         ({"rate": "0.3", "l2": "1"}, "has gone flat"),
+        ({"rate": "3", "activation": "relu"}, "have died"),
     ],
 )
 def test_other_troubles_are_named(settings, words):
     assert words in str(train(Tab(None), 30, row=0, **settings)["advice"])
+
+
+def test_every_remedy_for_dead_units_helps():
+    for settings in {"hidden": "2,2", "seed": "1"}, {"rate": "1.5", "batch": "2"}:
+        settings["activation"] = "relu"
+        remedies = train(Tab(None), 40, **settings)["advice"]["remedies"]
+        assert len(remedies) == 2
+        for remedy in remedies:
+            frame = train(Tab(None), 40, **settings | remedy["settings"])
+            assert not re.search("dead|died", str(frame["advice"])), remedy
+
+
+def test_advice_is_steady_while_the_loss_swings():
+    tab, settings = Tab(None), {"data": "spiral", "optimizer": "adam", "rate": "1"}
+    shown = [str(train(tab, epoch, **settings)["advice"]) for epoch in range(300)]
+    assert 1 <= sum(a != b for a, b in pairwise(shown)) <= 2
+
+
+def test_advice_goes_once_the_run_recovers():
+    tab = Tab(None)
+    train(tab, 2000, batch="0")
+    assert train(tab, 2003, batch="0", rate="100")["advice"]["title"] == "Training is diverging"
+    assert train(tab, 2010, batch="0", rate="1")["advice"] is None
 
 
 def test_curves_keep_the_extremes_of_every_span():

@@ -33,14 +33,14 @@ def frame(client, tab="a", epochs=0, **settings):
 )
 def test_other_sites_are_refused(client, headers):
     assert client.get("/", headers=headers).status_code == 403
-    assert client.post("/api/start", headers=headers).status_code == 403
+    assert client.post("/api/a/start", headers=headers).status_code == 403
 
 
 def test_its_own_page_is_served(client, address):
     assert "default-src 'self'" in client.get("/").headers["content-security-policy"]
-    assert client.post("/api/start", headers={"Origin": address}).status_code == 200
+    assert client.post("/api/a/start", headers={"Origin": address}).status_code == 200
     tunnel = {"Host": "localhost:9000", "Origin": "http://localhost:9000"}
-    assert client.post("/api/start", headers=tunnel).status_code == 200
+    assert client.post("/api/a/start", headers=tunnel).status_code == 200
     assert client.get("/api/a/model").status_code in (404, 405)
 
 
@@ -89,6 +89,20 @@ def test_an_upload_belongs_to_its_tab(client, penguins):
     client.post("/api/mine/upload?name=birds.csv", content=penguins.read_bytes())
     assert frame(client, "mine", data="table").json()["scene"]["table"]["name"] == "birds.csv"
     assert frame(client, "yours", data="table").status_code == 400
+
+
+def test_only_a_few_closed_tabs_keep_their_table(client, app, penguins):
+    names = [f"closed{number}" for number in range(server.MAX_CLOSED_TABLES + 1)]
+    for name in names:
+        client.post(f"/api/{name}/upload", content=penguins.read_bytes())
+        client.post(f"/api/{name}/close")
+    assert list(app.state.playground.closed_tables) == names[1:]
+
+
+@pytest.mark.parametrize("reading", ["", "[]", '{"colour": 1}', '{"decimal": "dot"}'])
+def test_bad_reading_options_are_refused(client, penguins, reading):
+    reply = client.post("/api/a/upload", params={"reading": reading}, content=penguins.read_bytes())
+    assert reply.status_code == 400
 
 
 def test_the_idlest_tab_makes_way(client, app):

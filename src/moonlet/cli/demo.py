@@ -49,7 +49,10 @@ def demo(
         "The same network with biases, cross-entropy and Adam",
     ]
     _show(titles[0], classic[1], recipe.PRINT_EVERY, recipe.PRINTED)
-    printed = {"val_loss": "held-out loss", "val_accuracy": recipe.PRINTED["val_accuracy"]}
+    printed = {
+        "val_loss": f"{recipe.HELD_OUT} loss",
+        "val_accuracy": recipe.PRINTED["val_accuracy"],
+    }
     _show(titles[1], better[1], recipe.IMPROVED_EPOCHS // 6, printed)
 
     X, _, y, _ = recipe.data()
@@ -71,12 +74,12 @@ def _widths(text: str) -> list[int]:
 
 
 def _show(title: str, history: "History", every: int, printed: Mapping[str, str]) -> None:
-    """Epochs count from 0, as the recipes' loops do."""
-    epochs = sorted({*range(0, history.epochs, every), history.epochs - 1})
+    """Epochs count from 1, as they do in the playground and in a fit's own progress."""
+    shown = sorted({*range(0, history.epochs, every), history.epochs - 1})
     say(title)
     show_table(
         ["epoch", *printed.values()],
-        [[epoch, *(f"{history[name][epoch]:.4f}" for name in printed)] for epoch in epochs],
+        [[i + 1, *(f"{history[name][i]:.4f}" for name in printed)] for i in shown],
         align=">" * (len(printed) + 1),
     )
     say()

@@ -13,6 +13,7 @@ INIT = "standard_normal"
 RATE = 1.0
 EPOCHS = 1000
 IMPROVED_RATE, IMPROVED_EPOCHS = 0.2, 150
+HELD_OUT = "validation"
 PRINT_EVERY = 100
 PRINTED = {"val_mean_squared_error": "validation MSE", "val_accuracy": "validation accuracy"}
 

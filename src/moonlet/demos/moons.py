@@ -13,6 +13,7 @@ INIT = "scaled_normal"
 RATE = 0.05 * 700  # The recipe sums the gradient over its 700 rows; Moonlet averages it.
 EPOCHS = 30_001
 IMPROVED_RATE, IMPROVED_EPOCHS = 0.1, 600
+HELD_OUT = "test"
 PRINT_EVERY = 5000
 PRINTED = {
     "mean_absolute_error": "training MAE",

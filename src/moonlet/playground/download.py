@@ -27,7 +27,7 @@ def usage(problem: Problem) -> str:
         takes = f"{s.x1} and {s.x2}, as they are in the table"
     elif problem.table:
         x1, x2 = (
-            f"({name} - {centre:.8g}) / {spread:.8g}"
+            f"({name} - {centre}) / {spread}"
             for name, centre, spread in zip((s.x1, s.x2), *problem.point_scale, strict=True)
         )
         takes += f", where x₁ = {x1} and x₂ = {x2}"

@@ -30,28 +30,36 @@ class Stage:
     epochs: int = 0
 
 
+def new_network(problem: Problem, seed: int) -> Network:
+    settings = problem.settings
+    common: dict[str, Any] = {"bias": settings.bias, "init": settings.init}
+    layers: list[Layer] = []
+    for units in settings.hidden:
+        layers.append(Dense(units, settings.activation, **common))
+        if settings.dropout:
+            layers.append(Dropout(settings.dropout))
+    layers.append(Dense(problem.outputs, problem.activation, **common))
+    # float64, as in the two recipes. One thread, as the browser needs a core too.
+    return Network(len(settings.inputs), layers, "float64", seed, n_jobs=1)
+
+
 class Run:
     """Many short fits equal one long one, so where the frames fall does not change the weights.
 
     Attributes
     ----------
     losses : the latest epoch's training and test loss; at epoch 0, those of the starting weights
+    peak_loss : the highest training loss in the latest call of `advance`
+    printed : for a recipe, the latest epoch's figures as `moonlet demo` names them
     diverged : whether the next epoch overflows. The weights are those from before it.
     """
 
     def __init__(self, problem: Problem) -> None:
         self.problem, settings = problem, problem.settings
-        common: dict[str, Any] = {"bias": settings.bias, "init": settings.init}
-        layers: list[Layer] = []
-        for units in settings.hidden:
-            layers.append(Dense(units, settings.activation, **common))
-            if settings.dropout:
-                layers.append(Dropout(settings.dropout))
-        layers.append(Dense(problem.outputs, problem.activation, **common))
-        # float64, as in the two recipes. One thread, as the browser needs a core too.
-        self.network = Network(len(settings.inputs), layers, "float64", settings.seed, n_jobs=1)
+        self.network = new_network(problem, settings.seed)
+        self._printed_names = settings.recipe.PRINTED if settings.recipe else {}
         self.stages: list[Stage] = []
-        self.epoch, self.diverged = 0, False
+        self.epoch, self.diverged, self.peak_loss = 0, False, 0.0
         self.curves = Curves()
         standing_still = settings.training._replace(rate=0.0)
         self._record(self._fit(deepcopy(self.network), standing_still, 1))
@@ -65,7 +73,7 @@ class Run:
 
     def advance(self, training: Training, epochs: int, seconds: float) -> None:
         """Train for `epochs` epochs, or as many as fit into `seconds`, but at least one."""
-        deadline, chunk = time.perf_counter() + seconds, 1
+        deadline, chunk, self.peak_loss = time.perf_counter() + seconds, 1, 0.0
         while (chunk := min(chunk, epochs)) > 0 and not self.diverged:
             began = time.perf_counter()
             self._train(training, chunk)
@@ -100,9 +108,12 @@ class Run:
             epochs=epochs,
             batch_size=training.batch or None,
             l2=training.l2,
+            metrics=sorted({name.removeprefix("val_") for name in self._printed_names}),
         )
 
     def _record(self, history: History) -> None:
         losses = np.column_stack([history.loss, history.val_loss])
         self.curves.extend(losses)
         self.losses = losses[-1]
+        self.peak_loss = max(self.peak_loss, history.loss.max())
+        self.printed = {label: history[name][-1] for name, label in self._printed_names.items()}

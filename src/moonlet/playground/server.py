@@ -5,7 +5,7 @@ import mimetypes
 import socket
 from collections import OrderedDict
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -22,15 +22,24 @@ from moonlet.errors import MoonletError
 from moonlet.io.options import ReadOptions
 from moonlet.playground.guard import LocalOnly
 from moonlet.playground.inputs import INPUTS
-from moonlet.playground.settings import MAX_LAYERS, MAX_UNITS, PRESETS, Settings
+from moonlet.playground.settings import (
+    COLUMNS,
+    MAX_LAYERS,
+    MAX_UNITS,
+    PRESETS,
+    SettingError,
+    Settings,
+)
 from moonlet.playground.shapes import SHAPES
 from moonlet.playground.tab import Tab
 from moonlet.playground.table import OwnTable
+from moonlet.playground.wording import PAGE
 
 HOST = "127.0.0.1"
 MAX_UPLOAD_BYTES = 20_000_000
 MAX_REQUEST_BYTES = 100_000
 MAX_TABS = 64
+MAX_CLOSED_TABLES = 4
 
 
 class TooLargeError(MoonletError):
@@ -38,15 +47,26 @@ class TooLargeError(MoonletError):
 
 
 class Playground:
-    """The tabs, by the random name that each page gives itself. The idlest makes way for more."""
+    """The tabs, by the random name that each page gives itself. The idlest makes way for more.
+
+    A page that is reloaded closes its tab and opens another, which takes over the table.
+    """
 
     def __init__(self, table: OwnTable | None, reading: ReadOptions) -> None:
         self.table = table
         # A sheet or a column that was named for the command's file means nothing in another.
-        self.reading = replace(reading, sheet=None, categorical=()) if table else reading
+        self.reading = (
+            replace(reading, sheet=None, categorical=(), numeric=()) if table else reading
+        )
         self.tabs: OrderedDict[str, Tab] = OrderedDict()
+        self.closed_tables: OrderedDict[str, OwnTable] = OrderedDict()
 
     async def start(self, request: Request) -> Response:
+        earlier = request.query_params.get("after", "")
+        if earlier in self.tabs:  # It was duplicated, or its closing is still on the way.
+            self._tab(request).table = self.tabs[earlier].table
+        else:
+            self._tab(request).table = self.closed_tables.pop(earlier, self.table)
         shapes = []
         for name, shape in SHAPES.items():
             points, y = shape.make(**shape.arguments(240, 0.03, 0, Settings.classes))
@@ -56,6 +76,7 @@ class Playground:
             {
                 "defaults": Settings().texts(),
                 "hasFile": self.table is not None,
+                "reading": asdict(self.reading),
                 "presets": {name: preset.texts() for name, preset in PRESETS.items()},
                 "shapes": shapes,
                 "inputs": {name: kind.label for name, kind in INPUTS.items()},
@@ -76,8 +97,12 @@ class Playground:
     async def upload(self, request: Request) -> Response:
         name = request.query_params.get("name") or "table.csv"  # A label; it is never opened.
         content = await _read(request, MAX_UPLOAD_BYTES)
-        await self._call(request, Tab.upload, name, content, self.reading)
-        return JSONResponse({})
+        try:
+            reading = replace(self.reading, **json.loads(request.query_params.get("reading", "{}")))
+        except (json.JSONDecodeError, TypeError, AttributeError, RecursionError):
+            raise MoonletError('Send a JSON object of reading options as "reading".') from None
+        columns = {part: request.query_params.get(part, "") for part in COLUMNS}
+        return JSONResponse(await self._call(request, Tab.upload, name, content, reading, columns))
 
     async def export(self, request: Request) -> Response:
         return JSONResponse(await self._call(request, Tab.export))
@@ -86,16 +111,25 @@ class Playground:
         return Response(await self._call(request, Tab.model), media_type="application/octet-stream")
 
     async def close(self, request: Request) -> Response:
-        self.tabs.pop(request.path_params["tab"], None)
+        name = request.path_params["tab"]
+        tab = self.tabs.pop(name, None)
+        if tab and tab.table and tab.table is not self.table:
+            self.closed_tables[name] = tab.table
+            if len(self.closed_tables) > MAX_CLOSED_TABLES:
+                self.closed_tables.popitem(last=False)
         return JSONResponse({})
 
-    async def _call(self, request: Request, method: Callable[..., Any], *arguments: Any) -> Any:
-        """Run a method of the request's tab on a thread, so that other tabs need not wait."""
+    def _tab(self, request: Request) -> Tab:
         name = request.path_params["tab"]
         tab = self.tabs.setdefault(name, Tab(self.table))
         self.tabs.move_to_end(name)
         if len(self.tabs) > MAX_TABS:
             self.tabs.popitem(last=False)
+        return tab
+
+    async def _call(self, request: Request, method: Callable[..., Any], *arguments: Any) -> Any:
+        """Run a method of the request's tab on a thread, so that other tabs need not wait."""
+        tab = self._tab(request)
 
         def locked() -> Any:
             with tab.lock:
@@ -108,10 +142,9 @@ def make_app(table: OwnTable | None = None, reading: ReadOptions | None = None) 
     """The application. Every tab starts with `table`, and `reading` applies to uploads."""
     mimetypes.add_type("text/javascript", ".js")  # The Windows registry may say text/plain.
     playground = Playground(table, reading or ReadOptions())
-    actions = "frame", "upload", "export", "model", "close"
+    actions = "start", "frame", "upload", "export", "model", "close"
     app = Starlette(
         routes=[
-            Route("/api/start", playground.start, methods=["POST"]),
             *(
                 Route(f"/api/{{tab}}/{a}", getattr(playground, a), methods=["POST"])
                 for a in actions
@@ -159,4 +192,8 @@ async def _read(request: Request, limit: int) -> bytes:
 
 
 def _refuse(request: Request, error: Exception) -> Response:
-    return JSONResponse({"error": str(error)}, 413 if isinstance(error, TooLargeError) else 400)
+    reply = {
+        "error": error.text(PAGE) if isinstance(error, MoonletError) else str(error),
+        "settings": error.names if isinstance(error, SettingError) else (),
+    }
+    return JSONResponse(reply, 413 if isinstance(error, TooLargeError) else 400)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
+from types import ModuleType
 from typing import Any, NamedTuple
 
 from moonlet.checks import check_choice
@@ -15,6 +16,16 @@ from moonlet.playground.shapes import SHAPES
 
 MAX_LAYERS, MAX_UNITS, MAX_ROWS, MAX_CLASSES = 6, 64, 5000, 10
 ACTIVATIONS = "tanh", "relu", "sigmoid", "identity", "leaky_relu", "selu", "silu", "gelu"
+COLUMNS = "target", "x1", "x2"
+RECIPES = {"circles": circles, "moons": moons}
+
+
+class SettingError(MoonletError):
+    """A refusal that names the settings at fault, so that the page can keep all the others."""
+
+    def __init__(self, message: str, *names: str) -> None:
+        super().__init__(message)
+        self.names = names
 
 
 class Training(NamedTuple):
@@ -60,9 +71,15 @@ class Settings:
     @classmethod
     def parse(cls, texts: Mapping[str, str]) -> "Settings":
         """The inverse of `texts`. What is left out takes its default."""
-        for name in texts:
-            check_choice("setting", name, _READERS)
-        return cls(**{name: _READERS[name](name, text) for name, text in texts.items()})
+        values, faults = {}, {}
+        for name, text in texts.items():
+            try:
+                values[name] = _READERS[check_choice("setting", name, _READERS)](name, text)
+            except MoonletError as error:
+                faults[name] = str(error).rstrip(".") + "."
+        if faults:
+            raise SettingError(" ".join(faults.values()), *faults)
+        return cls(**values)
 
     def texts(self) -> dict[str, str]:
         return {name: _spell(value) for name, value in asdict(self).items()}
@@ -70,6 +87,12 @@ class Settings:
     @property
     def training(self) -> Training:
         return Training(self.optimizer, self.rate, self.batch, self.l2)
+
+    @property
+    def recipe(self) -> ModuleType | None:
+        """The demo whose data and network these are, if any."""
+        plain = replace(self, target="", x1="", x2="", seed=0)
+        return next((RECIPES[name] for name in PRESETS if plain.continues(PRESETS[name])), None)
 
     def continues(self, earlier: "Settings") -> bool:
         """Whether the data and the network are the same, so that a run can carry on."""
@@ -123,7 +146,7 @@ _READERS: dict[str, Reader] = {
     "classes": _within(int, 2, MAX_CLASSES),
     "test": _within(float, 0.1, 0.9),
     "data_seed": _within(int, 0, 2**32 - 1),
-    **dict.fromkeys(["target", "x1", "x2"], lambda name, text: text),
+    **dict.fromkeys(COLUMNS, lambda name, text: text),
     "inputs": _read_inputs,
     "hidden": _read_hidden,
     "activation": _one_of(ACTIVATIONS),
@@ -141,7 +164,7 @@ _READERS: dict[str, Reader] = {
 }
 
 
-def _recipe(demo: Any, **data: Any) -> Settings:
+def _recipe(demo: ModuleType, **data: Any) -> Settings:
     return Settings(
         hidden=demo.HIDDEN,
         init=demo.INIT,

@@ -3,7 +3,6 @@
 import io
 import threading
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 from moonlet.checks import check_count
@@ -13,7 +12,7 @@ from moonlet.playground import download
 from moonlet.playground.problem import Problem
 from moonlet.playground.run import Run
 from moonlet.playground.script import script
-from moonlet.playground.settings import Settings
+from moonlet.playground.settings import COLUMNS, SettingError, Settings
 from moonlet.playground.table import OwnTable
 from moonlet.playground.trace import trace
 from moonlet.playground.views import View
@@ -33,7 +32,7 @@ class Tab:
     @property
     def view(self) -> View:
         if self._view is None:
-            raise MoonletError("The playground no longer has this tab's run. Reload the page.")
+            raise MoonletError("The server no longer has this tab's run. Press Play for a new one.")
         return self._view
 
     def frame(
@@ -51,20 +50,28 @@ class Tab:
             or (view.run.diverged and wanted.training != self.settings.training)
         )
         if is_new:
-            self._view = View(Run(Problem(wanted, table)))
+            self._view = View(Run(_problem(wanted, table)))
         self.settings, run = wanted, self.view.run
         run.advance(wanted.training, 0 if is_new else epochs, FRAME_SECONDS)
         reply = self.view.frame(wanted.training) | {"settings": wanted.texts()}
         if is_new:
             reply["scene"] = self.view.scene() | {"table": self._describe_table()}
+            reply["isFirstRun"] = view is None
         if row is not None:
             reply["trace"] = trace(run, check_count("row", row, least=0) % len(run.problem.X))
         return reply
 
-    def upload(self, name: str, content: bytes, reading: ReadOptions) -> None:
+    def upload(
+        self, name: str, content: bytes, reading: ReadOptions, columns: Mapping[str, str]
+    ) -> dict[str, str]:
+        """Returns the columns to use: those chosen so far, if this table has them too."""
         table = OwnTable(io.BytesIO(content), reading, name)
-        Problem(table.choose(Settings(data="table")), table)  # Refuse it now, and keep the old one.
+        try:
+            problem = Problem(table.choose(Settings.parse(columns)), table)
+        except MoonletError:  # If these are refused too, the old table is kept.
+            problem = Problem(table.choose(Settings()), table)
         self.table = table
+        return {part: getattr(problem.settings, part) for part in COLUMNS}
 
     def export(self) -> dict[str, str]:
         run = self.view.run
@@ -75,11 +82,19 @@ class Tab:
 
     def _resolve(self, settings: Settings) -> tuple[Settings, OwnTable | None]:
         if settings.data != "table":
-            return replace(settings, target="", x1="", x2=""), None
+            return settings, None
         if self.table is None:
-            raise MoonletError("These settings are for a table. Open it again, under Data.")
+            message = "These settings are for a table. Open it again, under Data, to use them."
+            raise SettingError(message, "data")
         return self.table.choose(settings), self.table
 
     def _describe_table(self) -> dict[str, Any] | None:
-        shown = "name", "numbers", "targets", "notes"
+        shown = "name", "numbers", "targets", "unusable", "notes"
         return {name: getattr(self.table, name) for name in shown} if self.table else None
+
+
+def _problem(settings: Settings, table: OwnTable | None) -> Problem:
+    try:
+        return Problem(settings, table)
+    except MoonletError as error:
+        raise SettingError(str(error), *COLUMNS) from None

@@ -16,7 +16,8 @@ from moonlet.io.opening import Input
 from moonlet.io.options import ReadOptions
 from moonlet.io.reading import TableFile
 from moonlet.notes import COMMAND_LINE, listing, quoted
-from moonlet.playground.settings import MAX_CLASSES, Settings
+from moonlet.playground.settings import COLUMNS, MAX_CLASSES, SettingError, Settings
+from moonlet.playground.wording import PAGE
 
 MAX_CELLS = 20_000_000
 
@@ -38,6 +39,7 @@ class OwnTable:
     numbers : the columns that can be an axis
     classes : the columns that name a few classes
     targets : the columns of either kind
+    unusable : for each other column, the reason
     """
 
     def __init__(self, file: Input, options: ReadOptions, name: str | None = None) -> None:
@@ -47,41 +49,62 @@ class OwnTable:
         defaults = asdict(ReadOptions())
         self.options = {k: v for k, v in asdict(options).items() if v != defaults[k]}
         self.frame = _read_within_limit(source)
-        self.notes = [note.text(COMMAND_LINE) for note in source.notes]
+        self.notes = [note.text(PAGE if name else COMMAND_LINE) for note in source.notes]
 
-        self.numbers, self.classes = [], []
+        self.numbers: list[str] = []
+        self.classes: list[str] = []
+        self.unusable: dict[str, str] = {}
         for column in self.frame:
-            kind = source.types[column.name]
-            values = column.filter(column.is_finite()) if kind == "number" else column.drop_nulls()
-            if kind not in ("number", "category") or (distinct := values.n_unique()) < 2:
-                continue
-            if kind == "number":
-                self.numbers.append(column.name)
-            if distinct <= MAX_CLASSES and _is_classified(column, kind):
-                self.classes.append(column.name)
+            self._sort_column(column, source.types[column.name])
         self.targets = [name for name in source.types if name in {*self.numbers, *self.classes}]
         if len(self.numbers) < 2:
-            raise MoonletError(
+            raise self._refusal(
                 f"The playground needs two columns of numbers that vary, and {self.name} has "
                 f"{f'only {listing(self.numbers)}' if self.numbers else 'none'}."
             )
         if len(self.targets) < 3:
-            raise MoonletError(
+            raise self._refusal(
                 f"Besides {listing(self.numbers)}, {self.name} needs a column to predict: "
                 f"numbers, or 2 to {MAX_CLASSES} classes."
             )
 
+    def _sort_column(self, column: pl.Series, kind: ColumnType) -> None:
+        values = column.filter(column.is_finite()) if kind == "number" else column.drop_nulls()
+        distinct = values.n_unique()
+        if distinct < 2:
+            self.unusable[column.name] = "only one value" if distinct else "no values"
+        elif column.dtype.is_temporal():
+            self.unusable[column.name] = "dates or times"
+        elif kind != "number" and distinct > MAX_CLASSES:
+            self.unusable[column.name] = f"{distinct:,} classes, and the limit is {MAX_CLASSES}"
+        elif kind not in ("number", "category"):
+            self.unusable[column.name] = "neither numbers nor classes"
+        else:
+            if kind == "number":
+                self.numbers.append(column.name)
+            if distinct <= MAX_CLASSES and _is_classified(column, kind):
+                self.classes.append(column.name)
+
+    def _refusal(self, message: str) -> MoonletError:
+        """With what may explain it, such as which sheet was read."""
+        reasons = [self._reason(name) for name in self.unusable][:3]
+        return MoonletError(" ".join([message, *reasons, *self.notes]))
+
+    def _reason(self, name: str) -> str:
+        return f"{quoted(name)} has {self.unusable[name]}."
+
     def choose(self, settings: Settings) -> Settings:
         """The settings with all three columns named. Those left blank get a likely one."""
-        axes = [self._find(name, self.numbers) for name in (settings.x1, settings.x2)]
-        target = self._find(settings.target, self.targets) or self._likely_target(axes)
+        axes = [self._find(settings, part, self.numbers) for part in ("x1", "x2")]
+        target = self._find(settings, "target", self.targets) or self._likely_target(axes)
         spare = [name for name in self.numbers if name not in (target, *axes)]
         spare.sort(key=self.classes.__contains__)  # measurements make better axes than codes
         x1, x2 = (name or (spare.pop(0) if spare else target) for name in axes)
         if len({target, x1, x2}) < 3:
-            raise MoonletError(
+            raise SettingError(
                 f"To predict {quoted(target)}, choose two other columns of numbers, "
-                "different from each other."
+                "different from each other.",
+                *COLUMNS,
             )
         return replace(settings, target=target, x1=x1, x2=x2)
 
@@ -91,10 +114,16 @@ class OwnTable:
         words = [name for name in free if name not in self.numbers]
         return words[0] if words and free[-1] not in words else free[-1]
 
-    def _find(self, wanted: str, usable: list[str]) -> str:
-        name = wanted and find_column(wanted, self.frame.columns)
+    def _find(self, settings: Settings, part: str, usable: list[str]) -> str:
+        wanted = getattr(settings, part)
+        try:
+            name = wanted and find_column(wanted, self.frame.columns)
+        except MoonletError as error:
+            raise SettingError(str(error), part) from None
+        if name in self.unusable:
+            raise SettingError(self._reason(name), part)
         if name and name not in usable:
-            raise MoonletError(f"{quoted(name)} cannot be used there. Try {listing(usable)}.")
+            raise SettingError(f"{quoted(name)} cannot be used there. Try {listing(usable)}.", part)
         return name
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from moonlet.playground.advice import advise
+from moonlet.playground.advice import Adviser
 from moonlet.playground.inputs import INPUTS, derive
 from moonlet.playground.problem import Problem
 from moonlet.playground.run import Run
@@ -20,6 +20,7 @@ class View:
 
     def __init__(self, run: Run) -> None:
         self.run, self.problem = run, run.problem
+        self._adviser = Adviser(run)
         self._bounds = _bounds(run.problem)
         # Crowded layers are drawn small, so coarser maps will do.
         self._map_side = 32 if sum(self.problem.settings.hidden) <= 64 else 12
@@ -27,7 +28,7 @@ class View:
         self._plot_inputs = self.problem.inputs_at(self._grid(PLOT_SIDE))
 
     def scene(self) -> dict[str, Any]:
-        problem = self.problem
+        problem, settings = self.problem, self.problem.settings
         inputs = derive(INPUTS, problem.point_scale.apply(self._grid(self._map_side)))
         return {
             "points": problem.points.tolist(),
@@ -37,7 +38,9 @@ class View:
             "classes": problem.classes,
             "bounds": self._bounds.T.tolist(),
             "notes": problem.notes,
-            "inputs": problem.settings.inputs,
+            "columns": _columns(problem) if problem.table else None,
+            "heldOut": settings.recipe.HELD_OUT if settings.recipe else "test",
+            "inputs": settings.inputs,
             "widths": [self.run.network.inputs, *(d.units for d in self.run.dense.values())],
             "activations": [layer.activation for layer in self.run.dense.values()],
             "loss": problem.loss,
@@ -53,9 +56,10 @@ class View:
             return {
                 "epoch": run.epoch,
                 "diverged": run.diverged,
-                "advice": advise(run, training, outputs[:-1]),
+                "advice": self._adviser.advise(training),
                 "losses": finite(run.losses).tolist(),
                 "scores": finite(self._scores()).tolist(),
+                "printed": {name: f"{value:.4f}" for name, value in run.printed.items()},
                 "curves": {
                     "span": run.curves.span,
                     "low": _floats(run.curves.low),
@@ -115,6 +119,16 @@ class View:
 def finite(values: Any) -> np.ndarray:
     """Values that JSON and float32 can hold."""
     return np.clip(np.nan_to_num(values, nan=_LARGEST), -_LARGEST, _LARGEST)
+
+
+def _columns(problem: Problem) -> list[dict[str, Any]]:
+    """The name of the table's column for x1, x2 and the target, and how each is scaled."""
+    names = problem.settings.x1, problem.settings.x2, problem.settings.target
+    centres, spreads = map(np.append, problem.point_scale, problem.y_scale)
+    return [
+        {"name": name, "centre": centre, "spread": spread}
+        for name, centre, spread in zip(names, centres, spreads, strict=True)
+    ]
 
 
 def _bounds(problem: Problem) -> np.ndarray:

@@ -32,7 +32,8 @@ export class Architecture {
       this.#edit((widths) => widths.length < limits.layers && widths.push(widths.at(-1) ?? 4));
   }
 
-  show({ widths, inputs, activations }) {
+  show(scene) {
+    const { widths, inputs, activations } = scene;
     const hidden = widths.slice(1, -1);
     for (const [name, box] of this.#switches) box.checked = inputs.includes(name);
     this.#hiddenHeads.forEach((head, layer) => {
@@ -47,11 +48,12 @@ export class Architecture {
     setText("layer-count", String(hidden.length));
     enable($("fewer-layers"), hidden.length > 0);
     enable($("more-layers"), hidden.length < this.limits.layers);
-    $("diagram").style.setProperty("--least-width", leastWidth(widths.length));
+    $("diagram").style.setProperty("--least-width", leastWidth(scene));
   }
 
   /** Lay the controls over the drawing. */
   place({ switches, centres }) {
+    $("diagram").classList.add("placed");
     const heads = [
       this.#inputHead,
       ...this.#hiddenHeads.slice(0, centres.length - 2),

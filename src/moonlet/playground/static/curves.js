@@ -1,13 +1,22 @@
 // The scores, and the loss curves on a logarithmic scale.
 
-import { $, count, figure, setText } from "./dom.js";
-import { INK, RULE, surface, ticks } from "./paint.js";
+import { $, element, setText } from "./dom.js";
+import { count, figure, ticks } from "./numbers.js";
+import { INK, RULE, surface } from "./paint.js";
 
 const COLOURS = ["#97a3b6", INK];
 const FLOOR = 1e-12;
 
-export function showScores({ classes }, { epoch, losses, scores }) {
+/** A recipe shows the figures that `moonlet demo` prints, in place of the usual scores. */
+export function showScores({ classes, loss, heldOut }, { epoch, losses, scores, printed }) {
+  const figures = Object.entries(printed);
+  $("scores").classList.toggle("recipe", figures.length > 0);
+  $("printed").replaceChildren(
+    ...figures.flatMap(([name, text]) => [element("dt", {}, name), element("dd", {}, text)]),
+  );
   setText("epoch", count(epoch));
+  setText("held-out", heldOut);
+  setText("loss-name", loss === "squared_error" && classes.length <= 2 ? "Loss (½ MSE)" : "Loss");
   setText("score-name", classes.length ? "Accuracy" : "RMS error");
   ["training", "test"].forEach((part, i) => {
     setText(`${part}-loss`, figure(losses[i]));
@@ -20,8 +29,8 @@ export function showScores({ classes }, { epoch, losses, scores }) {
 
 /** Each curve is the band between its lowest and highest loss: a line, unless the loss swings. */
 export function drawCurves({ epoch, curves: { span, low, high } }) {
-  const { pen, width, height, rem, write } = surface($("curves-canvas"));
-  const [left, right, top, bottom] = [3 * rem, width - 0.4 * rem, 0.6 * rem, height - 1.5 * rem];
+  const { pen, width, height, rem, widest, write } = surface($("curves-canvas"));
+  const [left, right, top, bottom] = [3.6 * rem, width - 0.4 * rem, 0.6 * rem, height - 1.5 * rem];
   const power = (loss) => Math.log10(Math.max(loss, FLOOR));
   const most = power(Math.max(...high)) + 0.05;
   const least = Math.min(most - 0.7, power(Math.min(...low)) - 0.05);
@@ -38,7 +47,8 @@ export function drawCurves({ epoch, curves: { span, low, high } }) {
   }
   const baseline = height - 0.5 * rem;
   write("epoch", left - 0.3 * rem, baseline, { align: "right" });
-  for (const epochs of ticks(1, last, 4, 1)) {
+  const room = (right - left) / (1.5 * widest([count(last)]) + rem);
+  for (const epochs of ticks(1, last, Math.min(4, room), 1)) {
     write(count(epochs), across(epochs), baseline, {
       align: epochs > 0.92 * last ? "right" : "center",
     });

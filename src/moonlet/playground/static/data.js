@@ -1,13 +1,13 @@
-// The Data panel: the generated shapes, and the user's own table.
+// The Data panel: the generated shapes, and the columns of the user's own table.
 
-import { upload } from "./api.js";
-import { $, count, element, setText, showError } from "./dom.js";
+import { $, element, setText } from "./dom.js";
+import { count } from "./numbers.js";
 import { pointColour } from "./paint.js";
 
 const THUMBNAIL = 160;
 const control = (name) => document.querySelector(`select[name=${name}]`);
 
-export function setUpData({ shapes, limits }, settings) {
+export function setUpShapes({ shapes }) {
   for (const shape of shapes) {
     const choice = element("input", { type: "radio", name: "data", value: shape.name });
     const title = element("span", {}, shape.title);
@@ -15,31 +15,6 @@ export function setUpData({ shapes, limits }, settings) {
       element("label", { className: "shape" }, choice, thumbnail(shape), title),
     );
   }
-
-  async function open(file) {
-    if (!file) return;
-    try {
-      if (file.size > limits.upload) {
-        throw new Error(
-          `${file.name} is larger than ${limits.upload / 1e6} MB, the limit here. ` +
-            "Name it on the command line instead: moonlet playground FILE",
-        );
-      }
-      await upload(file);
-      settings.change({ data: "table", target: "", x1: "", x2: "" });
-    } catch ({ message }) {
-      const hint = / --[a-z]/.test(message) ? " Options go after “moonlet playground”." : "";
-      showError(message + hint);
-    }
-    $("file").value = ""; // so that the same file, once corrected, can be chosen again
-  }
-  $("open").onclick = () => $("file").click();
-  $("file").onchange = () => open($("file").files[0]);
-  document.ondragover = (event) => event.preventDefault();
-  document.ondrop = (event) => {
-    event.preventDefault();
-    open(event.dataTransfer.files[0]);
-  };
 }
 
 export function showData({ table, notes, points, split, classes }, { data }, { shapes }) {
@@ -56,6 +31,9 @@ export function showData({ table, notes, points, split, classes }, { data }, { s
     control(name).replaceChildren(
       ...(table?.[columns] ?? []).map((text) => new Option(text, text)),
     );
+  }
+  for (const [name, reason] of Object.entries(table?.unusable ?? {})) {
+    control("target").append(element("option", { disabled: true }, `${name} (${reason})`));
   }
   const sizes = `${count(split)} training and ${count(points.length - split)} test rows.`;
   setText("notes", isTable ? [`${table.name}:`, sizes, ...notes, ...table.notes].join(" ") : "");

@@ -1,25 +1,17 @@
 // The network diagram: a map for each unit, or in the step view one row's numbers.
 
-import { $, figure, setText } from "./dom.js";
+import { $, setText } from "./dom.js";
 import { arrange, NUMBER_WIDTH } from "./geometry.js";
 import { drawLinks, largest, MOST_LINKS } from "./links.js";
-import {
-  BACKWARD,
-  css,
-  INK,
-  palette,
-  pictureMaker,
-  RULE,
-  shorten,
-  signed,
-  surface,
-  tint,
-} from "./paint.js";
+import { fitNames, outputNames } from "./names.js";
+import { figure } from "./numbers.js";
+import { BACKWARD, css, INK, palette, pictureMaker, RULE, signed, surface, tint } from "./paint.js";
 
 const CLASS_PALETTES = Array.from({ length: 10 }, (_, k) =>
   palette((share) => tint(k, 0.9 * share)),
 );
 const SIGNED_PALETTE = palette((share) => signed(0.9 * (2 * share - 1)));
+const NAME_STYLE = { align: "left", size: 0.95, colour: INK };
 const pictures = [];
 
 /**
@@ -28,7 +20,9 @@ const pictures = [];
  */
 export function drawDiagram(scene, frame, inputNames, stage, focus) {
   const sheet = surface($("diagram-canvas"));
-  const geometry = arrange(scene, inputNames, sheet, Boolean(stage));
+  const names = outputNames(scene);
+  const nameWidth = sheet.widest(names, NAME_STYLE);
+  const geometry = arrange(scene, inputNames, sheet, Boolean(stage), nameWidth);
   const { columns, switches } = geometry;
   drawAllLinks(sheet, columns, frame, stage, focus);
 
@@ -54,18 +48,19 @@ export function drawDiagram(scene, frame, inputNames, stage, focus) {
     });
   }
   if (focus) outline(sheet, columns[focus.column][focus.unit], INK, 0.22 * sheet.rem);
-  columns.at(-1).forEach((box, unit) => {
-    const style = { align: "left", size: 0.95, colour: INK, fit: 4.6 * sheet.rem };
-    const name = shorten(outputName(scene, frame.settings, unit), 10);
-    sheet.write(name, box.x + box.width / 2 + 0.35 * sheet.rem, box.y, style);
-  });
+  drawNames(sheet, columns.at(-1), names);
   return geometry;
 }
 
-export function outputName({ classes }, { data, target }, unit) {
-  if (!classes.length) return target || "value";
-  const name = classes[classes.length > 2 ? unit : 1];
-  return data === "table" ? name : `class ${name}`;
+function drawNames({ width, rem, widest, write }, boxes, names) {
+  const left = boxes[0].x + boxes[0].width / 2 + 0.35 * rem;
+  const lines = Math.max(1, Math.floor(boxes[0].height / rem));
+  let most = 30;
+  while (most > 5 && widest(fitNames(names, most, lines).flat(), NAME_STYLE) > width - left) most--;
+  fitNames(names, most, lines).forEach((parts, unit) => {
+    const top = boxes[unit].y - ((parts.length - 1) * rem) / 2;
+    parts.forEach((text, line) => write(text, left, top + line * rem, NAME_STYLE));
+  });
 }
 
 function drawAllLinks(sheet, columns, { layers, trace }, stage, focus) {

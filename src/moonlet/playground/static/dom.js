@@ -17,14 +17,3 @@ export function showError(message) {
   $("error").hidden = !message;
   setText("error-text", message);
 }
-
-export const count = (value) => value.toLocaleString("en");
-
-/** A number to `digits` significant figures. The server clips what is larger to 1e30. */
-export function figure(value, digits = 3) {
-  const size = Math.abs(value);
-  let text = size >= 10 ** (digits - 1) ? value.toFixed(0) : value.toPrecision(digits);
-  if (size >= 1e6 || size < 1e-3) text = size ? value.toExponential(digits - 2) : "0";
-  if (size >= 1e30) text = value > 0 ? ">1e30" : "<-1e30";
-  return text.replace("+", "").replaceAll("-", "−");
-}

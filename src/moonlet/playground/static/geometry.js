@@ -1,22 +1,33 @@
 // Where each unit of the diagram goes. Column 0 holds the inputs, and the last the outputs.
 
+import { outputNames } from "./names.js";
+
 const HEAD = 3.6; // All in rem.
-const INPUT_LABEL = 4.2;
-const OUTPUT_LABEL = 5.2;
+const INPUT_LABEL = 4;
+const WIDEST_LABEL = 13;
 const LARGEST_PITCH = 5.2;
-const COLUMN = 6.4;
+const COLUMN = 5.8;
 export const NUMBER_WIDTH = 3.7;
 
+/** The room for the outputs' names, in rem. Long ones get enough for a word on each line. */
+const leastLabel = (names) => (names.some(({ length }) => length > 7) ? 7.5 : 4.7);
+
 /** The least width, in rem, at which the columns' controls do not overlap. */
-export const leastWidth = (columns) => INPUT_LABEL + OUTPUT_LABEL + 3.6 + COLUMN * (columns - 1);
+export const leastWidth = (scene) =>
+  INPUT_LABEL + leastLabel(outputNames(scene)) + 3.6 + COLUMN * (scene.widths.length - 1);
 
 /**
  * Boxes {x, y, width, height} around their centres: `switches` for every possible input, and
  * `columns` for the units in use. With `numbers`, boxes are made wide enough to write in.
+ * The outputs' names get `nameWidth` pixels, as far as the columns can spare them.
  */
-export function arrange({ widths, inputs }, inputNames, { width, height, rem }, numbers) {
+export function arrange(scene, inputNames, { width, height, rem }, numbers, nameWidth) {
+  const { widths, inputs } = scene;
+  const least = leastLabel(outputNames(scene));
+  const spare = width / rem - leastWidth(scene) - widths.length;
+  const label = Math.max(least, Math.min(nameWidth / rem + 1, WIDEST_LABEL, least + spare));
   const first = (INPUT_LABEL + NUMBER_WIDTH / 2) * rem;
-  const gap = (width - first - (OUTPUT_LABEL + 2) * rem) / (widths.length - 1);
+  const gap = (width - first - (label + 2) * rem) / (widths.length - 1);
   const room = height - HEAD * rem;
 
   function column(units, index, top = HEAD * rem) {

@@ -26,6 +26,7 @@ export class Inspector {
     canvas.onkeydown = (event) => this.#scene && this.#press(event);
     $("follow").onclick = () => this.#follow(player.row === null ? 0 : null);
     $("another").onclick = () => this.#follow(player.row + 1);
+    $("every-term").onchange = redraw;
     $("back").onclick = () => this.#move(-1);
     $("next").onclick = () => this.#move(1);
     $("plot-canvas").onclick = ({ offsetX, offsetY }) =>
@@ -49,10 +50,11 @@ export class Inspector {
       // The arithmetic is shown for a unit of the stage's own column.
       if (focus?.column !== stage.column)
         focus = stage.column ? { column: stage.column, unit: 0 } : null;
-      const [title, caption, working] = describeStage(scene, frame, stage, focus);
+      const everyTerm = $("every-term").checked;
+      const [title, caption, working] = describeStage(scene, frame, stage, focus, everyTerm);
       setText("stage", `${this.#step + 1} of ${this.#stages.length}: ${title}`);
       setText("caption", caption);
-      setText("working", working);
+      setText("working", working.join("\n"));
       $("explainer").classList.toggle("backward", stage.deltasFrom < Infinity);
     } else {
       for (const id of ["stage", "working"]) setText(id, "");

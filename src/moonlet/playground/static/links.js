@@ -1,6 +1,6 @@
 // The links between two columns of the diagram, each as thick as its weight or gradient.
 
-import { figure } from "./dom.js";
+import { figure } from "./numbers.js";
 import { css, INK, tint } from "./paint.js";
 
 /** More links than this in all are slow to draw, and no clearer. The strongest are kept. */

@@ -4,6 +4,7 @@ export const INK = "#1b2536";
 export const MUTED = "#566176";
 export const RULE = "#cfd6e1";
 export const BACKWARD = "#8a2fb8";
+const SMALLEST_TYPE = 12; // pixels, as --small in controls.css
 
 // Orange and blue come first: they stay apart for colour-blind eyes, and double as − and +.
 const CLASSES = [
@@ -66,22 +67,17 @@ export function surface(canvas, sizedLike = canvas) {
   const { fontSize, fontFamily } = getComputedStyle(sizedLike);
   const rem = parseFloat(fontSize);
 
-  function write(text, x, y, { size = 0.85, colour = MUTED, align = "center", bold, fit } = {}) {
-    pen.font = `${bold ? 700 : 400} ${size * rem}px ${fontFamily}`;
+  function setFont({ size = 0.85, bold } = {}) {
+    pen.font = `${bold ? 700 : 400} ${Math.max(SMALLEST_TYPE, size * rem)}px ${fontFamily}`;
+  }
+  function widest(texts, style) {
+    setFont(style);
+    return Math.max(0, ...texts.map((text) => pen.measureText(text).width));
+  }
+  function write(text, x, y, { colour = MUTED, align = "center", fit, ...style } = {}) {
+    setFont(style);
     Object.assign(pen, { fillStyle: colour, textAlign: align, textBaseline: "middle" });
     pen.fillText(text, x, y, fit);
   }
-  return { pen, width, height, rem, write };
+  return { pen, width, height, rem, widest, write };
 }
-
-/** About `wanted` round numbers from `low` to `high`. */
-export function ticks(low, high, wanted, leastStep = 0) {
-  const rough = Math.max(leastStep, (high - low) / wanted);
-  const power = 10 ** Math.floor(Math.log10(rough));
-  const step = power * [1, 2, 5, 10].find((factor) => factor * power >= rough);
-  const first = Math.ceil(low / step);
-  const length = Math.floor(high / step) - first + 1;
-  return Array.from({ length }, (_, i) => Number(((first + i) * step).toPrecision(12)));
-}
-
-export const shorten = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);

@@ -17,7 +17,7 @@ export class Player {
   #owed = 0;
   #clock = 0;
 
-  /** `show` is given each frame, and `fail` each error. */
+  /** `show` is given each frame, and `fail` each error, with the settings that were sent. */
   constructor(settings, show, fail) {
     Object.assign(this, { settings, show, fail });
   }
@@ -30,10 +30,17 @@ export class Player {
   }
 
   play() {
+    showError("");
     this.#setPlaying(true);
     this.#owed = 1;
     this.#clock = performance.now();
     this.refresh({ reset: Boolean(this.#frame?.diverged) });
+  }
+
+  step() {
+    showError("");
+    this.pause();
+    this.refresh({ epochs: 1 });
   }
 
   pause() {
@@ -63,7 +70,12 @@ export class Player {
       this.#wanted = null;
       // A hidden tab gets no animation frames, and so it stops training.
       const nextRefresh = new Promise(requestAnimationFrame);
-      if (isWanted || request.epochs) await this.#fetch(request);
+      if (isWanted || request.epochs) {
+        const trained = await this.#fetch(request);
+        // The server stops when a frame's time is up, but every step that was asked for counts.
+        const left = request.epochs - trained;
+        if (isWanted && left > 0 && !this.#wanted?.reset) this.refresh({ epochs: left });
+      }
       await nextRefresh;
     }
     this.#running = false;
@@ -82,6 +94,7 @@ export class Player {
     return left > 0 ? Math.min(epochs, left) : epochs;
   }
 
+  /** Returns the number of epochs trained, or Infinity if there can be no more. */
   async #fetch(request) {
     const settings = this.settings.values;
     const timer = setTimeout(() => setText("status", SLOW_NOTE), SLOW_MILLISECONDS);
@@ -91,12 +104,14 @@ export class Player {
       const isAtStop =
         request.epochs > 0 && frame.epoch > 0 && frame.epoch === Number(settings.stop);
       if (!this.#wanted?.reset && (isAtStop || (frame.diverged && isCurrent))) this.pause();
+      const trained = frame.scene ? 0 : frame.epoch - this.#frame.epoch;
       this.#frame = frame;
       this.show(frame, isCurrent);
+      return frame.diverged ? Infinity : trained;
     } catch (error) {
       this.pause();
-      showError(error.message);
-      this.fail(settings);
+      this.fail(error, settings);
+      return Infinity;
     } finally {
       clearTimeout(timer);
       setText("status", "");

@@ -1,6 +1,8 @@
 // The Output plot: the predictions, the decision boundary, and the points on top.
 
-import { $, element, figure } from "./dom.js";
+import { $, element } from "./dom.js";
+import { classNames, shorten, shortenApart } from "./names.js";
+import { among, tickLabels, ticks } from "./numbers.js";
 import {
   css,
   INK,
@@ -9,10 +11,8 @@ import {
   pictureMaker,
   pointColour,
   RULE,
-  shorten,
   signed,
   surface,
-  ticks,
   tint,
 } from "./paint.js";
 
@@ -21,6 +21,7 @@ const CLASS_PALETTES = Array.from({ length: 10 }, (_, k) =>
   palette((share) => tint(k, 0.42 * share)),
 );
 const VALUE_PALETTE = palette((share) => signed(0.65 * (2 * share - 1)));
+const TICKS = 6;
 const picture = pictureMaker();
 // Points and axes change far less often than predictions, so they are drawn once and kept.
 const overlay = { canvas: document.createElement("canvas"), scene: null, key: "" };
@@ -28,9 +29,10 @@ let placed = [];
 
 /** `unitMap`, if given, is one unit's map, to show in place of the predictions. */
 export function drawPlot(scene, frame, unitMap) {
-  const { pen, width, height, rem } = surface($("plot-canvas"));
-  const side = Math.max(1, Math.min(width - 3.4 * rem, height - 2.7 * rem));
-  const box = { left: (width - side) / 2 + 1.6 * rem, top: 0.3 * rem, side };
+  const { pen, width, height, rem, widest } = surface($("plot-canvas"));
+  const margin = widest(tickLabels(ticks(...scene.bounds[1], TICKS))) + 1.8 * rem;
+  const side = Math.max(1, Math.min(width - margin - 1, height - 2.9 * rem));
+  const box = { left: (width + margin - side) / 2, top: 0.5 * rem, side, margin };
   const { values, winners, leads } = frame.plot;
   const [shades, cells] = unitMap ? [unitMap, scene.mapSide] : [values, scene.plotSide];
   const isSolid = $("hard").checked;
@@ -44,7 +46,7 @@ export function drawPlot(scene, frame, unitMap) {
   if (overlay.scene !== scene || overlay.key !== key) {
     Object.assign(overlay, { scene, key });
     const sheet = surface(overlay.canvas, $("plot-canvas"));
-    drawPoints(sheet, scene, drawAxes(sheet, scene, frame.settings, box));
+    drawPoints(sheet, scene, drawAxes(sheet, scene, box));
   }
   pen.drawImage(overlay.canvas, 0, 0, width, height);
   if (frame.trace) {
@@ -66,16 +68,16 @@ export function rowAt(x, y, scene) {
   return distances.indexOf(Math.min(...distances));
 }
 
-export function showLegend({ classes, range }, { data }) {
-  const entry = (colour, text) => {
+export function showLegend(scene) {
+  const { classes, range, heldOut } = scene;
+  const entry = (colour, text, title = text) => {
     const dot = element("i", { className: colour ? "dot" : "dot test" });
     dot.style.background = colour;
-    return element("span", { title: text }, dot, shorten(text, 24));
+    return element("span", { title }, dot, text);
   };
-  const entries = classes.length
-    ? classes.map((name, k) => entry(css(tint(k)), data === "table" ? name : `class ${name}`))
-    : range.map((value, k) => entry(css(tint(k)), figure(value)));
-  $("legend").replaceChildren(...entries, entry("", "test point"));
+  const names = classes.length ? classNames(scene) : range.map((value) => among(value, range));
+  const entries = shortenApart(names, 32).map((text, k) => entry(css(tint(k)), text, names[k]));
+  $("legend").replaceChildren(...entries, entry("", `${heldOut} point`));
 }
 
 /** Marching squares. Between two cells with different winners, the leads say where they tie. */
@@ -111,25 +113,39 @@ function drawBoundary(pen, { winners, leads }, cells, { left, top, side }, rem) 
 }
 
 /** Returns the function that places a point on the canvas. */
-function drawAxes({ pen, rem, write }, { bounds: [across, up] }, settings, { left, top, side }) {
+function drawAxes(sheet, { bounds: [across, up], columns }, { left, top, side, margin }) {
+  const { pen, width, rem, widest, write } = sheet;
   const share = (value, [low, high]) => (value - low) / (high - low);
   const place = ([x1, x2]) => [left + side * share(x1, across), top + side * (1 - share(x2, up))];
-  const label = (value) =>
-    String(value).length > 7 ? figure(value) : String(value).replace("-", "−");
-  const title = (symbol, column) => (column ? `${symbol}: ${shorten(column, 36)}` : symbol);
   Object.assign(pen, { strokeStyle: RULE, lineWidth: 1 }).strokeRect(left, top, side, side);
-  for (const x1 of ticks(...across, 6)) write(label(x1), place([x1, 0])[0], top + side + 0.7 * rem);
-  for (const x2 of ticks(...up, 6)) {
-    write(label(x2), left - 0.25 * rem, place([0, x2])[1], { align: "right", fit: 2 * rem });
-  }
-  write(title("x₁", settings.x1), left + side / 2, top + side + 1.8 * rem, {
-    size: 0.95,
-    colour: INK,
+  pen.fillStyle = MUTED;
+
+  // Long labels go on fewer of the ticks, and are nudged in at the edge.
+  const x1s = ticks(...across, TICKS);
+  const labels = tickLabels(x1s);
+  const xs = x1s.map((x1) => place([x1, 0])[0]);
+  const every = Math.ceil((widest(labels) + rem) / (xs[1] - xs[0])) || 1;
+  xs.forEach((x, i) => {
+    pen.fillRect(x - 0.5, top + side, 1, 0.2 * rem);
+    const centre = Math.min(x, width - widest([labels[i]]) / 2);
+    if (i % every === 0) write(labels[i], centre, top + side + 0.8 * rem);
   });
+  const x2s = ticks(...up, TICKS);
+  tickLabels(x2s).forEach((label, i) => {
+    const [, y] = place([0, x2s[i]]);
+    pen.fillRect(left - 0.2 * rem, y - 0.5, 0.2 * rem, 1);
+    write(label, left - 0.35 * rem, y, { align: "right" });
+  });
+
+  const most = Math.floor(side / (0.6 * rem)) - 4;
+  const title = (symbol, axis) =>
+    columns ? `${symbol}: ${shorten(columns[axis].name, most)}` : symbol;
+  const style = { size: 0.95, colour: INK };
+  write(title("x₁", 0), left + side / 2, top + side + 1.85 * rem, style);
   pen.save();
-  pen.translate(left - 2.75 * rem, top + side / 2);
-  if (settings.x2) pen.rotate(-Math.PI / 2);
-  write(title("x₂", settings.x2), 0, 0, { size: 0.95, colour: INK });
+  pen.translate(left - margin + 0.65 * rem, top + side / 2);
+  if (columns) pen.rotate(-Math.PI / 2);
+  write(title("x₂", 1), 0, 0, style);
   pen.restore();
   return place;
 }

@@ -1,9 +1,11 @@
 // The settings, as text, kept the same in the controls and in the address.
 
-import { $, count, element, setText } from "./dom.js";
+import { $, element, setText } from "./dom.js";
+import { count } from "./numbers.js";
 
 // Epochs a second. The last is as fast as possible.
 const SPEEDS = [1, 2, 5, 10, 30, 100, 300, 1000, 3000, 10000, 20000, 0];
+const COLUMNS = ["target", "x1", "x2"];
 
 export class Settings {
   /** Replaced and never edited, so that a reply can be matched to the values it was asked for. */
@@ -11,8 +13,8 @@ export class Settings {
   /** The latest that the server took. */
   accepted = null;
 
-  constructor(defaults, onChange) {
-    Object.assign(this, { defaults, onChange });
+  constructor({ defaults, hasFile }, onChange) {
+    Object.assign(this, { defaults, hasFile, onChange });
     for (const select of document.querySelectorAll("[data-options]")) {
       select.append(...select.dataset.options.split(" ").map((text) => new Option(text)));
     }
@@ -28,6 +30,16 @@ export class Settings {
     showAll(defaults);
   }
 
+  /** The table's columns, which are kept while other data is shown. */
+  get columns() {
+    return Object.fromEntries(COLUMNS.map((part) => [part, this.values[part]]));
+  }
+
+  /** The defaults, overruled by `given`. */
+  completed(given) {
+    return { ...this.defaults, data: this.#impliedData(given), ...given };
+  }
+
   replace(values) {
     this.values = values;
     this.onChange();
@@ -41,11 +53,45 @@ export class Settings {
   accept(values, isNewScene) {
     // Most frames change nothing, and must not wipe out a number that is being typed.
     if (this.values === this.accepted && !isNewScene) return;
+    const isOtherData = this.accepted && this.accepted.data !== values.data;
     this.values = this.accepted = values;
     showAll(values);
-    const changed = Object.entries(values).filter(([name, text]) => text !== this.defaults[name]);
+    // Other data is a new place, so that the browser's Back button returns to this one.
+    history[isOtherData ? "pushState" : "replaceState"](null, "", this.#address());
+  }
+
+  /**
+   * Take back the settings that were refused, and no others: to the last that worked, or else to
+   * the defaults. Returns whether that changed anything.
+   */
+  withdraw(names) {
+    const differ = (values, names) => names.some((name) => values[name] !== this.values[name]);
+    if (this.accepted && !differ(this.accepted, names)) this.accepted = null;
+    const earlier = this.accepted ?? this.defaults;
+    if (!differ(earlier, names)) names = ["data"]; // No columns of this table will do.
+    if (!differ(earlier, names)) return false;
+    this.values = {
+      ...this.values,
+      ...Object.fromEntries(names.map((name) => [name, earlier[name]])),
+    };
+    return true;
+  }
+
+  /** An address means a table if it names a column, or if it is empty and the server has a FILE. */
+  #impliedData(given) {
+    const names = Object.keys(given);
+    const isTable = names.length ? COLUMNS.some((part) => given[part]) : this.hasFile;
+    return isTable ? "table" : this.defaults.data;
+  }
+
+  #address() {
+    const { data, ...others } = this.values;
+    const changed = Object.entries(others).filter(([name, text]) => text !== this.defaults[name]);
+    if (data === "table" || data !== this.#impliedData(Object.fromEntries(changed))) {
+      changed.unshift(["data", data]);
+    }
     const query = String(new URLSearchParams(changed)).replaceAll("%2C", ",");
-    history.replaceState(null, "", query ? `#${query}` : location.pathname);
+    return query ? `#${query}` : location.pathname;
   }
 
   #read(control) {
@@ -59,8 +105,7 @@ export class Settings {
 
   /** A table's column can play only one part. The server finds another for the part it leaves. */
   #displaced(name, column) {
-    const parts = ["target", "x1", "x2"];
-    const other = parts.includes(name) && parts.find((part) => this.values[part] === column);
+    const other = COLUMNS.includes(name) && COLUMNS.find((part) => this.values[part] === column);
     if (!other) return {};
     return { [other]: name === "target" || other === "target" ? "" : this.values[name] };
   }
