@@ -7,13 +7,11 @@ import copy
 import sys
 import tempfile
 import warnings
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from random import Random
 
 import numpy as np
-import pytest
 
 import moonlet
 from moonlet import modelfile
@@ -89,20 +87,27 @@ def alter(random, description, arrays):
 
 
 def check(seed, path):
+    """The kind of model that was altered, and whether it still loaded and predicted."""
     random = Random(seed)
     with warnings.catch_warnings(action="ignore"):
         contents, X = random.choice(originals())
         kind, description, arrays = copy.deepcopy(contents)
         alter(random, description, arrays)
         modelfile.write(path, kind, description, arrays)
-        with suppress(moonlet.MoonletError):
-            assert len(moonlet.load(path).predict(X)) == len(NUMBERS)
+        try:
+            predictions = moonlet.load(path).predict(X)
+        except moonlet.MoonletError:
+            return kind, False
+        assert len(predictions) == len(NUMBERS)
+        return kind, True
 
 
-@pytest.mark.parametrize("first", range(0, 300, 100))
-def test_altered_models(first, tmp_path):
-    for seed in range(first, first + 100):
-        check(seed, tmp_path / "model")
+def test_altered_models(tmp_path):
+    """Refusing everything must not pass: many changes are harmless, in every kind of model."""
+    outcomes = [check(seed, tmp_path / "model") for seed in range(300)]
+    accepted = [kind for kind, has_predicted in outcomes if has_predicted]
+    assert 45 <= len(accepted) < len(outcomes)
+    assert set(accepted) == {kind for kind, _ in outcomes}
 
 
 if __name__ == "__main__":

@@ -1,13 +1,16 @@
 """What spreadsheets, banks and instruments export: totals, merged headers, codes, odd dates."""
 
+import io
 from datetime import datetime
 
 import numpy as np
+import pandas as pd
 import pytest
 from reading.test_reading import column, opened, rows_of, said
 
 from moonlet import MoonletError
 from moonlet.io import blocks
+from moonlet.io.reading import TableFile
 
 HEADER = "city,units,price\n"
 ROWS = [(["Oslo", "Rome", "Bern"][at % 3], 10 + 3 * at, 100.5 + 7.25 * at**2) for at in range(12)]
@@ -46,12 +49,58 @@ def test_totals_above_among_and_below_the_rows():
         "a,100,100\na,-100,-100\n" * 5 + "a,100,100\na,100,100\n",
         "a,1,1\nb,2,2\nc,3,3\n",
         "Minor damage,5,3\nTotal loss,5,3\n",
+        "BP,280,67\nEni,94,33\nShell,316,103\nTotal,218,102\n",
+        BODY + "Total,218,102\n",
+        "a,1,2\nb,2,3\nTotal,3,5\n",
+        "Mint,1,3.5\nHerbal,1,2.5\nMint Total,2,4.1\nPlain,1,2.0\nKids,3,2.2\n",
+        BODY + "Oslo,318,4874.5\n",
+        BODY + "this one is good and so on too,,\n",
+        BODY + "Verdict: good,,\n",
+        "Paris,unknown,unknown\n" + BODY,
+        "Paris,absent,ill\n" + BODY,
+        ",pending,not given\n" + BODY,
         "".join(f"a,{2**at},1\n" for at in range(14)),
         "".join(f"type: {at},,\n" for at in range(5)),
     ],
 )
-def test_rows_that_only_look_like_totals_are_data(body):
-    assert len(rows_of(HEADER + body)) == body.count("\n")
+def test_rows_that_only_look_like_totals_or_notes_are_data(body):
+    assert len(rows_of(HEADER + body, bad_rows="keep")) == body.count("\n")
+
+
+def test_a_total_that_is_kept_is_pointed_out():
+    file = opened(HEADER + BODY + "Total,300,4000\n")
+    assert len(file.read()) == 13 and [note.code for note in file.notes] == ["kept_unproven_total"]
+
+
+def test_a_name_that_adds_up_by_chance_is_kept_beside_a_real_total():
+    body = "Mint,1,3\nHerbal,1,2\nMint Total,2,5\nPlain,1,2\nKids,3,2\n"
+    assert len(rows_of(HEADER + body + "Total,8,14\n")) == 5
+
+
+def test_an_average_above_a_total():
+    assert rows_of(HEADER + BODY + "Average,26.5,406\nTotal,318,4874.5\n") == ROWS
+
+
+@pytest.mark.parametrize("last", ["Total,318,4874.5\n", "All,318,4874.5\n", "\nParis,,\n"])
+def test_a_level_that_the_model_knows_is_never_skipped(last):
+    def count(levels):
+        model, content = opened(HEADER + BODY), io.BytesIO((HEADER + BODY + last).encode())
+        return len(TableFile(content, types=model.types, levels={"city": levels}).read())
+
+    assert (count(["Oslo"]), count(["Total", "All", "Paris"])) == (12, 13)
+
+
+@pytest.mark.parametrize("row", [",pcs,€", "name,[1],kg/m3", ",Stück,Kronen", ",-,years"])
+def test_a_row_of_units_is_skipped(row):
+    assert rows_of(f"{HEADER}{row}\n{BODY}") == ROWS
+
+
+@pytest.mark.parametrize("name", ["price", None])
+@pytest.mark.parametrize("index", [None, list("abcde"), pd.date_range("2024", periods=5)])
+def test_a_saved_series_keeps_its_header(name, index):
+    prices = [0.5, 2, 3.25, 4, 9]
+    frame = opened(pd.Series(prices, index, name=name).to_csv()).read().frame
+    assert frame[name or "0"].to_list() == prices
 
 
 @pytest.mark.parametrize(

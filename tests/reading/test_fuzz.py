@@ -1,12 +1,12 @@
 """Damaged files give rows or a `MoonletError`, and nothing else.
 
-For a longer run: python tests/tables/test_fuzz.py 10000
+For a longer run: python tests/reading/test_fuzz.py 10000
 """
 
 import gzip
 import io
+import json
 import sys
-from contextlib import suppress
 from datetime import date
 from functools import cache
 from random import Random
@@ -14,7 +14,6 @@ from zipfile import ZipFile
 
 import openpyxl
 import polars as pl
-import pytest
 
 from moonlet import MoonletError
 from moonlet.io.options import ReadOptions
@@ -45,9 +44,12 @@ def samples():
     book, workbook, parquet = openpyxl.Workbook(), io.BytesIO(), io.BytesIO()
     for row in rows:
         book.active.append(row)
+    book.active["A2"].number_format, book.active["A3"] = "0%", "=A2"
     book.save(workbook)
     pl.DataFrame(rows[1:], rows[0], orient="row").write_parquet(parquet, compression="uncompressed")
     texts = [TEXT, TEXT, TEXT.replace(",", ";"), "a  b  c\n1  2  x\n3  4  y\n", "a\n1\n2\n"]
+    records = [json.dumps(dict(zip(rows[0], row, strict=True)), default=str) for row in rows[1:]]
+    texts += ["\n".join(records), f"[{','.join(records)}]"]
     packed = [TEXT.encode("utf-16"), gzip.compress(TEXT.encode(), mtime=0)]
     return [*map(str.encode, texts), *packed, workbook.getvalue(), parquet.getvalue()]
 
@@ -61,7 +63,7 @@ def damaged(random, content):
                 new.writestr(name, damaged(random, part) if "sheet1.xml" in name else part)
         return file.getvalue()
     content = bytearray(content)
-    for _ in range(random.choice([1, 1, 2, 5, 20])):
+    for _ in range(random.choice([1, 1, 1, 2, 5, 20])):
         at, span = random.randrange(len(content) + 1), random.choice([0, 1, 1, 3, 30])
         piece = random.choice(PIECES).encode()
         choices = [piece, piece, b"", random.randbytes(span), content[at : at + span] * 2]
@@ -70,6 +72,7 @@ def damaged(random, content):
 
 
 def check(seed):
+    """Which sample was damaged, and whether it was still read."""
     random = Random(seed)
     good = random.choice(samples())
     content, options = damaged(random, good), ReadOptions(**random.choice(OPTIONS))
@@ -77,18 +80,23 @@ def check(seed):
     if random.random() < 0.3:
         trained = TableFile(io.BytesIO(good))
         model = {"types": trained.types, "conventions": trained.conventions, "keep": ["1"]}
-    with suppress(MoonletError):
+    try:
         file = TableFile(io.BytesIO(content), options, **model)
         rows = file.read()
-        assert len(rows.table) == len(rows.lines) > 0
-        assert list(rows.table.types) == rows.frame.columns == list(file.types)
-        assert all(str(note).strip() for note in file.notes)
+    except MoonletError:
+        return good, False
+    assert len(rows.table) == len(rows.lines) > 0
+    assert list(rows.table.types) == rows.frame.columns == list(file.types)
+    assert all(str(note).strip() for note in file.notes)
+    return good, True
 
 
-@pytest.mark.parametrize("first", range(0, 150, 50))
-def test_damaged_files(first):
-    for seed in range(first, first + 50):
-        check(seed)
+def test_damaged_files():
+    """Refusing everything must not pass: much of the damage is harmless, in every format."""
+    outcomes = [check(seed) for seed in range(250)]
+    accepted = [good for good, is_read in outcomes if is_read]
+    assert 45 <= len(accepted) < len(outcomes)
+    assert len(set(accepted)) >= len(set(samples())) - 1
 
 
 if __name__ == "__main__":

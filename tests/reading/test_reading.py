@@ -146,7 +146,6 @@ def test_cells(cells, values):
             {"date_order": "month"},
             (datetime(2024, 3, 4), 2),
         ),
-        (b"a,b\n\x81\x40x,2\n", "encoding=", {"encoding": "shift_jis"}, ("x", 2)),
     ],
 )
 def test_a_fault_names_its_line_and_the_option_that_settles_it(content, message, options, last_row):
@@ -162,7 +161,7 @@ def test_a_fault_names_its_line_and_the_option_that_settles_it(content, message,
         ("a,b\n13/04/2024,1\n14/04/2024,1\n05/16/2024,2\n", "line 4.*day first"),
         ("", "is empty"),
         ("a,b\n", "no rows"),
-        ('[{"a": 1}]', "not a table"),
+        ("<html><table>", "not a table"),
         (gzip.compress(CLEAN.encode())[:-9], "cut short"),
         (workbook(a=ROWS)[:-50], "damaged"),
     ],

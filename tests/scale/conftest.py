@@ -2,7 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from moonlet.io.sources import ParquetFile
+from moonlet.io.parquet import ParquetFile
 from moonlet.tabular.streaming import course, local, summary
 
 

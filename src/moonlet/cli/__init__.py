@@ -6,7 +6,6 @@ reports a user's mistake by raising `MoonletError`.
 
 import atexit
 import gc
-import io
 import os
 import signal
 import sys
@@ -15,7 +14,7 @@ from typing import Annotated
 
 import typer
 
-from moonlet.cli.output import complain
+from moonlet.cli.output import complain, say, standard_streams
 from moonlet.errors import MoonletError
 from moonlet.extras import MissingExtraError, needing_extra
 from moonlet.notes import COMMAND_LINE
@@ -27,7 +26,7 @@ def _print_version(asked: bool) -> None:
     if asked:
         from importlib.metadata import version
 
-        print("moonlet", version("moonlet"))
+        say(f"moonlet {version('moonlet')}")
         raise typer.Exit
 
 
@@ -56,9 +55,6 @@ def make_app() -> typer.Typer:
 def main(arguments: list[str] | None = None) -> None:
     """Run a command and exit: with 0, 1 for bad input, 2 for bad usage or 130 for Ctrl-C."""
     atexit.register(gc.freeze)  # Collecting objects at exit takes a third of a short command.
-    for stream in sys.stdout, sys.stderr:
-        if isinstance(stream, io.TextIOWrapper):  # an ASCII terminal must not stop a command
-            stream.reconfigure(errors="backslashreplace")
     command = typer.main.get_command(make_app())
     invoke = command.invoke
 
@@ -82,4 +78,5 @@ def main(arguments: list[str] | None = None) -> None:
 
     command.invoke = guarded  # type: ignore[method-assign, assignment]
     # On Windows, Typer would take `d[1].csv` for a pattern, and read d1.csv in its stead.
-    command.main(arguments, prog_name="moonlet", windows_expand_args=False)
+    with standard_streams():
+        command.main(arguments, prog_name="moonlet", windows_expand_args=False)

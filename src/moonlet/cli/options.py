@@ -13,7 +13,7 @@ TableArgument = Annotated[
     str,
     Argument(
         metavar="FILE",
-        help="A CSV, Excel or Parquet file, a folder of them, or - for standard input.",
+        help="A CSV, JSON, Excel or Parquet file, a folder of them, or - for standard input.",
     ),
 ]
 ModelArgument = Annotated[str, Argument(metavar="MODEL", help="A model file, as train saves it.")]

@@ -3,6 +3,7 @@
 Users' text is never taken as Rich markup, and its control characters are spelled out.
 """
 
+import io
 import json
 import math
 import os
@@ -22,6 +23,30 @@ _CONTROL = re.compile("[\0-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]"
 def printable(text: object) -> str:
     """One line that cannot move the cursor, change colours or reorder what follows."""
     return _CONTROL.sub(lambda match: repr(match[0])[1:-1], str(text))
+
+
+@contextmanager
+def standard_streams() -> Iterator[None]:
+    """Make standard output and error take any text, and make every lost byte an error."""
+    out = sys.stdout
+    # Under PYTHONUNBUFFERED a write to a full disk may stop part-way, in silence. A buffer tries
+    # the rest, and so meets the error.
+    if isinstance(out, io.TextIOWrapper) and isinstance(out.buffer, io.RawIOBase):
+        buffer = io.BufferedWriter(io.FileIO(out.fileno(), "w", closefd=False))
+        sys.stdout = io.TextIOWrapper(buffer, out.encoding, line_buffering=True)
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):  # an ASCII terminal must not stop a command
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        yield
+    except OSError as error:
+        complain(f"Error: {error}")
+        raise SystemExit(1) from None
+    finally:
+        try:
+            sys.stdout.flush()
+        except OSError:  # it has been reported, and would be again as Python exits
+            _discard(sys.stdout)
 
 
 def command_line() -> str:
@@ -88,7 +113,11 @@ def _print(text: str, stream: TextIO) -> None:
     try:
         print(text, file=stream, flush=True)
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        _discard(stream)
+
+
+def _discard(stream: TextIO) -> None:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def _plain(value: Any) -> Any:

@@ -10,7 +10,7 @@ from typing import IO
 
 from moonlet.errors import MoonletError
 from moonlet.files import PathLike, atomic_open, check_writable
-from moonlet.io.options import TABLE_SUFFIXES
+from moonlet.io.options import TABLE_SUFFIXES, table_suffix
 
 
 def check_outputs(outputs: Iterable[PathLike | None], inputs: Iterable[PathLike | None]) -> None:
@@ -70,7 +70,7 @@ def _is_part_of(output: Path, source: PathLike) -> bool:
             return output.is_file() and os.path.samestat(output.stat(), os.fstat(0))
         source = Path(source).expanduser()
         if source.is_dir():  # a new table in there would be read as data next time
-            is_table = any(suffix.lower() in TABLE_SUFFIXES for suffix in output.suffixes)
+            is_table = table_suffix(output) in TABLE_SUFFIXES
             return is_table and output.resolve().is_relative_to(source.resolve())
         return output.is_file() and is_same_file(output, source)
     return False

@@ -5,22 +5,30 @@ import codecs
 import gzip
 import io
 import lzma
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from copy import copy
 from pathlib import Path
 from typing import IO, Any, NamedTuple, Self
 
-import charset_normalizer
 import numpy as np
 
 from moonlet.data.limits import MAX_CELL_BYTES, MAX_LINE_BYTES, check_unpacked
 from moonlet.errors import MoonletError
 from moonlet.io import notes
+from moonlet.notes import Note
 
 BLOCK_BYTES = 8 << 20
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+# The code pages that Windows saves in. Those of Central Europe, the Baltic, Turkey and Thailand are
+# left out: a table has so few accents that Western files would often be taken for them.
+_ENCODINGS = [
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1252", "cp1251", "cp1253", "cp1255", "cp1256", "gb18030", "big5", "cp932", "cp949"),
+]
+_WORD_NOT_IN_ASCII = re.compile(r"[A-Za-z]{0,20}[^\0-\x7f](?:[A-Za-z]|[^\0-\x7f]){0,20}")
 _UNPACK_ERRORS = (EOFError, OSError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 
 
@@ -47,36 +55,46 @@ class Blocks:
     def __init__(self, path: Path, name: str, encoding: str | None) -> None:
         self.path, self.name, self.encoding = path.absolute(), name, encoding
         self._range: ByteRange | None = None
+        self._line = 1  # of the block that is being read
+        self.notes: list[Note] = []
+
+    def start(self) -> bytes:
+        """The first bytes, uncompressed but not decoded."""
+        with self._open() as (_, stream):
+            return stream.read(1024)
 
     def parts(self, size: int) -> list[Self]:
         """Split into byte ranges of about `size`. Compressed files and UTF-16 cannot be split."""
-        parts, start, line = [], 0, 1
+        ranges, start, line = [], 0, 1
         with self.path.open("rb") as file:
-            is_like_ascii = '\n"'.encode(self.encoding or "ascii").endswith(b'\n"')
-            if not is_like_ascii or self._unpacker(file) is not file:
+            is_wide = (self.encoding or "").startswith(("utf-16", "utf-32"))
+            if is_wide or self._unpacker(file) is not file:
                 return [self]
             while text := file.read(size):
                 if not (end := _end_of_last_row(text) if len(text) == size else len(text)):
                     return [self]  # its lines end in \r alone
-                parts.append(copy(self))
-                parts[-1]._range = ByteRange(start, end, line)
+                self._detect_encoding(text[:end])  # here, so that all the parts agree
+                ranges.append(ByteRange(start, end, line))
                 start, line = (
                     file.seek(start + end),
                     line + count(text, "\n") - text.count(b"\n", end),
                 )
+        parts = [copy(self) for _ in ranges]
+        for part, byte_range in zip(parts, ranges, strict=True):
+            part._range = byte_range
         return parts
 
     def estimate_lines(self) -> int:
         """From the lines in the first block, and the share of the file that it took."""
-        with self.path.open("rb") as file, self._unpacker(file) as stream:
+        with self._open() as (file, stream):
             block = stream.read(BLOCK_BYTES)
             lines = max(count(block, "\n"), count(block, "\r"))
             return lines * self.path.stat().st_size // max(file.tell(), 1)
 
     def __iter__(self) -> Iterator[tuple[int, bytes]]:
         self._line, rest = self._range.line if self._range else 1, b""
-        for piece, is_last in self._decoded():
-            rest += piece.removesuffix(b"\x1a") if is_last else piece  # DOS ends files so
+        for piece, is_last in self.decoded():
+            rest += piece.removesuffix(b"\x1a") if is_last else piece  # DOS's end-of-file mark
             if b"\r" in rest:
                 whole = len(rest) if is_last else len(rest.rstrip(b"\r"))  # \n may follow
                 rest = _unix_line_ends(rest[:whole]) + rest[whole:]
@@ -90,42 +108,54 @@ class Blocks:
                 yield self._line, block
                 self._line += count(block, "\n")
 
-    def _decoded(self) -> Iterator[tuple[bytes, bool]]:
+    def decoded(self) -> Iterator[tuple[bytes, bool]]:
+        """Pieces of UTF-8, which may end in the middle of a row, and whether each is the last."""
         decoder = None
         for piece, is_last in self._unpacked():
-            # ASCII reads the same in UTF-8 and Windows-1252, so the choice waits for other bytes.
-            if not decoder and (self.encoding or not piece.isascii() or b"\0" in piece):
-                self.encoding = self.encoding or self._detect(piece, is_last)
-                decoder = codecs.getincrementaldecoder(self.encoding)()
-            if decoder:
+            self._detect_encoding(piece)
+            if self.encoding:
+                decoder = decoder or codecs.getincrementaldecoder(self.encoding)()
                 try:
                     text = decoder.decode(piece, is_last)
                     piece = text.replace("\ufeff", "").replace("\0", "").encode()
                 except UnicodeError as error:
                     line = self._line + piece.count(b"\n", 0, getattr(error, "start", 0))
                     where = f"{self.name}, line {line}"
-                    raise MoonletError(notes.not_in_encoding(where, str(self.encoding))) from None
+                    raise MoonletError(notes.not_in_encoding(where, self.encoding)) from None
             yield piece, is_last
 
-    def _detect(self, piece: bytes, is_last: bool) -> str:
-        end = len(piece) if is_last else len(piece) // 2 * 2
-        while not is_last and end > 2 and not piece[end - 2 : end].isascii():
-            end -= 2  # not in the middle of a character
-        # The first that fits: the library's own ranking can prefer "SÃ£o" to "São".
-        fits = charset_normalizer.from_bytes(piece[:end], cp_isolation=_ENCODINGS, threshold=np.inf)
-        best = min(fits, key=lambda fit: _ENCODINGS.index(fit.encoding), default=None)
-        if best is None:
-            raise MoonletError(notes.unknown_format(self.name))
-        return codecs.lookup(best.encoding).name
+    def _detect_encoding(self, piece: bytes) -> None:
+        """ASCII with no NUL reads the same in any encoding, so the choice waits for other bytes."""
+        if self.encoding or (piece.isascii() and b"\0" not in piece):
+            return
+        import chardet  # takes 0.05 s, which ASCII files are spared
+
+        found = chardet.detect(
+            piece, max_bytes=len(piece), include_encodings=_ENCODINGS, compat_names=False
+        )
+        # A table often has too few words to go by, and then Western text is the likeliest.
+        is_sure = found["confidence"] > chardet.MINIMUM_THRESHOLD
+        self.encoding = codecs.lookup((is_sure and found["encoding"]) or "cp1252").name
+        if not self.encoding.startswith("utf") and not piece.isascii():
+            first = int(np.argmax(np.frombuffer(piece, np.uint8) > 127))
+            text = piece[max(first - 20, 0) : first + 100].decode(self.encoding, "replace")
+            word = _WORD_NOT_IN_ASCII.findall(text)[0]
+            self.notes.append(notes.guessed_encoding(self.name, self.encoding, word))
 
     def _unpacked(self) -> Iterator[tuple[bytes, bool]]:
         size, total = self.path.stat().st_size, 0
+        with self._open() as (_, stream):
+            while piece := stream.read(BLOCK_BYTES):
+                piece += stream.readline(BLOCK_BYTES // 64)  # finish the line
+                check_unpacked(total := total + len(piece), size, self.name)
+                yield piece, not stream.peek(1)
+
+    @contextmanager
+    def _open(self) -> Iterator[tuple[IO[bytes], Any]]:
+        """The file, and a stream of its uncompressed content."""
         try:
             with self.path.open("rb") as file, self._unpacker(file) as stream:
-                while piece := stream.read(BLOCK_BYTES):
-                    piece += stream.readline(BLOCK_BYTES // 64)  # finish the line
-                    check_unpacked(total := total + len(piece), size, self.name)
-                    yield piece, not stream.peek(1)
+                yield file, stream
         except _UNPACK_ERRORS as error:
             raise MoonletError(f"{self.name} is damaged or cut short: {error}.") from None
 

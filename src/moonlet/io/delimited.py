@@ -8,7 +8,6 @@ from collections.abc import Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from copy import copy
 from itertools import islice, starmap
-from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -29,6 +28,7 @@ from moonlet.io.layout import (
 )
 from moonlet.io.options import ReadOptions
 from moonlet.io.sources import Grid
+from moonlet.notes import Note
 
 HEAD_BYTES = 200_000
 _DASHED_ZERO = b" -   "  # as Excel's accounting formats write 0. Any other dash is a gap.
@@ -62,11 +62,9 @@ ONE_COLUMN = Dialect("one column", "\x1f")
 
 
 class TextFile(Grid):
-    def __init__(
-        self, path: Path, name: str, options: ReadOptions, expected: Collection[str]
-    ) -> None:
-        super().__init__(name)
-        self.blocks = Blocks(path, name, options.encoding)
+    def __init__(self, blocks: Blocks, options: ReadOptions, expected: Collection[str]) -> None:
+        super().__init__(name := blocks.name)
+        self.blocks = blocks
         start = options.header_row or 1
         _, block = next(self._blocks_from(start), (start, b""))
         head = _head_of(block)
@@ -86,6 +84,10 @@ class TextFile(Grid):
             self._split_by_row(start, self.dialect.squeeze(head))  # a quote may be the real cause
             raise
         self.set_layout(layout)
+
+    @property
+    def notes(self) -> list[Note]:
+        return self._notes + self.blocks.notes
 
     def describe(self) -> list[str]:
         return [self.dialect.name, self.blocks.encoding or "utf-8", self.describe_header()]
@@ -202,7 +204,7 @@ class TextFile(Grid):
         if controls > 2 + len(start) / 100 or re.match(
             rb'(?i)%PDF|<[!?h][dxt]|\[?\s*\{\s*"', start
         ):
-            raise MoonletError(f"{self.name} is not a table in CSV, Excel or Parquet format.")
+            raise MoonletError(f"{self.name} is not a table in CSV, JSON, Excel or Parquet format.")
 
 
 def _empty_lines(block: bytes) -> np.ndarray:

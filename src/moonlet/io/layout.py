@@ -19,6 +19,16 @@ COMMENT_SIGNS = "#", "% "  # of NumPy and of MATLAB
 Row = list[str]
 
 _VALUES = [re.compile(pattern) for pattern in (*NUMBER.values(), DATE, TIME)]
+# Below a header: a unit, or a type as Orange and Toad files give it.
+_UNIT_OR_TYPE = re.compile(
+    r"(?i)[\[(].*[\])]|\S*[%°µμ²³^$€£¥]\S*|\w{1,4}/\w{1,4}|[kcmn]?(m[23]?|g|l|s|w|wh|v|a|j|pa|hz)"
+    r"|[hdtk]|min|sec|deg ?[cf]?|bar|psi|ppm|rpm|mph|lbs?|ft|in|eur|usd|gbp|chf|pcs|count|percent"
+    r"|(year|month|week|day|hour|minute|second|unit|degree|meter|metre|gram|dollar|euro)s?"
+    r"|continuous|discrete|numeric|number|real|double|(float|int)[0-9]*|integer|string|date|time"
+)
+_NO_READING = re.compile(
+    r"(?i)[<>] ?[0-9].*|(un|not |no ).*|n\.?/?d\.?|tb[acd]|pending|refused|withheld|error"
+)
 
 
 @dataclass
@@ -31,6 +41,7 @@ class Layout:
     above: dict[int, Row]  # the rows above the data that are not blank, by line
     between: list[int]  # the lines of the rows between the header and the data
     name_lines: list[int]  # the header's, and that of a row that completes its names
+    value_columns: list[int]  # those that mostly hold numbers, dates or times
 
 
 @lru_cache(maxsize=20_000)
@@ -81,7 +92,7 @@ def find_layout(
         used = max(used, sorted(_length(row[:width]) for row in rows)[len(rows) // 2])
     above = {line: row for line, row in filled.items() if line < first}
     header, width = header and header[:used], max(width, used)
-    return Layout(header, at, first, width, used, above, between, name_lines)
+    return Layout(header, at, first, width, used, above, between, name_lines, body.value_columns)
 
 
 def _join(header: Row, other: Row, is_above: bool) -> Row | None:
@@ -136,24 +147,31 @@ class _Body:
         return sparse and not self._values(row) and not self._recurring(row)
 
     def is_units(self, row: Row, follows_units: bool) -> bool:
+        """Whether a row just below the header describes the columns, and so is not data."""
         if all(set(cell) <= set("-=:+") for cell in row) and "---" in "".join(row):
             return True  # a rule, as Markdown and databases draw
         if self._values(row) or self._recurring(row) or not self.value_columns:
             return False
-        cells = [(at, row[at]) for at in self.value_columns if at < len(row)]
-        cells = [(at, cell) for at, cell in cells if cell.lower() not in MISSING_VALUE]
-        if any(re.match("[<>] ?[0-9]", cell) or self._recurs(row, at) for at, cell in cells):
-            return False  # readings below a limit, or a code such as n.d.
-        # One word among numbers, beside ordinary text, is more likely a mistake in a data row.
-        blank = not any(row[at][:1].isalnum() for at in self.text_columns if at < len(row))
-        words = self._words(row)
-        return words > 1 or (words == 1 and blank and len(row) > 1) or follows_units
+        words = {at: row[at] for at in self.value_columns if at < len(row)}
+        words = {at: word for at, word in words.items() if word.lower() not in MISSING_VALUE}
+        if words and all(map(_UNIT_OR_TYPE.fullmatch, words.values())):
+            return not any(self._recurs(row, at) for at in words)
+        if any(_NO_READING.fullmatch(word) or self._recurs(row, at) for at, word in words.items()):
+            return False
+        # Other words are names if they differ, as in a second header. Answers tend to be alike.
+        has_text = any(row[at][:1].isalnum() for at in self.text_columns if at < len(row))
+        return follows_units or len(set(words.values())) >= (3 if has_text else 2)
 
     def is_header(self, row: Row) -> bool:
         lengths = len(row), len(row) - (row[0] in ("#", "%"))
         if row[0].startswith(COMMENT_SIGNS) and self.width not in lengths:
             return False
-        if 2 * sum(map(bool, row)) <= self.typical or 2 * self._recurring(row) > len(row):
+        # pandas leaves the index's name blank, and names columns 0, 1, 2 by default.
+        has_index = not row[0] and len(row) == self.width > 1 and all(r[0] for r in self.rows)
+        if has_index and row[1:] == [str(at) for at in range(self.width - 1)]:
+            return True
+        filled = sum(map(bool, row)) + (has_index and self.width == 2)
+        if 2 * filled <= self.typical or 2 * self._recurring(row) > len(row):
             return False
         values, words = self._values(row), self._words(row)
         if values:
@@ -201,6 +219,7 @@ def _find_header(filled: dict[int, Row], body: _Body, expected: Collection[str])
     for line, row in list(filled.items())[:30] if wanted else ():
         if 2 * len(wanted.intersection(map(fold, row))) > len(wanted):
             return line
+    # A later row replaces the best so far if it has more names: titles have fewer.
     best, best_names, fullest = 0, 0, 0
     for line, row in filled.items():
         cells = [cell for cell in row if cell]

@@ -1,9 +1,19 @@
-"""Rows among the data that are not data: blank rows, repeated headers and notes."""
+"""Rows among the data that are not data: blank rows, repeated headers, notes and footers."""
+
+import re
 
 import polars as pl
 
+from moonlet.data.spelling import MISSING_VALUE
 from moonlet.io.layout import CELLS, LINE, Layout, Row, is_value
 
+TOTAL = r"(?:sub|zwischen|gesamt)?(?:totaa?l[es]?|summ?[ae]?|ergebnis)|gesamt|итого|合計|合计"
+SUMMARY = re.compile(
+    rf"(?i)(?:grand )?(?:{TOTAL}|average|mean|median|min|max|mittelwert|moyenne)"
+    r"(?: g[eé]n[eé]ral| geral)?(?: \(.*\))?:?$"
+)
+PROSE = re.compile(r"[*(©†]|.*: |(?:\S+ ){5}")
+FOOTER_ROWS = 12
 _NEVER = pl.repeat(False, pl.len())
 
 
@@ -31,6 +41,36 @@ def label_extra_rows(frame: pl.DataFrame, layout: Layout) -> pl.Series:
     kinds = {"blank row": blank, "repeated header": repeated, "note": note}
     label = pl.coalesce(pl.when(rows).then(pl.lit(kind)) for kind, rows in kinds.items())
     return frame.select(label).to_series()
+
+
+def label_footer(cells: pl.DataFrame, labels: pl.Series, layout: Layout) -> pl.Series:
+    """Label the last rows from the first that cannot be data.
+
+    That is a footnote with no separators, or a footnote or "Total" in a column of numbers or dates.
+    """
+    suspects: dict[int, str] = {}
+    footer: dict[int, str] = {}
+    for at in labels.is_null().arg_true()[2:].tail(FOOTER_ROWS).reverse():
+        *row, _, length = cells.row(at)
+        filled = {column: str(cell).strip() for column, cell in enumerate(row) if cell is not None}
+        words = [c for c, t in filled.items() if not is_value(t) and t.lower() not in MISSING_VALUE]
+        if len(words) != 1:
+            break
+        if list(filled) == [0] and PROSE.match(filled[0]):
+            suspects[at] = "note"
+        elif SUMMARY.match(filled[words[0]]):
+            suspects[at] = "total"
+        else:
+            break
+        word, is_first = filled[words[0]], words[0] == min(filled)
+        if suspects[at] == "note":
+            is_certain = bool(length) or 0 in layout.value_columns
+        else:  # a max or a mean may be a setting among numbers
+            is_total = is_first and bool(re.search(f"(?i){TOTAL}", word))
+            is_certain = (is_total or bool(footer)) and words[0] in layout.value_columns
+        if is_certain and (cells[:, words[0]].cast(pl.String) == word).sum() <= 1:
+            footer = dict(suspects)
+    return labels.scatter(list(footer), list(footer.values())) if footer else labels
 
 
 def _repeats(cells: pl.DataFrame, header: Row) -> pl.Expr:

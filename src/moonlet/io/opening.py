@@ -1,5 +1,6 @@
 """From a path, a folder or a stream to the sources in it, told apart by their content."""
 
+import re
 import shutil
 import sys
 import tempfile
@@ -8,16 +9,21 @@ import zipfile
 from collections.abc import Collection
 from pathlib import Path
 from typing import IO
-from urllib.parse import unquote
 
 from moonlet.errors import MoonletError
 from moonlet.files import PathLike
+from moonlet.io import notes
+from moonlet.io.blocks import Blocks
 from moonlet.io.delimited import TextFile
-from moonlet.io.options import TABLE_SUFFIXES, ReadOptions
-from moonlet.io.sources import ParquetFile, Source
+from moonlet.io.folders import list_folder
+from moonlet.io.options import ReadOptions
+from moonlet.io.parquet import open_parquet
+from moonlet.io.records import JsonFile, is_json
+from moonlet.io.sources import Source
 from moonlet.modelfile import is_model
 
 Input = PathLike | IO[bytes]
+_URL = re.compile("[A-Za-z][A-Za-z0-9+.-]+:[/\\\\]")  # a Path keeps one slash, and C: is a drive
 
 
 def name_of(file: Input) -> str:
@@ -46,8 +52,11 @@ def open_sources(
         if options.sheet is not None:
             raise MoonletError(f"{name} is not a workbook, so it has no sheet to choose.")
         if start.startswith(b"PAR1") and not start[4:8].decode("latin-1").isprintable():
-            return ParquetFile(path, name, partitions)
-        return TextFile(path, name, options, expected)
+            return open_parquet(path, name, partitions)
+        blocks = Blocks(path, name, options.encoding)
+        if not options.separator and is_json(blocks.start()):
+            return JsonFile(blocks, options.decimal, decimal or "point")
+        return TextFile(blocks, options, expected)
 
     def open_copy(stream: IO[bytes]) -> Source:
         """A stream can be read only once, and deciding may take more than one pass."""
@@ -70,9 +79,17 @@ def open_sources(
             return [open_copy(sys.stdin.buffer)]
         path = Path(file).expanduser()
         if path.is_dir():
-            return [open_one(one, str(one), _partitions(one, path)) for one in _files_in(path)]
+            files, left_out = list_folder(path)
+            sources = [open_one(one, str(one), partitions) for one, partitions in files.items()]
+            if left_out:
+                sources[0].add_note(notes.left_out_files(name, len(left_out), left_out[:3]))
+            return sources
         if path.is_file():
             return [open_one(path, name, {})]
+        if _URL.match(str(file)):
+            raise MoonletError(
+                f"{name} is a URL, and only local files are read. Download it first."
+            )
         with path.open("rb") as stream:
             return [open_copy(stream)]
     except OSError as error:
@@ -85,22 +102,3 @@ def _is_workbook(path: Path) -> bool:
             return any(name.startswith(("xl/", "content.xml")) for name in archive.namelist())
     except (zipfile.BadZipFile, ValueError, NotImplementedError):
         return False  # reading it as text reports the damage
-
-
-def _files_in(folder: Path) -> list[Path]:
-    """Table files at any depth, without hidden files and the likes of Spark's _temporary."""
-    files = [
-        path
-        for path in sorted(folder.rglob("*"))
-        if path.is_file()
-        and TABLE_SUFFIXES.intersection(suffix.lower() for suffix in path.suffixes)
-        and not any(part.startswith((".", "_", "~$")) for part in path.relative_to(folder).parts)
-    ]
-    if not files:
-        raise MoonletError(f"The folder {folder} holds no CSV, TSV, Parquet or Excel file.")
-    return files
-
-
-def _partitions(path: Path, folder: Path) -> dict[str, str]:
-    pairs = [unquote(part).split("=", 1) for part in path.parent.relative_to(folder).parts]
-    return {p[0]: p[1].replace("__HIVE_DEFAULT_PARTITION__", "") for p in pairs if len(p) == 2}

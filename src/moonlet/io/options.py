@@ -3,6 +3,7 @@
 import codecs
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal, get_args
 
 from moonlet.errors import MoonletError
@@ -11,7 +12,16 @@ from moonlet.io import notes
 DecimalMark = Literal["point", "comma"]
 DateOrder = Literal["day", "month", "year"]
 BadRows = Literal["stop", "skip", "keep"]
-TABLE_SUFFIXES = {".csv", ".tsv", ".parquet", ".pq", ".xlsx", ".xls", ".ods"}  # read in a folder
+TABLE_SUFFIXES = {  # the files that are read in a folder
+    *(".csv", ".tsv", ".jsonl", ".ndjson", ".parquet", ".pq"),
+    *(".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"),
+}
+
+
+def table_suffix(path: Path) -> str:
+    """The suffix that tells a file's format: .csv for a.csv.gz, but .bak for a.csv.bak."""
+    is_compressed = path.suffix.lower() in (".gz", ".bz2", ".xz", ".zip")
+    return (Path(path.stem) if is_compressed else path).suffix.lower()
 
 
 @dataclass

@@ -24,6 +24,7 @@ from moonlet.io.opening import Input, name_of, open_sources
 from moonlet.io.options import ReadOptions
 from moonlet.io.rows import POSITION, FileBatch, Pass
 from moonlet.io.sources import Source
+from moonlet.io.totals import KnownLevels
 from moonlet.notes import MoonletWarning, Note, listing, warn
 
 _INDEX_NAME = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_0__|__null_dask_index__")
@@ -34,7 +35,7 @@ class ReadingWarning(MoonletWarning):
 
 
 def read_table(file: Input, **options: Any) -> pl.DataFrame:
-    """Read a CSV, Excel or Parquet file, or a folder of them, as the command line does.
+    """Read a CSV, JSON, Excel or Parquet file, or a folder of them, as the command line does.
 
     The separator, header, encoding, conventions and column types are worked out from the file.
     An ambiguous or broken file raises `MoonletError`, and a row is never dropped, nor a
@@ -97,6 +98,7 @@ class TableFile:
     use, ignore : columns to read even if they are a saved index; others to read as empty
     name : what messages call the file
     keeps_blank_rows : whether a row of empty cells, above other rows, is a row of missing values
+    levels : a model's categories. A row with one of them is never taken for a total or a note.
 
     Attributes
     ----------
@@ -123,13 +125,16 @@ class TableFile:
         ignore: Sequence[str] = (),
         name: str | None = None,
         keeps_blank_rows: bool = False,
+        levels: KnownLevels | None = None,
     ) -> None:
         self.name, self.options = name or name_of(file), options or ReadOptions()
-        self._new_pass = partial(Pass, self.options.bad_rows, types is not None, keeps_blank_rows)
+        self._new_pass = partial(
+            Pass, self.options.bad_rows, types is not None, keeps_blank_rows, levels or {}
+        )
         trained = None if types is None else conventions or Conventions()
         expected, decimal = list(types or ()), (trained or {}).get("decimal")
         self._sources = open_sources(file, self.name, self.options, expected, decimal)
-        self._notes = [note for source in self._sources for note in source.notes][:10]
+        self._notes: list[Note] = []
         self._plain: set[str] = set()  # columns that Polars can parse as floats straight away
         self._name_columns(types, trained)
         self._keep, self._use = find_columns(keep, self.names), find_columns(use, self.names)
@@ -151,7 +156,8 @@ class TableFile:
     @property
     def notes(self) -> list[Note]:
         """What was assumed or skipped, for people. Complete once the rows have been read."""
-        return self._notes + self._pass.notes()
+        of_format = [note for source in self._sources for note in source.notes]
+        return of_format[:10] + self._notes + self._pass.notes()
 
     def at(self, line: int) -> str:
         """One of `FileBatch.lines`, for a message."""
@@ -308,6 +314,7 @@ class TableFile:
         for name, kind in self.types.items():
             if kind == "number":
                 text = first.get_column(self._columns[name]).head(2000)
+                text = text.cast(pl.String) if text.dtype == pl.Categorical else text
                 if self.conventions.get("decimal") == "comma" and text.dtype == pl.String:
                     text = text.str.replace(",", ".", literal=True)
                 numbers = text.cast(pl.Float64, strict=False)

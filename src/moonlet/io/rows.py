@@ -19,9 +19,10 @@ from moonlet.data.table import Conventions, Table, Types
 from moonlet.errors import MoonletError
 from moonlet.io import reading_notes as notes
 from moonlet.io.layout import CELLS, LINE, is_value
+from moonlet.io.notes import kept_unproven_total
 from moonlet.io.options import BadRows
 from moonlet.io.sources import EXTRA, Source
-from moonlet.io.totals import Totals
+from moonlet.io.totals import KnownLevels, Totals
 from moonlet.notes import Note
 
 POSITION = "\0position"  # a column for `FileBatch.positions`
@@ -50,9 +51,11 @@ class FileBatch:
 class Pass:
     """One pass over a table's batches, and what there is to say about it afterwards."""
 
-    def __init__(self, bad_rows: BadRows, has_model: bool, keeps_blank_rows: bool) -> None:
+    def __init__(
+        self, bad_rows: BadRows, has_model: bool, keeps_blank_rows: bool, known: KnownLevels
+    ) -> None:
         self.bad_rows, self.has_model, self.keeps_blank_rows = bad_rows, has_model, keeps_blank_rows
-        self.position, self.totals = 0, Totals()
+        self.position, self.totals = 0, Totals(known)
         self.counts: Counter[Event] = Counter()
         self.places: dict[Event, tuple[Source, list[int]]] = {}  # the first few
         self.levels: dict[str, set[str]] = defaultdict(set)
@@ -75,6 +78,9 @@ class Pass:
             last = cells[POSITION].filter(cells[EXTRA].is_null()).last()
             trailing = is_blank if last is None else is_blank & (cells[POSITION] > last)
             is_data = cells[EXTRA].is_null()
+            if known := self.totals.known.get(source.names[0]):
+                is_level = cells[:, 0].cast(pl.String).is_in(list(known)).fill_null(False)
+                is_data |= is_level & (cells[EXTRA] != "repeated header")
             if self.keeps_blank_rows:  # of empty cells: an empty line has the wrong length
                 is_data |= is_blank & ~trailing & cells[CELLS].is_null()
             told = cells.select(EXTRA, LINE).filter(~is_data & ~trailing)
@@ -111,6 +117,8 @@ class Pass:
         for name, kind in types.items():
             theirs = columns.get(name, EXTRA)  # a column that was empty in training may be absent
             column = by_name[theirs] if theirs == name else by_name[theirs].alias(name)
+            if kind == "date":
+                column = source.as_dates(column)
             if kind == "number" and theirs in floats and not conventions.get("missing"):
                 values = column
             elif kind == "category":
@@ -136,6 +144,8 @@ class Pass:
         skipped: dict[Event, list[int]] = {
             (notes.skipped_rows, "total"): self.totals.find(frame, types, levels)
         }
+        if unproven := self.totals.unproven:
+            self._count((kept_unproven_total,), source, cells[LINE].gather(unproven))
         if self.bad_rows == "skip":
             skipped[(notes.skipped_unreadable_rows,)] = sorted(set().union(*faults.values()))
         else:

@@ -2,7 +2,7 @@
 
 import zipfile
 from collections.abc import Collection, Iterator
-from datetime import timedelta
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +11,16 @@ from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, Shee
 
 from moonlet.data.limits import MAX_WORKBOOK_BYTES, check_unpacked
 from moonlet.data.names import fold
-from moonlet.data.schema.numbers import MARK, NUMBER, plain, shown_decimal
-from moonlet.data.spelling import as_text
 from moonlet.errors import MoonletError
 from moonlet.io import notes
+from moonlet.io.cell_formats import NO_RESULT, Workbook, open_workbook, unmark
+from moonlet.io.cell_text import cell_text, choose_decimal
 from moonlet.io.layout import CELLS, HEAD_ROWS, LINE, find_layout
 from moonlet.io.options import ReadOptions
 from moonlet.io.sources import Grid
 from moonlet.notes import listing, quoted
+
+_DAYS_FROM_1900_TO_1904 = 1462
 
 
 class Sheet(Grid):
@@ -35,9 +37,12 @@ class Sheet(Grid):
         super().__init__(name)
         try:
             _check_size(path, name)
-            with path.open("rb") as file:  # by content, whatever the extension says
-                sheet = self._choose(CalamineWorkbook.from_filelike(file), options.sheet)
-                rows = _filled_rows(sheet)
+            book = open_workbook(path)
+            book.content.seek(0)
+            calamine = CalamineWorkbook.from_filelike(book.content)
+            sheet = self._choose(calamine, options.sheet, book.merged_cells is None)
+            self.sheet, first = sheet.name, sheet.start[0] + 1 if sheet.start else 1
+            rows = self._rows(sheet, book)
         except (MoonletError, KeyboardInterrupt):
             raise
         except BaseException as error:  # a panic in calamine is not an Exception
@@ -45,11 +50,15 @@ class Sheet(Grid):
             if "limit exceeded" in str(error):
                 fault = "spans too many cells. Delete stray cells far from the table"
             raise MoonletError(f"{name} {fault}: {error}") from None
-        self.sheet = sheet.name
-        # Numbers stored as numbers are written out in the convention of those typed as text.
-        self.decimal = options.decimal or self._typed_decimal(rows, trained_decimal or "point")
-        first = sheet.start[0] + 1 if sheet.start else 1
-        cells = [[self._text(cell) for cell in row] for row in rows]
+        self._starts_in_1904 = book.starts_in_1904
+        if book.has_unread_formats:
+            self.add_note(notes.formats_not_read(name))
+        decimal: str | None = options.decimal
+        if not decimal:
+            decimal, assumed = choose_decimal(chain.from_iterable(rows), trained_decimal or "point")
+            self._notes += assumed
+        self.decimal = decimal
+        cells = [[cell_text(cell, decimal) for cell in row] for row in rows]
         start = max(options.header_row or 0, first)
         head = dict(enumerate(cells[start - first :][:HEAD_ROWS], start))
         layout = find_layout(head, options.header_row, expected, f"{name} ({quoted(self.sheet)})")
@@ -58,7 +67,7 @@ class Sheet(Grid):
         layout.width = layout.used
         data = cells[layout.first_line - first :]
         if any(any(row[layout.used :]) for row in data):
-            self.notes.append(notes.ignored_cells_to_the_right())
+            self.add_note(notes.ignored_cells_to_the_right())
         frame = pl.DataFrame(
             [pl.Series(str(at), [row[at] for row in data], pl.String) for at in range(layout.used)]
         )
@@ -74,9 +83,20 @@ class Sheet(Grid):
     def batches(self, plain: Collection[str]) -> Iterator[pl.DataFrame]:
         yield self.finish(self.frame)
 
-    def _choose(self, book: CalamineWorkbook, wanted: str | int | None) -> CalamineSheet:
+    def as_dates(self, cells: pl.Series) -> pl.Series:
+        if not self._starts_in_1904:
+            return cells
+        text = pl.first().cast(pl.String)
+        is_serial = text.str.contains("^[0-9]{5}([.,][0-9]+)?$")
+        days = text.str.replace(",", ".").cast(pl.Float64, strict=False) + _DAYS_FROM_1900_TO_1904
+        shifted = pl.when(is_serial).then(days.cast(pl.String)).otherwise(text)
+        return cells.to_frame().select(shifted).to_series()
+
+    def _choose(
+        self, book: CalamineWorkbook, wanted: str | int | None, load_merged_cells: bool
+    ) -> CalamineSheet:
         def load(title: str) -> CalamineSheet:
-            return book.get_sheet_by_name(title, load_merged_cells=True)
+            return book.get_sheet_by_name(title, load_merged_cells=load_merged_cells)
 
         titles = book.sheet_names
         if wanted is not None:
@@ -96,35 +116,28 @@ class Sheet(Grid):
         sizes = [sheet.height * (sheet.width - 0.9) for sheet in sheets]
         chosen = next(s for s, size in zip(sheets, sizes, strict=True) if size >= max(sizes) / 5)
         if others := [sheet.name for sheet in sheets if sheet is not chosen]:
-            self.notes.append(notes.chose_sheet(chosen.name, others))
+            self.add_note(notes.chose_sheet(chosen.name, others))
         return chosen
 
-    def _typed_decimal(self, rows: list[list[Any]], usual: str) -> str:
-        texts = sorted({cell for row in rows for cell in row if type(cell) is str})
-        cells = pl.DataFrame({"text": texts}, {"text": pl.String}).select(plain(pl.first()))
-        shown = cells.select(shown_decimal(pl.first()).drop_nulls().mode().max()).item()
-        doubtful = cells.filter(
-            pl.first().str.contains(NUMBER[usual]), pl.first().str.contains(MARK)
-        )
-        if not shown and len(doubtful):
-            self.notes.append(notes.assumed_decimal_in_sheet(doubtful.item(0, 0), usual))
-        return shown or usual
-
-    def _text(self, cell: Any) -> str:
-        cell = cell.total_seconds() if isinstance(cell, timedelta) else cell
-        text = as_text(cell) or ""
-        return text.replace(".", ",") if self.decimal == "comma" and type(cell) is float else text
-
-
-def _filled_rows(sheet: CalamineSheet) -> list[list[Any]]:
-    """The sheet's rows, with a cell that is merged downwards repeated in each of them."""
-    rows = sheet.to_python()
-    top, left = sheet.start or (0, 0)
-    for (first, column), (last, last_column) in sheet.merged_cell_ranges or ():
-        if column == last_column and first >= top and 0 <= column - left < sheet.width:
-            for row in rows[first - top + 1 : last - top + 1]:
-                row[column - left] = rows[first - top][column - left]
-    return rows
+    def _rows(self, sheet: CalamineSheet, book: Workbook) -> list[list[Any]]:
+        """The sheet's cells, with one that is merged downwards repeated in each of its rows."""
+        rows: list[list[Any]] = sheet.to_python()
+        top, left = sheet.start or (0, 0)
+        for (at, column), marked in book.percent_cells.get(sheet.name, {}).items():
+            rows[at - top][column - left] = marked
+        if book.has_markers:
+            if lines := [at for at, row in enumerate(rows, top + 1) if NO_RESULT in row]:
+                count = sum(row.count(NO_RESULT) for row in rows)
+                where = self.at_first(lines, len(lines))
+                self.add_note(notes.formulas_without_results(count, where))
+            rows = [list(map(unmark, row)) for row in rows]
+        merged = book.merged_cells
+        spans = sheet.merged_cell_ranges if merged is None else merged.get(sheet.name, [])
+        for (first, column), (last, last_column) in spans:
+            if column == last_column and first >= top and 0 <= column - left < sheet.width:
+                for row in rows[first - top + 1 : last - top + 1]:
+                    row[column - left] = rows[first - top][column - left]
+        return rows
 
 
 def _check_size(path: Path, name: str) -> None:

@@ -2,10 +2,8 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from copy import copy
 from itertools import accumulate, islice, repeat
 from operator import or_
-from pathlib import Path
 from typing import Self
 
 import polars as pl
@@ -15,12 +13,19 @@ from moonlet.data.names import literal, positional_names
 from moonlet.errors import MoonletError
 from moonlet.io import notes
 from moonlet.io.layout import CELLS, LINE, Layout, is_value
-from moonlet.io.non_data_rows import label_extra_rows
-from moonlet.io.totals import label_footer
+from moonlet.io.non_data_rows import label_extra_rows, label_footer
 from moonlet.notes import Note
 
 EXTRA = "\0extra"  # a column that says what a row is, if it is not data
-_DAYS_OF_YEARS_1_TO_9999 = -719_162, 2_932_896
+
+
+def with_row_numbers(frame: pl.DataFrame, first: int) -> pl.DataFrame:
+    """Add `LINE`, `CELLS` and `EXTRA` to rows that are all whole, and all data."""
+    return frame.with_columns(
+        pl.int_range(first, first + len(frame)).alias(LINE),
+        pl.lit(None, pl.Int64).alias(CELLS),
+        pl.lit(None, pl.String).alias(EXTRA),
+    )
 
 
 class Source:
@@ -35,7 +40,15 @@ class Source:
         self.name = name
         self.names: list[str] = []
         self.unnamed: list[str] = []  # those of `names` that are only positions
-        self.notes: list[Note] = []
+        self._notes: list[Note] = []
+
+    @property
+    def notes(self) -> list[Note]:
+        """Complete once the rows have been read."""
+        return self._notes
+
+    def add_note(self, note: Note) -> None:
+        self._notes.append(note)
 
     def describe(self) -> list[str]:
         """The format, in a few phrases."""
@@ -52,6 +65,10 @@ class Source:
     def parts(self, size: int) -> list[Self]:
         """Sources for runs of the rows, each of about `size` bytes, if the format allows that."""
         return [self]
+
+    def as_dates(self, cells: pl.Series) -> pl.Series:
+        """A column that is to be read as dates, with any serial numbers counted from 1900."""
+        return cells
 
     def at(self, *lines: int | str) -> str:
         """A place for a message: "sales.csv, line 3" or "sales.csv, lines 3, 7"."""
@@ -71,12 +88,12 @@ class Grid(Source):
         self.unnamed = [name for name, cell in zip(self.names, header, strict=True) if not cell]
         self.names = [cell or name for name, cell in zip(self.names, header, strict=True)]
         if repeated := [name for name, count in Counter(self.names).items() if count > 1]:
-            self.notes.append(notes.numbered_columns(repeated))
+            self.add_note(notes.numbered_columns(repeated))
             self.names = _numbered(self.names)
         self.skipped_below_header = len(layout.between)
         if skipped := sorted({*layout.above, *layout.between} - {*layout.name_lines}):
             where = self.at_first(skipped, len(skipped))
-            self.notes.append(notes.skipped_above_data(where))
+            self.add_note(notes.skipped_above_data(where))
 
     def describe_header(self) -> str:
         line = self.layout.header_line
@@ -101,7 +118,7 @@ class Grid(Source):
                 frame = frame.with_columns(length.alias(CELLS))
             labels = label_extra_rows(frame, self.layout)
             frame = frame.drop(spare) if spare else frame
-        frame = frame.hstack([label_footer(frame, labels).alias(EXTRA)])
+        frame = frame.hstack([label_footer(frame, labels, self.layout).alias(EXTRA)])
         frame.columns = [*self.names, LINE, CELLS, EXTRA]
         return frame
 
@@ -131,68 +148,3 @@ def _numbered(names: list[str]) -> list[str]:
             unique = f"{name} ({counts[name] + 1})"
         taken[unique] = None
     return list(taken)
-
-
-class ParquetFile(Source):
-    """Parquet, with the columns that a folder such as year=2024 stands for."""
-
-    place = "row"
-    BATCH_CELLS = 2_000_000
-
-    def __init__(self, path: Path, name: str, partitions: dict[str, str]) -> None:
-        super().__init__(name)
-        self.scan = pl.scan_parquet(path.absolute(), glob=False, hive_partitioning=False)
-        try:
-            self.names = self._own = list(map(literal, self.scan.collect_schema()))
-            self.rows = range(self.scan.select(pl.len()).collect().item())
-        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-            raise self._damaged(error) from None
-        check_width(len(self.names), name)
-        self.partitions = {key: text for key, text in partitions.items() if key not in self.names}
-        self.names = [*self.names, *self.partitions]
-
-    def describe(self) -> list[str]:
-        return ["Parquet"]
-
-    def estimate_rows(self) -> int:
-        return len(self.rows)
-
-    def parts(self, size: int) -> list[Self]:
-        parts, step = [], max(1, size // (8 * len(self.names)))
-        for start in range(0, len(self.rows), step):
-            parts.append(copy(self))
-            parts[-1].rows = self.rows[start : start + step]
-        return parts
-
-    def batches(self, plain: Collection[str]) -> Iterator[pl.DataFrame]:
-        step = max(1000, self.BATCH_CELLS // max(len(self.names), 1))
-        for start in self.rows[::step]:
-            try:
-                frame = self.scan.slice(start, min(step, self.rows.stop - start)).collect()
-            except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-                raise self._damaged(error) from None
-            frame.columns = self._own
-            frame = _spell_impossible_dates(frame)
-            yield frame.with_columns(
-                *(pl.lit(text).alias(key) for key, text in self.partitions.items()),
-                pl.int_range(start + 1, start + 1 + len(frame)).alias(LINE),
-                pl.lit(None, pl.Int64).alias(CELLS),
-                pl.lit(None, pl.String).alias(EXTRA),
-            )
-
-    def _damaged(self, error: BaseException) -> MoonletError:
-        reason = str(error).partition("\n")[0]
-        return MoonletError(f"{self.name} is damaged Parquet, or cut short: {reason}")
-
-
-def _spell_impossible_dates(frame: pl.DataFrame) -> pl.DataFrame:
-    """Databases store "infinity" as a date on which Polars panics. As text, it is a stray word."""
-    for name, dtype in frame.schema.items():
-        if dtype in (pl.Date, pl.Datetime):
-            possible = frame[name].cast(pl.Date).to_physical().is_between(*_DAYS_OF_YEARS_1_TO_9999)
-            if not possible.all():
-                text = pl.when(possible).then(name).cast(pl.String)
-                frame = frame.with_columns(
-                    pl.when(~possible).then(pl.lit("out of range")).otherwise(text).alias(name)
-                )
-    return frame
