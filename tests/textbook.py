@@ -31,6 +31,8 @@ LOSSES = {
     "binary_cross_entropy": lambda p, y: -y * np.log(p) - (1 - y) * np.log1p(-p),
     "softmax_cross_entropy": lambda p, y: -y * np.log(p),
     "poisson": lambda p, y: special.kl_div(y, p),
+    "gamma": lambda p, y: np.log(p / y) + y / p - 1,
+    "tweedie": lambda p, y: 2 * (np.sqrt(y) - np.sqrt(p)) ** 2 / np.sqrt(p),  # Of power 1.5.
 }
 
 

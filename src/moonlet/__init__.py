@@ -14,6 +14,8 @@ _HOMES = {
     "Dropout": "layers",
     "Huber": "losses",
     "Quantile": "losses",
+    "Tweedie": "losses",
+    "Expression": "expressions",
     "SGD": "optimizers",
     "Adam": "optimizers",
     "CosineDecay": "optimizers",

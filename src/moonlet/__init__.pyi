@@ -10,12 +10,14 @@ from moonlet.estimators.tabular import TabularClassifier as TabularClassifier
 from moonlet.estimators.tabular import TabularRegressor as TabularRegressor
 from moonlet.export.c_header import to_c as to_c
 from moonlet.export.onnx_file import to_onnx as to_onnx
+from moonlet.expressions import Expression as Expression
 from moonlet.io.reading import read_table as read_table
 from moonlet.layers import Dense as Dense
 from moonlet.layers import Dropout as Dropout
 from moonlet.loading import load as load
 from moonlet.losses import Huber as Huber
 from moonlet.losses import Quantile as Quantile
+from moonlet.losses import Tweedie as Tweedie
 from moonlet.network import EarlyStopping as EarlyStopping
 from moonlet.network import Every as Every
 from moonlet.network import History as History

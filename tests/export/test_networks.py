@@ -22,6 +22,7 @@ from moonlet import (
     to_onnx,
 )
 from moonlet.export import c_loops, formulas, onnx_nodes
+from moonlet.expressions.operations import OPERATIONS
 from moonlet.layers import Blend, CategoryLookup, FeatureScale, Layer, NumberEmbedding
 from moonlet.layers.activations import ACTIVATIONS
 from moonlet.layers.number_embedding import BASES
@@ -43,7 +44,7 @@ def scrambled(inputs, layers, dtype="float32"):
 def test_every_layer_activation_and_basis_has_a_formula():
     own = {kind for kind in Layer.kinds.values() if kind.__module__.startswith("moonlet.")}
     assert set(formulas.LAYERS) == own
-    assert set(formulas.ACTIVATIONS) == {*ACTIVATIONS, "softmax"}
+    assert set(OPERATIONS) <= {*formulas.OPERATIONS, *onnx_nodes.OPERATORS}
     assert set(formulas.BASES) == set(BASES)
     assert set(c_loops.EXPRESSIONS) == {*onnx_nodes.OPERATORS, "cast"}
 

@@ -5,9 +5,10 @@ from copy import deepcopy
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.metrics import mean_tweedie_deviance
 from textbook import ACTIVATIONS, LOSSES, Textbook, finite_differences, flatten, parameters_of
 
-from moonlet import SGD, Dense, Dropout, Huber, Network, Quantile
+from moonlet import SGD, Dense, Dropout, Huber, Network, Quantile, Tweedie
 from moonlet.layers.activations import ACTIVATIONS as ENGINE_ACTIVATIONS
 from moonlet.losses import Loss
 
@@ -41,6 +42,14 @@ def test_activation(name):
     assert_allclose(flatten(Textbook(net).gradients(X, Y)), expected, atol=1e-8)
 
 
+def tweedie_by_sklearn(p, y):
+    """The weighted mean over all rows, as each row's share."""
+    half = (
+        mean_tweedie_deviance(y.ravel(), p.ravel(), sample_weight=WEIGHTS.repeat(3), power=1.2) / 2
+    )
+    return np.full(p.shape, half)
+
+
 def pinball(p, y):
     return np.maximum(0.9 * (y - p), 0.1 * (p - y))
 
@@ -58,6 +67,9 @@ def pinball(p, y):
         ("binary_cross_entropy", "sigmoid", RANDOM.uniform(size=(19, 3)), None),
         ("softmax_cross_entropy", "softmax", RANDOM.dirichlet([1, 1, 1], 19), None),
         ("poisson", "exp", RANDOM.poisson(1, (19, 3)), None),
+        ("gamma", "exp", np.exp(Y), None),
+        ("tweedie", "exp", np.maximum(Y, 0), None),
+        (Tweedie(1.2), "exp", np.maximum(Y, 0), tweedie_by_sklearn),
     ],
 )
 def test_loss_with_row_weights_and_penalty(loss, activation, y, formula):

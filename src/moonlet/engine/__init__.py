@@ -5,7 +5,19 @@ This module lists the vocabulary in which kernels are written.
 
 from moonlet.engine.buffers import allocate, lanes_of, round_up
 from moonlet.engine.compiling import PickedRows, Port, Step, inline, kernel
-from moonlet.engine.functions import exp, expm1, log, sigmoid, tanh
+from moonlet.engine.functions import (
+    cos,
+    cos_and_sin,
+    exp,
+    expm1,
+    log,
+    log1p,
+    log_of_any,
+    sigmoid,
+    sin,
+    tanh,
+)
+from moonlet.engine.llvm.composing import compose
 from moonlet.engine.llvm.lanes import (
     Lanes,
     by_precision,
@@ -33,6 +45,9 @@ __all__ = [
     "allocate",
     "blocks",
     "by_precision",
+    "compose",
+    "cos",
+    "cos_and_sin",
     "dots",
     "exp",
     "expm1",
@@ -43,6 +58,8 @@ __all__ = [
     "kernel",
     "lanes_of",
     "log",
+    "log1p",
+    "log_of_any",
     "maximum",
     "minimum",
     "multiply",
@@ -53,6 +70,7 @@ __all__ = [
     "set_item",
     "share",
     "sigmoid",
+    "sin",
     "sqrt",
     "tanh",
     "total",

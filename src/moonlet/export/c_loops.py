@@ -25,6 +25,8 @@ EXPRESSIONS = {
     "exp": "exp{f}({0})",
     "sigmoid": "(1 / (1 + exp{f}(-{0})))",
     "tanh": "tanh{f}({0})",
+    "log": "log{f}({0})",
+    "sin": "sin{f}({0})",
     "cos": "cos{f}({0})",
     "sqrt": "sqrt{f}({0})",
     "rint": "rint{f}({0})",

@@ -19,7 +19,7 @@ from moonlet.estimators.mlp.classifier import MLPClassifier
 from moonlet.estimators.mlp.regressor import MLPRegressor
 from moonlet.estimators.tabular import TabularClassifier, TabularRegressor
 from moonlet.estimators.wrappers import winner
-from moonlet.export.formulas import ACTIVATIONS, forward
+from moonlet.export.formulas import activate, forward
 from moonlet.export.graph import DOUBLE, INT, Input, Vector, argmax, clip, join, step
 from moonlet.export.program import Column, Program
 
@@ -89,9 +89,9 @@ def _undone(transformer: Any, y: Vector) -> Vector:
         if transformer.inverse_func is None:
             return y
         if transformer.inverse_func is np.exp:
-            return ACTIVATIONS["exp"](y)
+            return activate("exp", y)
         if transformer.inverse_func is np.expm1:
-            return ACTIVATIONS["exp"](y) - 1
+            return activate("exp", y) - 1
     center, scale, shift = _scaling(transformer)
     return (y - shift) * scale + center
 

@@ -14,6 +14,7 @@ from moonlet.export.graph import (
     Vector,
     block_product,
     clip,
+    constant,
     each,
     join,
     product,
@@ -22,6 +23,7 @@ from moonlet.export.graph import (
     softmax,
     step,
 )
+from moonlet.expressions import Expression
 from moonlet.features.numeric import BOUND, MISSING, VALUE, WAVE, Numbers
 from moonlet.layers import (
     Blend,
@@ -32,27 +34,34 @@ from moonlet.layers import (
     Layer,
     NumberEmbedding,
 )
-from moonlet.layers.activations import GELU_CUBIC, GELU_LINEAR, LEAK, SELU_ALPHA, SELU_SCALE
+from moonlet.layers.activations import expression_of
 from moonlet.network import Network
 
 
-def _selu(z: Vector) -> Vector:
-    below = each("exp", each("minimum", z, 0)) - 1
-    return SELU_SCALE * each("maximum", z, 0) + SELU_SCALE * SELU_ALPHA * below
+def _exp(x: Vector) -> Vector:
+    return each("exp", each("minimum", x, 709 if x.dtype == DOUBLE else 88))  # As the kernel does.
 
 
-ACTIVATIONS: dict[str, Callable[[Vector], Vector]] = {
-    "identity": lambda z: z,
-    "sigmoid": lambda z: each("sigmoid", z),
-    "tanh": lambda z: each("tanh", z),
-    "relu": lambda z: each("maximum", z, 0),
-    "leaky_relu": lambda z: each("maximum", z, LEAK * z),
-    "selu": _selu,
-    "silu": lambda z: z * each("sigmoid", z),
-    "gelu": lambda z: z * each("sigmoid", z * (GELU_LINEAR + GELU_CUBIC * (z * z))),
-    "exp": lambda z: each("exp", each("minimum", z, 709 if z.dtype == DOUBLE else 88)),
-    "softmax": softmax,
+# The operations of expressions that `each` does not have under the same name.
+OPERATIONS: dict[str, Callable[..., Vector]] = {
+    "abs": lambda x: each("maximum", x, -1 * x),
+    "exp": _exp,
+    "expm1": lambda x: _exp(x) - 1,
+    "log1p": lambda x: each("log", 1 + x),
+    "if_less": lambda a, b, yes, no: each("where", b > a, yes, no),
+    "if_at_most": lambda a, b, yes, no: each("where", a > b, no, yes),
+    "if_equal": lambda a, b, yes, no: each("where", each("equal", a, b), yes, no),
 }
+
+
+def activate(activation: str | Expression, z: Vector) -> Vector:
+    def apply(name: str, *operands: Vector | float) -> Vector:
+        vectors = [x if isinstance(x, Vector) else constant(x, z) for x in operands]
+        return OPERATIONS[name](*vectors) if name in OPERATIONS else each(name, *vectors)
+
+    return softmax(z) if activation == "softmax" else expression_of(activation).evaluate(apply, [z])
+
+
 BASES: dict[str, Callable[[Vector], Vector]] = {
     "wave": lambda turns: each("cos", math.tau * turns),
     "ramp": lambda t: clip(t, -1, 1),
@@ -61,11 +70,11 @@ BASES: dict[str, Callable[[Vector], Vector]] = {
 
 def _dense(layer: Dense, x: Vector) -> Vector:
     z = step(f"Dense, {layer.inputs} to {layer.units}", product(x, layer.weights, layer.bias))
-    return step(layer.activation, ACTIVATIONS[layer.activation](z))
+    return step(str(layer.activation), activate(layer.activation, z))
 
 
 def _blend(layer: Blend, z: Vector) -> Vector:
-    h = z + layer.values("share") * (ACTIVATIONS[layer.activation](z) - z)
+    h = z + layer.values("share") * (activate(layer.activation, z) - z)
     return step(f"Blend of identity and {layer.activation}", h)
 
 

@@ -125,9 +125,9 @@ class Codes(Vector):
 
 def each(function: str, *operands: Any) -> Vector:
     """Apply add, subtract, multiply, divide, maximum, minimum, greater, equal, isnan, where, exp,
-    sigmoid, tanh, cos, sqrt or rint. Only `where` takes a BOOL, as its first operand."""
+    log, sigmoid, tanh, sin, cos, sqrt or rint. Only `where` takes a BOOL, as its first operand."""
     like = next(x for x in reversed(operands) if isinstance(x, Vector))
-    vectors = [x if isinstance(x, Vector) else _constant(x, like) for x in operands]
+    vectors = [x if isinstance(x, Vector) else constant(x, like) for x in operands]
     return Each(like.width, BOOL if function in _TESTS else like.dtype, vectors, function)
 
 
@@ -223,7 +223,7 @@ def _pick(parts: Sequence[Vector], places: np.ndarray) -> Vector:
     return Pick(len(places), parts[0].dtype, used, places)
 
 
-def _constant(values: Any, like: Vector) -> Constant:
+def constant(values: Any, like: Vector) -> Constant:
     values = _stored(values, like.dtype).ravel()
     is_uniform = (values == values[0]).all()
     return Constant(like.width, like.dtype, [], values[:1].reshape(()) if is_uniform else values)

@@ -26,6 +26,8 @@ OPERATORS = {
     "exp": "Exp",
     "sigmoid": "Sigmoid",
     "tanh": "Tanh",
+    "log": "Log",
+    "sin": "Sin",
     "cos": "Cos",
     "sqrt": "Sqrt",
     "rint": "Round",

@@ -1,32 +1,53 @@
-"""Activations. Each is a value, and the chain rule that carries a delta back through it."""
+"""Activations. Each is written once, in NumPy: its kernel, derivative and exports follow."""
 
 import math
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Mapping
+from functools import cache
+from typing import Any, NamedTuple
 
-from moonlet.engine import Lanes, exp, expm1, inline, maximum, sigmoid, tanh, where
+import numpy as np
+
+from moonlet.engine import Lanes, inline
+from moonlet.errors import MoonletError
+from moonlet.expressions import Expression, as_expression, derivative_of, replay, sigmoid, trace
+from moonlet.expressions.tracing import SAMPLES
 
 LEAK = 0.01
 SELU_SCALE, SELU_ALPHA = 1.0507009873554805, 1.6732632423543772
-# GELU in its tanh form, which equals z * sigmoid(z * (GELU_LINEAR + GELU_CUBIC * z^2)).
 GELU_LINEAR = 2 * math.sqrt(2 / math.pi)
 GELU_CUBIC = 0.044715 * GELU_LINEAR
 
+ACTIVATIONS: dict[str, Callable[[Any], Any]] = {
+    "identity": lambda z: z,
+    "sigmoid": sigmoid,
+    "tanh": np.tanh,
+    "relu": lambda z: np.maximum(z, 0),
+    "leaky_relu": lambda z: np.maximum(z, LEAK * z),
+    "selu": lambda z: np.where(z > 0, SELU_SCALE * z, SELU_SCALE * SELU_ALPHA * np.expm1(z)),
+    "silu": lambda z: z * sigmoid(z),
+    "gelu": lambda z: z * sigmoid(z * (GELU_LINEAR + GELU_CUBIC * (z * z))),  # Its tanh form.
+    "exp": np.exp,
+}
 
-class Activation(NamedTuple):
-    """`h = value(z)`, and `chain(delta, h)` is delta times the slope.
+# Delta times the derivative, from the output h alone, where that takes more than the chain rule
+# to see. It saves keeping the derivative for the backward pass.
+_CHAINS: dict[str | Expression, Callable[[Any, Any], Any]] = {
+    "relu": lambda delta, h: np.where(h > 0, delta, 0),
+    "leaky_relu": lambda delta, h: np.where(h > 0, delta, LEAK * delta),
+    "selu": lambda delta, h: delta * np.where(h > 0, SELU_SCALE, h + SELU_SCALE * SELU_ALPHA),
+}
 
-    Where the slope does not follow from h, the forward pass keeps `slope(z)` in h's stead.
+
+class ActivationKernels(NamedTuple):
+    """`h = value(z)`, and `chain(delta, h)` is delta times the derivative.
+
+    Where the derivative does not follow from h, the forward pass keeps `derivative(h, z)`, and
+    `chain` is given that in place of h.
     """
 
     value: Callable[[Lanes], Lanes]
     chain: Callable[[Lanes, Lanes], Lanes]
-    slope: Callable[[Lanes], Lanes] | None = None
-
-
-@inline
-def identity(z: Lanes) -> Lanes:
-    return z
+    derivative: Callable[[Lanes, Lanes], Lanes] | None = None
 
 
 @inline
@@ -35,80 +56,43 @@ def unchanged(delta: Lanes, h: Lanes) -> Lanes:
 
 
 @inline
-def times(delta: Lanes, slope: Lanes) -> Lanes:
-    return delta * slope
+def _times(delta: Lanes, derivative: Lanes) -> Lanes:
+    return delta * derivative
 
 
-@inline
-def sigmoid_chain(delta: Lanes, h: Lanes) -> Lanes:
-    return delta * (h - h * h)
+def expression_of(activation: str | Expression) -> Expression:
+    return trace(ACTIVATIONS[activation], ["z"]) if isinstance(activation, str) else activation
 
 
-@inline
-def tanh_chain(delta: Lanes, h: Lanes) -> Lanes:
-    return delta * (1 - h * h)
+@cache
+def kernels_of(activation: str | Expression) -> ActivationKernels:
+    expression = expression_of(activation)
+    value, derivative = expression.for_kernels(), derivative_of(expression)
+    if not expression.steps:
+        return ActivationKernels(value, unchanged)
+    if activation not in _CHAINS and derivative.uses("z"):
+        return ActivationKernels(value, _times, derivative.for_kernels())
+    chain = _CHAINS.get(activation, lambda delta, h: delta * replay(derivative, h, None))
+    return ActivationKernels(value, trace(chain, ["delta", "h"]).for_kernels())
 
 
-@inline
-def relu(z: Lanes) -> Lanes:
-    return maximum(z, 0)
+def is_formula(activation: Any) -> bool:
+    """Whether it is a function or a function's description, and not a name."""
+    return callable(activation) or isinstance(activation, Mapping)
 
 
-@inline
-def relu_chain(delta: Lanes, h: Lanes) -> Lanes:
-    return where(h > 0, delta, 0)
-
-
-@inline
-def leaky_relu(z: Lanes) -> Lanes:
-    return maximum(z, LEAK * z)
-
-
-@inline
-def leaky_relu_chain(delta: Lanes, h: Lanes) -> Lanes:
-    return where(h > 0, delta, LEAK * delta)
-
-
-@inline
-def selu(z: Lanes) -> Lanes:
-    return where(z > 0, SELU_SCALE * z, SELU_SCALE * SELU_ALPHA * expm1(z))
-
-
-@inline
-def selu_chain(delta: Lanes, h: Lanes) -> Lanes:
-    return delta * where(h > 0, SELU_SCALE, h + SELU_SCALE * SELU_ALPHA)
-
-
-@inline
-def silu(z: Lanes) -> Lanes:
-    return z * sigmoid(z)
-
-
-@inline
-def silu_slope(z: Lanes) -> Lanes:
-    gate = sigmoid(z)
-    return gate + z * (gate - gate * gate)
-
-
-@inline
-def gelu(z: Lanes) -> Lanes:
-    return z * sigmoid(z * (GELU_LINEAR + GELU_CUBIC * (z * z)))
-
-
-@inline
-def gelu_slope(z: Lanes) -> Lanes:
-    gate = sigmoid(z * (GELU_LINEAR + GELU_CUBIC * (z * z)))
-    return gate + z * (gate - gate * gate) * (GELU_LINEAR + 3 * GELU_CUBIC * (z * z))
-
-
-ACTIVATIONS = {
-    "identity": Activation(identity, unchanged),
-    "sigmoid": Activation(sigmoid, sigmoid_chain),
-    "tanh": Activation(tanh, tanh_chain),
-    "relu": Activation(relu, relu_chain),
-    "leaky_relu": Activation(leaky_relu, leaky_relu_chain),
-    "selu": Activation(selu, selu_chain),
-    "silu": Activation(silu, times, silu_slope),
-    "gelu": Activation(gelu, times, gelu_slope),
-    "exp": Activation(exp, times),
-}
+def traced_activation(formula: Any) -> Expression:
+    """It must be defined for every z, since kernels also apply it to the padding past the rows."""
+    expression = as_expression("activation", formula, ["z"])
+    with np.errstate(all="ignore"):
+        h = expression(SAMPLES)
+        derivative = derivative_of(expression)(h, SAMPLES) + np.zeros_like(h)
+    for what, values in ("value", h), ("derivative", derivative):
+        # Far from 0 a steep function may overflow, as exp(exp(z)) does.
+        if (is_undefined := np.isnan(values) | (np.isinf(values) & (abs(SAMPLES) < 1))).any():
+            at = is_undefined.argmax()
+            raise MoonletError(
+                f"an activation must be defined for every z, but at z = {SAMPLES[at]:g} the "
+                f"{what} of {expression!r} is {values[at]}. np.where or np.maximum can guard it"
+            )
+    return expression

@@ -37,7 +37,7 @@ class Parameter:
 class Signal(NamedTuple):
     """What passes from a layer to the next, as `[unit, row]` buffers.
 
-    `deltas` are the slopes of the loss with respect to the values *before* their activation, or
+    `deltas` are the gradients of the loss with respect to the values *before* their activation, or
     None where nothing needs them. The next layer writes them, through `store_delta`.
     """
 
@@ -58,7 +58,7 @@ class Signal(NamedTuple):
 def store_delta(
     delta: Lanes, unit: int, row: int, chain: Any, kept: Matrix, deltas: Matrix
 ) -> None:
-    """Carry the slope with respect to a signal's value back through its activation."""
+    """Carry the gradient with respect to a signal's value back through its activation."""
     deltas[unit, row] = chain(delta, kept[unit, row])
 
 
@@ -121,7 +121,10 @@ class Layer(ABC):
 
     @abstractmethod
     def settings(self) -> dict[str, Any]:
-        """The constructor's arguments as JSON values. It must check them, as files supply them."""
+        """The constructor's arguments, as JSON values or `Expression`s.
+
+        The constructor must check them, as files supply them.
+        """
 
     def shape(self, inputs: int, dtype: np.dtype) -> tuple[int, dict[str, Parameter]]:
         """The number of outputs, and the parameters by name."""

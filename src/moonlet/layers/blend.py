@@ -24,7 +24,7 @@ from moonlet.engine import (
     total,
     zero,
 )
-from moonlet.layers.activations import ACTIVATIONS
+from moonlet.layers.activations import ACTIVATIONS, kernels_of
 from moonlet.layers.base import Layer, Parameter, Signal, Wiring, Workspace, store_delta
 from moonlet.layers.passing import gradients_of
 
@@ -52,13 +52,13 @@ class Blend(Layer):
 
     def wire(self, inputs: Signal, space: Workspace) -> Wiring:
         outputs = Signal(space.buffer(self.outputs), space.deltas(self.outputs))
-        bends, slopes = space.deltas(self.outputs), space.deltas(self.outputs)
-        functions, share = ACTIVATIONS[self.activation], self.values("share")
-        forward = [_forward(*functions, share, inputs.values, outputs.values, bends, slopes)]
+        bends, derivatives = space.deltas(self.outputs), space.deltas(self.outputs)
+        functions, share = kernels_of(self.activation), self.values("share")
+        forward = [_forward(*functions, share, inputs.values, outputs.values, bends, derivatives)]
         if outputs.deltas is None:
             return Wiring(outputs, forward)
         gradients = gradients_of(self, space)
-        backward = _backward(bends, slopes, outputs.deltas, *gradients, *inputs.back)
+        backward = _backward(bends, derivatives, outputs.deltas, *gradients, *inputs.back)
         return Wiring(outputs, forward, [backward])
 
 
@@ -67,14 +67,14 @@ def _forward(
     work: Work,
     value: Any,
     chain: Any,
-    slope: Any,
+    derivative: Any,
     shares: Matrix,
     x: Matrix,
     h: Matrix,
     bends: Matrix,
-    slopes: Matrix,
+    derivatives: Matrix,
 ) -> None:
-    """In training, also keep the slopes of h: by the share (`bends`) and by z (`slopes`)."""
+    """In training, also keep h's derivatives: by the share (`bends`), and by z."""
     for unit in my_range(work, x.height):
         share = item(shares, 0, unit)
         for row in blocks(work, x):
@@ -82,16 +82,18 @@ def _forward(
             activated = value(z)
             h[unit, row] = z + share * (activated - z)
             if bends is not None:
-                steepness = chain(fill(z, 1), activated) if slope is None else slope(z)
+                steepness = (
+                    chain(fill(z, 1), activated) if derivative is None else derivative(activated, z)
+                )
                 bends[unit, row] = activated - z
-                slopes[unit, row] = 1 + share * (steepness - 1)
+                derivatives[unit, row] = 1 + share * (steepness - 1)
 
 
 @kernel
 def _backward(
     work: Work,
     bends: Matrix,
-    slopes: Matrix,
+    derivatives: Matrix,
     deltas: Matrix,
     gradient: Matrix,
     chain: Any,
@@ -104,5 +106,5 @@ def _backward(
             delta = deltas[unit, row]
             sums += delta * bends[unit, row]
             if earlier_deltas is not None:
-                store_delta(delta * slopes[unit, row], unit, row, chain, kept, earlier_deltas)
+                store_delta(delta * derivatives[unit, row], unit, row, chain, kept, earlier_deltas)
         add_item(gradient, 0, unit, total(sums), work.accumulate)

@@ -7,6 +7,7 @@ With inputs x, weights W, bias b and activation f, for every row:
     gradient   dW = x' delta_z,  db = delta_z,  summed over the rows
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -33,8 +34,9 @@ from moonlet.engine import (
 )
 from moonlet.engine.buffers import padded_width
 from moonlet.engine.transfer import to_row_major, to_unit_major
+from moonlet.expressions import Expression
 from moonlet.layers import sparse
-from moonlet.layers.activations import ACTIVATIONS
+from moonlet.layers.activations import ACTIVATIONS, is_formula, kernels_of, traced_activation
 from moonlet.layers.base import Layer, Parameter, Signal, Wiring, Workspace, store_delta
 from moonlet.layers.initializers import INITIALIZERS
 from moonlet.layers.softmax import softmax
@@ -50,9 +52,10 @@ class Dense(Layer):
     ----------
     units : int
         The number of outputs.
-    activation : str
+    activation : str or function
         "identity", "sigmoid", "tanh", "relu", "leaky_relu", "selu", "silu" or "gelu". The last
         layer may also take "softmax", for class probabilities, or "exp", for positive values.
+        Or write your own in NumPy, such as `lambda z: z * np.tanh(z)`.
     bias : bool
         Whether to add a learned bias, which starts at zero.
     init : str
@@ -76,10 +79,19 @@ class Dense(Layer):
     kind = "Dense"
 
     def __init__(
-        self, units: int, activation: str = "identity", bias: bool = True, *, init: str = "glorot"
+        self,
+        units: int,
+        activation: str | Callable[[Any], Any] = "identity",
+        bias: bool = True,
+        *,
+        init: str = "glorot",
     ) -> None:
         self.units = check_count("units", units)
-        self.activation = check_choice("activation", activation, [*ACTIVATIONS, "softmax"])
+        self.activation: str | Expression = (
+            traced_activation(activation)
+            if is_formula(activation)
+            else check_choice("activation", activation, [*ACTIVATIONS, "softmax"])
+        )
         self.has_bias = bool(bias)
         self.init = check_choice("init", init, INITIALIZERS)
 
@@ -130,18 +142,18 @@ class Dense(Layer):
         return self._has_few_rows(space) or (narrows and dtype == space.dtype)
 
     def wire(self, inputs: Signal, space: Workspace) -> Wiring:
-        value, chain, slope = ACTIVATIONS[
+        value, chain, derivative = kernels_of(
             "identity" if self.activation == "softmax" else self.activation
-        ]
-        slope = slope if space.backward else None
+        )
+        derivative = derivative if space.backward else None
         outputs = Signal(
             space.buffer(self.units),
             space.deltas(self.units),
             chain,
-            slope and space.buffer(self.units),
+            derivative and space.buffer(self.units),
         )
         bias = self.values("bias") if self.has_bias else np.zeros((1, self.units), space.dtype)
-        finish = bias, value, outputs.values, slope, outputs.kept
+        finish = bias, value, outputs.values, derivative, outputs.kept
         few_rows = self._has_few_rows(space)
         if few_rows or not isinstance(inputs.values, np.ndarray):
             sums = space.row_major_buffer(self.units)
@@ -209,13 +221,13 @@ def _store_output(
     bias: Matrix,
     value: Any,
     h: Matrix,
-    slope: Any,
-    slopes: Matrix,
+    derivative: Any,
+    derivatives: Matrix,
 ) -> None:
     z = sums + item(bias, 0, unit)
-    h[unit, row] = value(z)
-    if slope is not None:
-        slopes[unit, row] = slope(z)
+    h[unit, row] = activated = value(z)
+    if derivative is not None:
+        derivatives[unit, row] = derivative(activated, z)
 
 
 @kernel

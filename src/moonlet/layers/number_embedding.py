@@ -19,7 +19,7 @@ from moonlet.engine import (
     Matrix,
     Work,
     blocks,
-    by_precision,
+    cos_and_sin,
     fill,
     first_lanes,
     inline,
@@ -32,7 +32,6 @@ from moonlet.engine import (
     zero,
 )
 from moonlet.engine.buffers import padded_width
-from moonlet.engine.llvm.lanes import polynomial
 from moonlet.errors import MoonletError
 from moonlet.layers.base import Layer, Parameter, Signal, Wiring, Workspace
 from moonlet.layers.passing import gradients_of, pass_forward
@@ -42,27 +41,16 @@ WIDTH = 1 + MIXTURES
 """Outputs for each column."""
 
 
-def _series(first: int) -> list[float]:
-    """cos(2 pi r) if `first` is 0, and sin(2 pi r) / r if it is 1, as a power series in r^2."""
-    powers = range(first, 40, 2)
-    return [(-1) ** n * math.tau**power / math.factorial(power) for n, power in enumerate(powers)]
-
-
-_cosine = polynomial(_series(0), (0, 0.25), (7, 12))
-_sine_over_turns = polynomial(_series(1), (0, 0.25), (6, 12))
-
-
 @inline
 def wave(turns: Lanes) -> tuple[Lanes, Lanes]:
-    """cos(2 pi turns), and its slope."""
-    rounder = by_precision(turns, 1.5 * 2.0**23, 1.5 * 2.0**52)  # Adding it drops the fraction.
-    r = turns - ((turns + rounder) - rounder)
-    return _cosine(r * r), -math.tau * r * _sine_over_turns(r * r)
+    """cos(2 pi turns), and its derivative."""
+    cosine, sine = cos_and_sin(turns)
+    return cosine, -math.tau * sine
 
 
 @inline
 def ramp(t: Lanes) -> tuple[Lanes, Lanes]:
-    """t held between -1 and 1, and its slope."""
+    """t held between -1 and 1, and its derivative."""
     return maximum(minimum(t, 1), -1), where(abs(t) < 1, fill(t, 1), 0)
 
 
@@ -161,12 +149,12 @@ def _gradient(
             dw = db = first = second = third = zero(x)
             for row in range(work.rows):
                 value = item(x, column, row)
-                c, slope = basis(w[column, j] * value + b[column, j])
+                c, derivative = basis(w[column, j] * value + b[column, j])
                 d1, d2 = item(deltas, unit + 1, row), item(deltas, unit + 2, row)
                 d3 = item(deltas, unit + 3, row)
                 first, second, third = first + d1 * c, second + d2 * c, third + d3 * c
-                slope *= d1 * mixture[k, j] + d2 * mixture[k + 1, j] + d3 * mixture[k + 2, j]
-                dw, db = dw + slope * value, db + slope
+                derivative *= d1 * mixture[k, j] + d2 * mixture[k + 1, j] + d3 * mixture[k + 2, j]
+                dw, db = dw + derivative * value, db + derivative
             _add(work, to_w, column, j, dw)
             _add(work, to_b, column, j, db)
             _add(work, to_mixture, k, j, first)

@@ -1,6 +1,7 @@
 """Cross-entropy, for probabilities from a sigmoid or a softmax."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -10,19 +11,27 @@ from moonlet.losses.base import Loss
 
 
 @inline
-def _surprise(probability: Lanes) -> Lanes:
-    """-log p, with p at least the rounding error of 1. This bounds the figure, not the slope."""
+def _log_loss(probability: Lanes) -> Lanes:
+    """-log p, with p at least the rounding error of 1. This bounds the figure, not the gradient.
+
+    NumPy formulas cannot ask for the precision, so these losses are written as kernels.
+    """
     return -log(maximum(probability, by_precision(probability, 2.0**-23, 2.0**-52)))
 
 
 @inline
-def _binary_rule(p: Lanes, target: Lanes) -> tuple[Lanes, Lanes]:
-    return target * _surprise(p) + (1 - target) * _surprise(1 - p), p - target
+def _binary(p: Lanes, target: Lanes) -> Lanes:
+    return target * _log_loss(p) + (1 - target) * _log_loss(1 - p)
 
 
 @inline
-def _softmax_rule(p: Lanes, target: Lanes) -> tuple[Lanes, Lanes]:
-    return target * _surprise(p), p - target
+def _softmax(p: Lanes, target: Lanes) -> Lanes:
+    return target * _log_loss(p)
+
+
+@inline
+def _delta(value: Lanes, p: Lanes, target: Lanes) -> Lanes:
+    return p - target
 
 
 @dataclass(frozen=True)
@@ -30,8 +39,10 @@ class BinaryCrossEntropy(Loss):
     """For "sigmoid" outputs, each a separate yes or no. Targets lie between 0 and 1."""
 
     name = "binary_cross_entropy"
-    rule = _binary_rule
     activation = "sigmoid"
+
+    def kernels(self) -> tuple[Any, Any]:
+        return _binary, _delta
 
     def check_targets(self, targets: np.ndarray) -> None:
         if targets.min() < 0 or targets.max() > 1:
@@ -44,8 +55,10 @@ class SoftmaxCrossEntropy(Loss):
     """For a "softmax" output. Targets are class numbers from 0, or rows of probabilities."""
 
     name = "softmax_cross_entropy"
-    rule = _softmax_rule
     activation = "softmax"
+
+    def kernels(self) -> tuple[Any, Any]:
+        return _softmax, _delta
 
     def check_targets(self, targets: np.ndarray) -> None:
         if targets.shape[1] > 1 and (

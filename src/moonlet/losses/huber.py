@@ -1,17 +1,12 @@
 """Huber's loss."""
 
 from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
 
 from moonlet.checks import check_number
-from moonlet.engine import Lanes, inline, maximum, minimum
 from moonlet.losses.base import Loss
-
-
-@inline
-def _rule(output: Lanes, target: Lanes, delta: float) -> tuple[Lanes, Lanes]:
-    error = output - target
-    slope = maximum(minimum(error, delta), -delta)
-    return slope * (error - 0.5 * slope), slope
 
 
 @dataclass(frozen=True)
@@ -25,9 +20,13 @@ class Huber(Loss):
     """
 
     name = "huber"
-    rule = _rule
 
     delta: float = 1.0
 
     def __post_init__(self) -> None:
         check_number("delta", self.delta, least=1e-30)
+
+    @staticmethod
+    def formula(output: Any, target: Any, delta: Any) -> Any:
+        error = output - target
+        return np.where(abs(error) < delta, 0.5 * error**2, delta * (abs(error) - 0.5 * delta))

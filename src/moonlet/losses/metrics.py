@@ -52,7 +52,7 @@ METRICS = {
 
 def metric_step(
     name: str,
-    activation: str,
+    activation: object,
     outputs: np.ndarray,
     targets: np.ndarray,
     weights: np.ndarray,

@@ -1,23 +1,12 @@
 """The quantile (pinball) loss, and absolute error, which is twice that of the median."""
 
 from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
 
 from moonlet.checks import check_number
-from moonlet.engine import Lanes, inline, where
 from moonlet.losses.base import Loss
-
-
-@inline
-def _quantile_rule(output: Lanes, target: Lanes, quantile: float) -> tuple[Lanes, Lanes]:
-    error = output - target
-    slope = where(error > 0, 1 - quantile, where(error < 0, -quantile, 0))
-    return slope * error, slope
-
-
-@inline
-def _absolute_rule(output: Lanes, target: Lanes) -> tuple[Lanes, Lanes]:
-    value, slope = _quantile_rule(output, target, 0.5)
-    return 2 * value, 2 * slope
 
 
 @dataclass(frozen=True)
@@ -31,12 +20,16 @@ class Quantile(Loss):
     """
 
     name = "quantile"
-    rule = _quantile_rule
 
     quantile: float = 0.5
 
     def __post_init__(self) -> None:
         check_number("quantile", self.quantile, least=1e-9, below=1)
+
+    @staticmethod
+    def formula(output: Any, target: Any, quantile: Any) -> Any:
+        error = output - target
+        return np.where(error > 0, 1 - quantile, quantile) * abs(error)
 
 
 @dataclass(frozen=True)
@@ -44,4 +37,7 @@ class AbsoluteError(Loss):
     """The absolute error. Its best prediction is the median."""
 
     name = "absolute_error"
-    rule = _absolute_rule
+
+    @staticmethod
+    def formula(output: Any, target: Any) -> Any:
+        return abs(output - target)

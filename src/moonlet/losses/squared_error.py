@@ -1,15 +1,9 @@
 """Squared error."""
 
 from dataclasses import dataclass
+from typing import Any
 
-from moonlet.engine import Lanes, inline
 from moonlet.losses.base import Loss
-
-
-@inline
-def _rule(output: Lanes, target: Lanes) -> tuple[Lanes, Lanes]:
-    error = output - target
-    return 0.5 * error * error, error
 
 
 @dataclass(frozen=True)
@@ -17,4 +11,7 @@ class SquaredError(Loss):
     """Half the squared error. Its best prediction is the mean."""
 
     name = "squared_error"
-    rule = _rule
+
+    @staticmethod
+    def formula(output: Any, target: Any) -> Any:
+        return 0.5 * (output - target) ** 2

@@ -11,13 +11,19 @@ import numpy as np
 from moonlet.checks import check_choice, check_count, check_number
 from moonlet.engine.threads import allowed_threads
 from moonlet.errors import MoonletError
-from moonlet.losses import Loss
+from moonlet.losses import CustomLoss, Loss, traced_loss
 from moonlet.losses.metrics import METRICS
 from moonlet.network.arrays import ClassWeight, Samples, check_samples, weigh_classes
 from moonlet.network.stack import Stack
 from moonlet.optimizers import Schedule
 
 Shuffle = bool | Callable[[int], np.ndarray]
+LossChoice = str | Loss | Callable[[Any, Any], Any] | None
+_DEFAULT_LOSSES: dict[Any, str] = {
+    "sigmoid": "binary_cross_entropy",
+    "softmax": "softmax_cross_entropy",
+    "exp": "poisson",
+}
 
 
 @dataclass
@@ -43,7 +49,7 @@ def check_job(
     X: Any,
     y: Any,
     *,
-    loss: str | Loss | None = None,
+    loss: LossChoice = None,
     epochs: int = 1,
     batch_size: int | None = None,
     validation: Sequence[Any] | None = None,
@@ -93,15 +99,16 @@ def check_job(
     )
 
 
-def _checked_loss(stack: Stack, loss: str | Loss | None) -> Loss:
+def _checked_loss(stack: Stack, loss: LossChoice) -> Loss:
     activation = stack.last.activation
     if loss is None:
-        loss = next(
-            (name for name, kind in Loss.by_name.items() if kind.activation == activation),
-            "squared_error",
-        )
+        loss = _DEFAULT_LOSSES.get(activation, "squared_error")
     if not isinstance(loss, Loss):
-        loss = Loss.by_name[check_choice("loss", loss, Loss.by_name)]()
+        loss = (
+            CustomLoss(traced_loss(loss))
+            if callable(loss)
+            else Loss.by_name[check_choice("loss", loss, Loss.by_name)]()
+        )
     if loss.activation not in (None, activation):
         raise MoonletError(
             f'{loss.name} needs the "{loss.activation}" activation last, not "{activation}"'

@@ -9,13 +9,12 @@ import numpy as np
 from moonlet import modelfile
 from moonlet.engine.threads import allowed_threads
 from moonlet.layers import Layer
-from moonlet.losses import Loss
 from moonlet.network import storage
 from moonlet.network.arrays import ClassWeight
 from moonlet.network.callbacks import Every, Progress
 from moonlet.network.fitter import Fitter
 from moonlet.network.history import History
-from moonlet.network.job import Shuffle, check_job
+from moonlet.network.job import LossChoice, Shuffle, check_job
 from moonlet.network.predictor import Predictors
 from moonlet.network.seeds import as_random_state
 from moonlet.network.stack import Stack
@@ -103,7 +102,7 @@ class Network(PickledByName):
         X: Any,
         y: Any,
         *,
-        loss: str | Loss | None = None,
+        loss: LossChoice = None,
         optimizer: Optimizer | Solver | None = None,
         epochs: int = 100,
         batch_size: int | None = None,
@@ -130,11 +129,12 @@ class Network(PickledByName):
         X : array or sparse matrix of shape (rows, inputs)
         y : array of shape (rows, outputs) or (rows,)
             For a softmax output, class numbers from 0 will do.
-        loss : str or Loss, optional
-            "squared_error", "absolute_error", "huber", "quantile", "binary_cross_entropy",
-            "softmax_cross_entropy" or "poisson". The last three are the defaults for a sigmoid,
-            softmax and exp output; otherwise it is the first. Each is summed over the outputs
-            and averaged over the rows.
+        loss : str, Loss or function, optional
+            "squared_error", "absolute_error", "huber", "quantile", "gamma", "tweedie",
+            "binary_cross_entropy", "softmax_cross_entropy" or "poisson". The last three are the
+            defaults for a sigmoid, softmax and exp output; otherwise it is the first. Or write
+            your own in NumPy, such as `lambda output, target: np.abs(output - target) ** 1.5`.
+            Each is summed over the outputs and averaged over the rows.
         optimizer : optional
             `Adam()` by default, or `SGD`. `LBFGS` and `LevenbergMarquardt` take all rows at once,
             count each iteration as an epoch, and stop when they have converged.
@@ -237,7 +237,7 @@ class Network(PickledByName):
         X: Any,
         y: Any,
         *,
-        loss: str | Loss | None = None,
+        loss: LossChoice = None,
         sample_weight: Any = None,
         l2: float = 0.0,
     ) -> list[dict[str, np.ndarray]]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from moonlet.checks import check_choice, check_count
 from moonlet.errors import MoonletError
+from moonlet.expressions import Expression
 from moonlet.layers import Layer
 from moonlet.network.stack import OptimizerState, Stack
 
@@ -18,7 +19,7 @@ def describe(stack: Stack, training_state: bool) -> tuple[dict[str, Any], dict[s
     state = stack.optimizer_state if training_state else OptimizerState("", stack.mirror(0))
     description = {
         "inputs": stack.inputs,
-        "layers": [{"kind": layer.kind, **layer.settings()} for layer in stack.layers],
+        "layers": [_describe_layer(layer) for layer in stack.layers],
         "dtype": stack.dtype.name,
         "seed": stack.seed,
         "training": {
@@ -29,6 +30,13 @@ def describe(stack: Stack, training_state: bool) -> tuple[dict[str, Any], dict[s
         },
     }
     return description, {name: view.copy() for name, view in _views(stack, state).items()}
+
+
+def _describe_layer(layer: Layer) -> dict[str, Any]:
+    return {"kind": layer.kind} | {
+        name: value.describe() if isinstance(value, Expression) else value
+        for name, value in layer.settings().items()
+    }
 
 
 def rebuild(description: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Stack:

@@ -70,7 +70,7 @@ class View:
                         "weights": _floats(layer.weights),
                         "bias": None if layer.bias is None else _floats(layer.bias),
                         "maps": _shades(
-                            self._signed(values, layer.activation, values is outputs[-1])
+                            self._signed(values, str(layer.activation), values is outputs[-1])
                         ),
                     }
                     for layer, values in zip(run.dense.values(), outputs, strict=True)

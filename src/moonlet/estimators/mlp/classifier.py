@@ -1,6 +1,6 @@
 """`MLPClassifier`: from labels to a network's targets, and from its outputs back to labels."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
@@ -28,8 +28,9 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
     Parameters
     ----------
     hidden_layer_sizes : int or sequence of int
-    activation : str, or one for each hidden layer
-        "relu", "identity", "logistic", "tanh", "leaky_relu", "selu", "silu" or "gelu".
+    activation : str or function, or one for each hidden layer
+        "relu", "identity", "logistic", "tanh", "leaky_relu", "selu", "silu" or "gelu". Or your own
+        in NumPy, such as `lambda z: z * np.tanh(z)`.
     solver : "adam", "sgd" or "lbfgs"
     alpha : float
         The L2 penalty. It is divided by the size of each batch; see `weight_decay`.
@@ -107,7 +108,7 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
     """
 
     hidden_layer_sizes: Any = (100,)
-    activation: str | Sequence[str] = "relu"
+    activation: Any = "relu"
     _: KW_ONLY
     class_weight: ClassWeight = None
 

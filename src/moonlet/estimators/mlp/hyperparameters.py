@@ -9,8 +9,9 @@ import numpy as np
 
 from moonlet.checks import check_choice, check_count, check_number
 from moonlet.errors import MoonletError
+from moonlet.expressions import Expression
 from moonlet.layers import Dense, Dropout, Layer
-from moonlet.layers.activations import ACTIVATIONS
+from moonlet.layers.activations import ACTIVATIONS, traced_activation
 from moonlet.optimizers import SGD, Adam, Optimizer, Schedule
 from moonlet.optimizers.solver import Solver
 
@@ -59,7 +60,7 @@ class Hyperparameters(Keywords):
 
     # Each estimator declares these itself, as it takes them by position in an order of its own.
     hidden_layer_sizes: Any
-    activation: str | Sequence[str]
+    activation: Any
     loss: Any
 
     @property
@@ -97,11 +98,14 @@ class Hyperparameters(Keywords):
         sizes = sizes if np.iterable(sizes) else [sizes]
         return [check_count("each of hidden_layer_sizes", size) for size in sizes]
 
-    def _activations(self, depth: int) -> list[str]:
+    def _activations(self, depth: int) -> list[str | Expression]:
         """One for each hidden layer, as `Dense` spells it."""
-        names = _per_layer("activation", self.activation, depth)
-        checked = [check_choice("activation", name, _HIDDEN_ACTIVATIONS) for name in names]
-        return [dense_spelling(name) for name in checked]
+        return [
+            traced_activation(given)
+            if callable(given)
+            else dense_spelling(check_choice("activation", given, _HIDDEN_ACTIVATIONS))
+            for given in _per_layer("activation", self.activation, depth)
+        ]
 
     def _layers(self, widths: Sequence[int], out_activation: str) -> list[Layer]:
         """`widths` are those of the hidden layers, and then the output's."""
@@ -132,8 +136,8 @@ def dense_spelling(activation: str) -> str:
     return "sigmoid" if activation == "logistic" else activation
 
 
-def sklearn_spelling(activation: str) -> str:
-    return "logistic" if activation == "sigmoid" else activation
+def sklearn_spelling(activation: str | Expression) -> str:
+    return "logistic" if activation == "sigmoid" else str(activation)
 
 
 def _per_layer(name: str, setting: Any, depth: int) -> list[Any]:

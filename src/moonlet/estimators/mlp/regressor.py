@@ -1,7 +1,6 @@
 """`MLPRegressor`: its losses, its score, and the warning for a fit that has learned nothing."""
 
 import warnings
-from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
@@ -12,10 +11,11 @@ from sklearn.utils.metaestimators import available_if
 from moonlet.checks import check_choice, check_number
 from moonlet.errors import MoonletError
 from moonlet.estimators.mlp.base import BaseMLP
-from moonlet.losses import Huber, Loss, Quantile
+from moonlet.losses import CustomLoss, Huber, Loss, Quantile, traced_loss
 from moonlet.network.arrays import Samples, as_numbers, is_sparse
+from moonlet.network.job import LossChoice
 
-_LOSSES = "squared_error", "poisson", "absolute_error", "huber", "quantile"
+_LOSSES = "squared_error", "poisson", "gamma", "tweedie", "absolute_error", "huber", "quantile"
 _FAR_WORSE = 2  # Times the error of the best constant.
 _REVIEWED_ROWS = 10_000
 
@@ -29,9 +29,11 @@ class MLPRegressor(RegressorMixin, BaseMLP):
 
     Parameters
     ----------
-    loss : str or Loss
-        "squared_error"; "poisson", for counts; "absolute_error" or "huber", which outliers sway
-        less; or "quantile". `Huber(0.5)` and `Quantile(0.9)` work too.
+    loss : str, Loss or function
+        "squared_error"; "poisson" for counts, "gamma" for positive amounts, and "tweedie" for
+        amounts that may be zero; "absolute_error" or "huber", which outliers sway less; or
+        "quantile". `Huber(0.5)`, `Quantile(0.9)` and `Tweedie(1.2)` work too, and so does your
+        own in NumPy, such as `lambda output, target: np.abs(output - target) ** 1.5`.
     solver : "adam", "sgd", "lbfgs" or "lm"
         "lm" is `LevenbergMarquardt`, the most precise for a small network on a smooth function.
         It stops when no gradient exceeds `tol / 100_000`.
@@ -52,9 +54,9 @@ class MLPRegressor(RegressorMixin, BaseMLP):
     [[1.0]]
     """
 
-    loss: str | Loss = "squared_error"
+    loss: LossChoice = "squared_error"
     hidden_layer_sizes: Any = (100,)
-    activation: str | Sequence[str] = "relu"
+    activation: Any = "relu"
     _: KW_ONLY
     quantile: float = 0.5
     huber_delta: float = 1.0
@@ -80,11 +82,13 @@ class MLPRegressor(RegressorMixin, BaseMLP):
         if isinstance(self.loss, Loss):
             check_choice("loss", self.loss.name, _LOSSES)
             return self.loss
+        if callable(self.loss):
+            return CustomLoss(traced_loss(self.loss))
         if check_choice("loss", self.loss, _LOSSES) == "quantile":
             return Quantile(self.quantile)
         if self.loss == "huber":
             return Huber(check_number("huber_delta", self.huber_delta, least=1e-30))
-        return Loss.by_name[self.loss]()
+        return Loss.by_name[str(self.loss)]()
 
     @property
     def _loss_divisor(self) -> int:
@@ -98,7 +102,8 @@ class MLPRegressor(RegressorMixin, BaseMLP):
     def _check_continuation(self, y: np.ndarray, classes: Any, is_partial: bool) -> None:
         if (self._network_loss().activation or "identity") != self.out_activation_:
             raise MoonletError(
-                "training cannot continue across a change to or from the Poisson loss"
+                "training cannot continue across a change to or from the Poisson, gamma or "
+                "Tweedie loss, as their output is an exponential"
             )
 
     def _encode(self, y: np.ndarray) -> np.ndarray:

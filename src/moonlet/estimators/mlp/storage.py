@@ -1,7 +1,8 @@
 """A fitted estimator as JSON plus named arrays, for model files and pickles."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from copy import deepcopy
 from dataclasses import asdict
 from typing import Any
@@ -12,8 +13,10 @@ from sklearn.base import is_classifier
 from moonlet.checks import check_choice, check_count
 from moonlet.errors import MoonletError
 from moonlet.estimators.mlp.training_state import TrainingState
+from moonlet.expressions import Expression
 from moonlet.layers import Dense, Dropout
-from moonlet.losses import Loss
+from moonlet.layers.activations import traced_activation
+from moonlet.losses import Loss, traced_loss
 from moonlet.modelfile import FORMAT_VERSION, arrays_under, prefixed
 from moonlet.network import Network
 from moonlet.network.seeds import as_random_state
@@ -87,6 +90,8 @@ def describe_for_pickle(model: Any) -> dict[str, Any]:
     network = model.network_ if model.__sklearn_is_fitted__() else None
     attributes = {name: value for name, value in vars(model).items() if name not in _DERIVED}
     attributes.pop("_network", None)
+    with suppress(MoonletError):  # `fit` will say why a function cannot be traced.
+        attributes |= _with_formulas(attributes, _has_no_importable_name, lambda traced: traced)
     if state := attributes.pop("_training_state", None):
         state = vars(state) | {"order": state.order.astype(np.int32)}
     return {"version": FORMAT_VERSION, "attributes": attributes, "network": network, _STATE: state}
@@ -104,6 +109,7 @@ def restore_from_pickle(model: Any, pickled: Mapping[str, Any]) -> None:
 def _describe_parameters(model: Any) -> dict[str, Any]:
     """As JSON values. Code cannot be saved, and a generator is saved with the training state."""
     settings = {name: getattr(model, name) for name in model.__dataclass_fields__}
+    settings |= _with_formulas(settings, _is_function, Expression.describe)
     settings["callbacks"] = None
     if not isinstance(model.random_state, int | np.integer):
         settings["random_state"] = None
@@ -124,10 +130,38 @@ def _rebuild_parameters(stored: Mapping[str, Any]) -> dict[str, Any]:
     settings = {name: tuple(v) if isinstance(v, list) else v for name, v in stored.items()}
     if isinstance(settings.get("class_weight"), tuple):
         settings["class_weight"] = dict(settings["class_weight"])
+    settings |= _with_formulas(settings, _is_described_formula, lambda traced: traced)
     if isinstance(settings.get("loss"), dict):
         fields = dict(settings["loss"])
         settings["loss"] = Loss.by_name[fields.pop("name")](**fields)
     return settings
+
+
+def _with_formulas(
+    settings: Mapping[str, Any], is_chosen: Callable[[Any], bool], convert: Callable[[Any], Any]
+) -> dict[str, Any]:
+    """The activation and the loss, with each chosen value traced and then converted."""
+
+    def converted(value: Any, traced: Callable[[Any], Expression]) -> Any:
+        if type(value) in (list, tuple):
+            return type(value)(converted(member, traced) for member in value)
+        return convert(traced(value)) if is_chosen(value) else value
+
+    tracers = {"activation": traced_activation, "loss": traced_loss}
+    return {name: converted(settings[name], tracers[name]) for name in tracers if name in settings}
+
+
+def _is_function(value: Any) -> bool:
+    return callable(value) and not isinstance(value, Loss)
+
+
+def _has_no_importable_name(value: Any) -> bool:
+    """Pickle stores a function by its name, so it refuses a lambda or a nested function."""
+    return "<" in getattr(value, "__qualname__", "")
+
+
+def _is_described_formula(value: Any) -> bool:
+    return isinstance(value, dict) and "steps" in value
 
 
 def _describe_labels(classes: np.ndarray) -> dict[str, Any]:

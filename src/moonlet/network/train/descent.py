@@ -6,6 +6,7 @@ import numpy as np
 
 from moonlet.engine.transfer import shuffle
 from moonlet.errors import DivergenceError, MoonletError
+from moonlet.losses import CustomLoss
 from moonlet.network.arrays import Samples, is_sparse
 from moonlet.network.job import Job
 from moonlet.network.stack import OptimizerState
@@ -73,6 +74,8 @@ class Descent:
             epoch = self._epoch - completed + 1 + int(np.isfinite(figures[1, :-1]).sum())
             weights[:] = trainer.last_finite
             reason = _likely_reason(self.job.training, optimizer, weights)
+            if isinstance(self.job.loss, CustomLoss):
+                reason += ". Or your loss is not defined for some outputs, as a log of 0 is not"
             raise DivergenceError(f"training diverged in epoch {epoch}: {reason}")
         return figures[:, :completed]
 
