@@ -26,8 +26,8 @@ TEST_ROWS = 100_000
 COSTS = "seconds", "CPU seconds", "peak MB"
 WITH_REPLICAS = """
 from moonlet.cli import main
-from moonlet.distributed.cluster import ClusterStream
-ClusterStream.replicas = lambda stream, members: {}
+from moonlet.distributed.executors import ClusterExecutor
+ClusterExecutor.replicas = lambda *_: {}
 main()
 """
 
@@ -121,7 +121,7 @@ class RoundLog:
         scheduler.add_plugin(plugin)
 
     def _note(self, key, start, finish, *_, startstops=(), nbytes=0, **__) -> None:
-        if str(key).startswith("learn") and (start, finish) == ("processing", "memory"):
+        if str(key).startswith("round") and (start, finish) == ("processing", "memory"):
             work = next(each for each in startstops if each["action"] == "compute")
             self.tasks.append((work["start"], work["stop"], nbytes))
 
@@ -138,12 +138,12 @@ class RoundLog:
 
 def _warm_up(preset: str, has_classes: bool) -> None:
     """A cluster outlives a fit, so its workers' imports and kernels are left out of the time."""
-    import moonlet.distributed.cluster  # noqa: F401
-    from moonlet.data.frames import as_table
-    from moonlet.tabular.fitting import Settings
-    from moonlet.tabular.training import train
 
-    train(as_table(make_rows(2000, 0, has_classes)), "y", Settings(preset, time_limit=0.2))
+    import moonlet.distributed.cluster  # noqa: F401
+    from moonlet import TabularClassifier, TabularRegressor
+
+    estimator = TabularClassifier if has_classes else TabularRegressor
+    estimator(preset, time_limit=0.2).fit(make_rows(2000, 0, has_classes), "y")
 
 
 def main() -> None:

@@ -8,6 +8,7 @@ from fixtures.record import FOLDER, answers, inputs_of
 
 import moonlet
 from moonlet import loading, modelfile
+from moonlet.migration import migrated
 
 FILES = sorted(FOLDER.glob("v*/*.moonlet"))
 each_file = pytest.mark.parametrize("path", FILES, ids=lambda p: f"{p.parent.name}/{p.stem}")
@@ -32,5 +33,5 @@ def test_it_answers_as_it_did(path):
 @each_file
 def test_saving_it_again_loses_nothing(path, tmp_path):
     moonlet.load(path).save(tmp_path / "again.moonlet")
-    before, after = modelfile.read(path), modelfile.read(tmp_path / "again.moonlet")
-    np.testing.assert_equal(after[:3], before[:3])
+    before, after = migrated(modelfile.read(path)), modelfile.read(tmp_path / "again.moonlet")
+    np.testing.assert_equal(tuple(after), tuple(before))

@@ -3,14 +3,12 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from moonlet import modelfile
 from moonlet.errors import ModelFileError, MoonletError
 from moonlet.files import PathLike
-
-if TYPE_CHECKING:
-    from moonlet.tabular.model import TableModel
+from moonlet.migration import migrated
 
 # Each kind is the name of a public class with `rebuild(description, arrays)`. A class is imported
 # only when a file asks for it, and a file can ask for no other.
@@ -32,33 +30,24 @@ def load(path: PathLike) -> Any:
     >>> moonlet.load("net.moonlet").inputs
     2
     """
-    return _rebuild(modelfile.read(path), path)
+    return _rebuild(modelfile.read(path), path, with_estimator=True)
 
 
-def loads(content: bytes) -> Any:
-    """The model in a file's content. Pickles name this function, so it must never move."""
-    return _rebuild(modelfile.from_bytes(content, "The pickle"), "The pickle")
+def load_bare(path: PathLike) -> Any:
+    """As `load`, but a table model comes without its estimator, and so without scikit-learn."""
+    return _rebuild(modelfile.read(path), path, with_estimator=False)
 
 
-def _rebuild(file: modelfile.ModelFile, name: PathLike) -> Any:
-    kind, description, arrays, _ = file
-    with checking_contents(name):
+def _rebuild(file: modelfile.ModelFile, path: PathLike, with_estimator: bool) -> Any:
+    with checking_contents(path):
+        kind, description, arrays, _ = migrated(file)
         if kind not in _KINDS:
             raise MoonletError(f"this release knows no {kind!r}")
-        return getattr(import_module("moonlet"), kind).rebuild(description, arrays)
+        if with_estimator or not kind.startswith("Tabular"):
+            return getattr(import_module("moonlet"), kind).rebuild(description, arrays)
+        from moonlet.tabular.model import Model
 
-
-def load_table_model(path: PathLike) -> "TableModel":
-    """Open a table model as it is, without the estimator around it, and so without scikit-learn."""
-    from moonlet.tabular.model import TableModel
-
-    kind, description, arrays, _ = modelfile.read(path)
-    if kind in _KINDS and not kind.startswith("Tabular"):
-        raise ModelFileError(
-            f"{path} holds a {kind}, not a table model: open it with moonlet.load."
-        )
-    with checking_contents(path):
-        model = TableModel.rebuild(description, arrays)
+        model = Model.rebuild(description, arrays)
         if model.kind != kind:
             raise MoonletError(f"its contents are not those of a {kind!r}")
         return model

@@ -11,7 +11,7 @@ import warnings
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from functools import wraps
-from typing import Any, Concatenate, ParamSpec
+from typing import Any, Concatenate, ParamSpec, Self
 
 Fields = ParamSpec("Fields")
 Column = str | int
@@ -63,6 +63,13 @@ class Note:
 
     def __str__(self) -> str:
         return self.text()
+
+    @classmethod
+    def rebuild(cls, code: str, fields: dict[str, Any]) -> Self:
+        """From a model file. What cannot be worded fails now, and not when it is shown."""
+        self = cls(code, fields)
+        self.text()
+        return self
 
 
 def note(wording: Callable[Concatenate[Interface, Fields], str]) -> Callable[Fields, Note]:

@@ -2,8 +2,8 @@ import numpy as np
 import polars as pl
 import pytest
 
+from moonlet.dataset import files, sharding, spill, summary
 from moonlet.io.parquet import ParquetFile
-from moonlet.tabular.streaming import course, local, summary
 
 
 def sales(rows, seed=0):
@@ -22,10 +22,11 @@ def sales_fixture():
 
 @pytest.fixture
 def in_small_doses(monkeypatch):
-    """A few thousand rows then go through many batches, runs and pieces, and outgrow the sample."""
+    """A few thousand rows are then streamed in many batches and shards, and outgrow the sample."""
+    monkeypatch.setattr(files, "is_too_large", lambda file: True)
     monkeypatch.setattr(summary, "SAMPLE_ROWS", 1000)
-    monkeypatch.setattr(course, "PIECE_ROWS", 1500)
-    monkeypatch.setattr(local, "_RUN_BYTES", 40_000)
+    monkeypatch.setattr(sharding, "SHARD_ROWS", 1500)
+    monkeypatch.setattr(spill, "_RUN_BYTES", 40_000)
     monkeypatch.setattr(ParquetFile, "BATCH_CELLS", 4000)
 
 

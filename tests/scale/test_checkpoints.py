@@ -1,17 +1,14 @@
 import subprocess
 import sys
 import time
-from dataclasses import replace
 
 import polars as pl
 import pytest
+from training import train
 
 from moonlet import MoonletError, TabularRegressor, load, modelfile
 from moonlet.cli import main
-from moonlet.data.frames import as_table
-from moonlet.tabular.fitting import Settings
-from moonlet.tabular.trainee import Trainee
-from moonlet.tabular.training import train
+from moonlet.tabular.trainer import MemberTrainer
 
 
 @pytest.fixture(params=["in memory", "streamed"])
@@ -30,14 +27,14 @@ def fit(request, tmp_path, in_small_doses):
 def checks(monkeypatch):
     """Counts the members' checks, and presses Ctrl-C after those in `stops`."""
 
-    def check(trainee, *loss):
-        real(trainee, *loss)
+    def check(member, *loss):
+        real(member, *loss)
         check.count += 1
         if check.count in check.stops:
             raise KeyboardInterrupt
 
-    real, check.count, check.stops = Trainee.check, 0, ()
-    monkeypatch.setattr(Trainee, "check", check)
+    real, check.count, check.stops = MemberTrainer.check, 0, ()
+    monkeypatch.setattr(MemberTrainer, "check", check)
     return check
 
 
@@ -66,10 +63,10 @@ def test_any_change_is_refused_and_the_checkpoint_is_left_alone(fit, sales, tmp_
         (frame.with_columns(pl.col("price") + is_last), {}, "the data"),
         (frame.with_columns(pl.col("shop").replace("shop 7", "shop 8")), {}, "the data"),
         (frame[:-1], {}, "the data"),
-        (frame, {"random_state": 1}, "the seed"),
-        (frame, {"preset": "default"}, "the preset"),
-        (frame, {"ignore": ["b"]}, "the choice of columns"),
-        (frame, {"bounds": (0, None)}, "range"),
+        (frame, {"random_state": 1}, "random_state"),
+        (frame, {"preset": "default"}, "preset"),
+        (frame, {"ignore": ["b"]}, "ignore"),
+        (frame, {"bounds": (0, None)}, "bounds"),
         (frame, {"target": "b"}, "(the target|the choice of columns)"),
     ]:
         with pytest.raises(MoonletError, match=f"Cannot resume .*{what} has changed"):
@@ -94,15 +91,22 @@ def test_no_other_file_is_taken_for_a_checkpoint_or_replaced(fit, sales, tmp_pat
         fit(frame, time_limit=5)
 
 
-def test_both_fits_of_a_time_column_resume(checks, sales, saved, tmp_path):
-    table, settings = as_table(sales(200)), Settings("fast", seed=0, n_jobs=1)
-    unbroken, needed = saved(train(table, "price", settings, time_column="a").model), checks.count
+def test_a_fit_with_a_time_column_resumes(checks, sales, saved, tmp_path):
+    frame, path = sales(200), tmp_path / "state"
+    unbroken, needed = saved(train(frame, "price", time="a").model), checks.count
     checks.count, checks.stops = 0, (needed - 3,)
-    settings = replace(settings, checkpoint=tmp_path / "state")
     with pytest.raises(KeyboardInterrupt):
-        train(table, "price", settings, time_column="a")
-    assert saved(train(table, "price", settings, time_column="a").model) == unbroken
+        train(frame, "price", time="a", checkpoint=path)
+    assert saved(train(frame, "price", time="a", checkpoint=path).model) == unbroken
     assert checks.count == needed
+
+
+def test_a_checkpoint_of_an_earlier_release_is_refused(fit, sales, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(modelfile, "FORMAT_VERSION", 1)
+        modelfile.write(tmp_path / "state", "Checkpoint", {"facts": {}, "members": {}}, {})
+    with pytest.raises(MoonletError, match="from an earlier release"):
+        fit(sales(100))
 
 
 @pytest.mark.parametrize("option", ["", "--stream"])

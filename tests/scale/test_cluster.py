@@ -10,17 +10,16 @@ from sklearn.model_selection import GridSearchCV
 
 from moonlet import Dense, MoonletError, Network, TabularClassifier, TabularRegressor, load
 from moonlet.cli import main
+from moonlet.dataset.dataset import Dataset
+from moonlet.dataset.roles import Roles
 from moonlet.io.reading import TableFile
-from moonlet.tabular.fitting import Settings
-from moonlet.tabular.streaming import fitting
-from moonlet.tabular.streaming.training import first_pass
-from moonlet.tabular.trainee import Trainee
+from moonlet.tabular.trainer import MemberTrainer
 
 distributed = pytest.importorskip("distributed")
 dd = pytest.importorskip("dask.dataframe")
 
 from moonlet.distributed.cluster import ClusterStream  # noqa: E402
-from moonlet.distributed.rounds import Learned, average  # noqa: E402
+from moonlet.distributed.executors import ClusterExecutor, Replica, average  # noqa: E402
 
 
 @pytest.fixture(scope="module")
@@ -66,20 +65,20 @@ def tasks_by_worker(stream, prefix):
 def test_two_workers_match_memory_and_one_killed_in_mid_fit_changes_nothing(
     client, frame, loss, saved, in_small_doses, monkeypatch
 ):
-    monkeypatch.setattr(ClusterStream, "piece_scale", 2)
+    monkeypatch.setattr("moonlet.distributed.cluster.SHARD_SCALE", 2)
     rows = dd.from_pandas(frame, npartitions=5)
     with distributed.get_task_stream(client) as stream:
         model = regressor().fit(rows.drop(columns="price"), rows.price)
-    assert len(tasks_by_worker(stream, "learn")) == 2
+    assert len(tasks_by_worker(stream, "round")) == 2
     assert loss(model) < 1.03
 
-    def check(trainee, *loss):
-        if trainee.progress > 0.3 and victims:
+    def check(member, *loss):
+        if member.progress > 0.3 and victims:
             os.kill(victims.pop(), signal.SIGTERM if os.name == "nt" else signal.SIGKILL)
-        real(trainee, *loss)
+        real(member, *loss)
 
-    real, victims = Trainee.check, [min(client.run(os.getpid).values())]
-    monkeypatch.setattr(Trainee, "check", check)
+    real, victims = MemberTrainer.check, [min(client.run(os.getpid).values())]
+    monkeypatch.setattr(MemberTrainer, "check", check)
     assert saved(regressor().fit(rows.drop(columns="price"), rows.price)) == saved(model)
     assert not victims
 
@@ -87,19 +86,18 @@ def test_two_workers_match_memory_and_one_killed_in_mid_fit_changes_nothing(
 def test_averaged_replicas_match_memory_and_resume(
     client, frame, loss, saved, monkeypatch, tmp_path
 ):
-    monkeypatch.setattr(fitting, "LEAST_REPLICA_ROWS", 1000)
-    monkeypatch.setattr(ClusterStream, "replicas", lambda self, members: 2)
+    monkeypatch.setattr(ClusterExecutor, "replicas", lambda *_: 2)
     rows = dd.from_pandas(frame, npartitions=3)
     model = regressor().fit(rows, "price", checkpoint=tmp_path / "state")
     assert loss(model) < 1.03
-    monkeypatch.setattr(ClusterStream, "replicas", lambda self, members: 3)  # The cluster grew.
+    monkeypatch.setattr(ClusterExecutor, "replicas", lambda *_: 3)  # The cluster grew.
     assert saved(regressor().fit(rows, "price", checkpoint=tmp_path / "state")) == saved(model)
 
 
 def test_the_average_is_by_rows():
     networks = [Network(2, [Dense(3)], random_state=seed) for seed in (0, 1)]
     first, second = (network.layers[0].weights for network in networks)
-    results = Learned(*networks[0].describe(), 1.0, 30), Learned(*networks[1].describe(), 5.0, 10)
+    results = Replica(*networks[0].describe(), 1.0, 30), Replica(*networks[1].describe(), 5.0, 10)
     mean, loss = average(results)
     np.testing.assert_allclose(mean.layers[0].weights, 0.75 * first + 0.25 * second, atol=1e-6)
     assert loss == 2
@@ -139,7 +137,7 @@ def test_the_workers_faults_are_named(client, tmp_path, monkeypatch):
     (path := tmp_path / "a.csv").write_text("a,y\n" + "1,2\n" * 500 + "1,2,3\n")
     file = TableFile(path)
     with pytest.raises(MoonletError, match="line 502 has 3 cells"):
-        first_pass(ClusterStream.of_file(client, file), file.types, "y", Settings())
+        Dataset.of_stream(ClusterStream.of_file(client, file), Roles(["y"]))
     path.unlink()
     with pytest.raises(MoonletError, match="Not every worker can find"):
         ClusterStream.of_file(client, file)

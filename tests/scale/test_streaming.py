@@ -7,16 +7,20 @@ from types import SimpleNamespace
 import numpy as np
 import polars as pl
 import pytest
+from training import FAST
 
 from moonlet import MoonletError, TabularClassifier, TabularRegressor, load
 from moonlet.cli import main
+from moonlet.dataset import files, memory, sharding
+from moonlet.dataset.dataset import Dataset
+from moonlet.dataset.files import FilePartition
+from moonlet.dataset.roles import Roles
+from moonlet.dataset.sharding import ShardLayout
+from moonlet.dataset.spill import LocalStream
 from moonlet.features.encoder import Encoder
 from moonlet.io.reading import ReadingWarning, TableFile
-from moonlet.tabular.fitting import Settings
-from moonlet.tabular.streaming import fitting, memory, training
-from moonlet.tabular.streaming.batches import FileSource
-from moonlet.tabular.streaming.course import Cut
-from moonlet.tabular.streaming.local import LocalStream
+from moonlet.tabular.fit import fit
+from moonlet.tabular.schedule import plan_rounds
 
 pytestmark = pytest.mark.usefixtures("in_small_doses")
 
@@ -30,27 +34,27 @@ def written(tmp_path):
     return write
 
 
-def first_pass(path, target="price", stream=LocalStream, **parts):
+def first_pass(path, stream=LocalStream, **roles):
     file = TableFile(path)
-    settings = Settings("fast", seed=0)
-    return training.first_pass(stream(FileSource(file)), file.types, target, settings, **parts)
+    roles = Roles.resolve(file.types, ["price"], **roles)
+    return Dataset.of_stream(stream(FilePartition(file)), roles)
 
 
-def pieces_of(path, **parts):
-    """What members would be given: each piece for fold 0, each whole, and that fold's own rows."""
+def shards_of(path, **roles):
+    """What members would be given: each shard for fold 0, each whole, and that fold's own rows."""
     found = {}
 
     class Spy(LocalStream):
         @contextmanager
-        def shuffled(self, dealer, cut, rows):
-            with super().shuffled(dealer, cut, rows) as spill:
+        def shards(self, records, replicas):
+            with super().shards(records, replicas) as shards:
                 for fold in 0, 99:
-                    found[fold] = [spill.load(piece, fold) for piece in range(cut.pieces)]
-                yield spill
+                    found[fold] = [shards.load(at, fold) for at in range(shards.layout.shards)]
+                yield shards
 
-    fit = training.train(first_pass(path, stream=Spy, **parts))
-    held = fit.held_out.table.take(fit.held_out.bag.places[0])
-    return found[0], found[99], fit.model.encoder.transform(held)
+    fitted = fit(first_pass(path, Spy, **roles), FAST)
+    held = fitted.held_out.rows.table.take(fitted.held_out.out_of_fold.positions[0])
+    return found[0], found[99], fitted.model.encoder.transform(held)
 
 
 def as_set(*matrices):
@@ -77,38 +81,38 @@ def test_files_sorted_by_the_target_give_as_good_a_model(has_classes, sales, tmp
     assert loss(estimator.fit(tmp_path, "price")) < 1.03 * in_memory
 
 
-def test_every_row_is_in_one_piece_and_each_piece_is_a_fair_sample(sales, written):
-    _, pieces, _ = pieces_of(written(sales(6000)))
-    assert len(pieces) == 4
-    assert sum(len(piece.X) for piece in pieces) == len(as_set(*(p.X for p in pieces))) == 6000
-    assert np.ptp([piece.y.mean() for piece in pieces]) < 0.2  # In standard deviations.
+def test_every_row_is_in_one_shard_and_each_shard_is_a_fair_sample(sales, written):
+    _, shards, _ = shards_of(written(sales(6000)))
+    assert len(shards) == 4
+    assert sum(len(shard.X) for shard in shards) == len(as_set(*(p.X for p in shards))) == 6000
+    assert np.ptp([shard.y.mean() for shard in shards]) < 0.2  # In standard deviations.
 
 
-def test_past_the_limit_a_fair_part_of_the_rows_is_dealt(sales, written, monkeypatch):
-    monkeypatch.setattr(fitting, "MOST_DEALT_BYTES", 2000 * 28)  # A record has 28 bytes.
-    y = np.concatenate([piece.y for piece in pieces_of(written(sales(6000)))[1]])
+def test_past_the_limit_a_fair_part_of_the_rows_is_kept(sales, written, monkeypatch):
+    monkeypatch.setattr(sharding, "MOST_SHARDED_BYTES", 2000 * 28)  # A record has 28 bytes.
+    y = np.concatenate([shard.y for shard in shards_of(written(sales(6000)))[1]])
     assert len(y) == pytest.approx(2000, rel=0.1)
     assert abs(y.mean()) < 0.15
 
 
 def test_a_member_meets_neither_its_held_out_rows_nor_their_copies(sales, written):
-    own, whole, held = pieces_of(written(pl.concat([sales(2000)] * 3)))
-    own, whole = (as_set(*(piece.X for piece in pieces)) for pieces in (own, whole))
+    own, whole, held = shards_of(written(pl.concat([sales(2000)] * 3)))
+    own, whole = (as_set(*(shard.X for shard in shards)) for shards in (own, whole))
     assert whole - own == as_set(held) != set()
 
 
 def test_a_member_meets_no_row_of_a_held_out_group(sales, written):
     number = pl.int_range(pl.len()) % 50
     frame = sales(5000).with_columns(a=number, team="team " + number.cast(pl.String))
-    own, _, held = pieces_of(written(frame), group="team")
-    met = {a for piece in own for a in piece.X[:, 0]}
+    own, _, held = shards_of(written(frame), group="team")
+    met = {a for shard in own for a in shard.X[:, 0]}
     assert met.isdisjoint(held[:, 0])
     assert len(met) + len(set(held[:, 0])) == 50
 
 
 def test_a_coarse_table_loses_no_kind_of_row(sales, written):
-    own, whole, _ = pieces_of(written(sales(5000).select("shop", "price")))
-    assert len(as_set(*(piece.X for piece in own))) == 8
+    own, whole, _ = shards_of(written(sales(5000).select("shop", "price")))
+    assert len(as_set(*(shard.X for shard in own))) == 8
     assert sum(len(p.X) for p in whole) - sum(len(p.X) for p in own) == 200
 
 
@@ -120,15 +124,15 @@ def test_what_the_sample_misses_is_known_all_the_same(sales, written):
         street="street " + (row % 1500).cast(pl.String),
         price=pl.when(row == 4321).then(2).when(row % 400 != 1).then(row % 2),
     )
-    job = first_pass(written(frame))
-    model, known = training.train(job).model, frame.drop_nulls("price")
+    dataset = first_pass(written(frame))
+    model, known = fit(dataset, FAST).model, frame.drop_nulls("price")
     expected = Encoder.fit(TableFile(written(known.drop("price"), "all.parquet")).read().table)
-    assert len(job.sample.table) < 1100
+    assert len(dataset.sample.table) < 1100
     assert model.encoder.categories == expected.categories
     assert model.encoder.origins == expected.origins
     assert model.encoder.numbers.highest.tolist() == expected.numbers.highest.tolist()
     assert model.target.shares == pytest.approx(np.bincount(known["price"]) / len(known))
-    assert "Left out 20 rows with no 'price'." in model.notes
+    assert "Left out 20 rows with no 'price'." in map(str, model.notes)
 
 
 def test_the_model_depends_on_the_seed_and_not_on_the_threads(sales, written, saved):
@@ -141,13 +145,13 @@ def test_the_model_depends_on_the_seed_and_not_on_the_threads(sales, written, sa
 
 
 @pytest.mark.parametrize("replicas", [1, 3])
-def test_members_take_every_piece_before_any_twice_and_begin_apart(replicas):
-    cut, recipe = Cut(60_000, 12, replicas, 5000), SimpleNamespace(batch=100, steps=3000)
-    first, second = (cut.lessons(recipe, 0, turn, seed=0) for turn in (0, 0.5))
-    assert sorted(p for lesson in first[: 12 // replicas] for p in lesson.pieces) == list(range(12))
-    halves = (lessons[: 6 // replicas] for lessons in (first, second))
-    assert len({p for half in halves for lesson in half for p in lesson.pieces}) == 12
-    assert [lesson.span[0] for lesson in first] + [1] == [0] + [lesson.span[1] for lesson in first]
+def test_members_take_every_shard_before_any_twice_and_begin_apart(replicas):
+    layout, recipe = ShardLayout(60_000, 12, replicas, 5000), SimpleNamespace(batch=100, steps=3000)
+    first, second = (plan_rounds(recipe, layout, 1, offset, seed=0) for offset in (0, 0.5))
+    assert sorted(at for each in first[: 12 // replicas] for at in each.shards) == list(range(12))
+    halves = (rounds[: 6 // replicas] for rounds in (first, second))
+    assert len({at for half in halves for each in half for at in each.shards}) == 12
+    assert [each.start for each in first] + [1] == [0] + [each.end for each in first]
 
 
 def test_weights_and_validation_rows(sales, written):
@@ -175,10 +179,10 @@ def test_class_weights_hold_across_batches_of_one_class_each(sales, written):
 def test_a_time_column_is_scored_on_rows_later_than_any_learned(sales, written):
     day = pl.int_range(pl.len()).shuffle(0)
     frame = sales(3000).with_columns(day=day, price=pl.col("price") + 30 * (day >= 2700))
-    fit = training.train(first_pass(written(frame), time_column="day"))
-    assert fit.model.score.method == "the latest rows"
-    assert fit.model.score.figures["rmse"] > 15  # The jump could not be foreseen,
-    assert fit.model.predict(frame.filter(day=2900)).values > 20  # but the final model knows it.
+    model = fit(first_pass(written(frame), time="day"), FAST).model
+    assert model.score.method == "the latest rows"
+    assert model.score.figures["rmse"] > 15  # The jump could not be foreseen,
+    assert model.predict(frame.filter(day=2900)).values > 20  # but the final model knows it.
 
 
 def test_a_time_limit_hurries_the_members(sales, written):
@@ -206,6 +210,7 @@ def test_a_table_too_large_for_memory_is_streamed_unasked(sales, tmp_path, monke
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "scratch"))
     sales(2000).write_csv("a.csv")
     sales(100, seed=1).write_csv("b.csv")
+    monkeypatch.setattr(files, "is_too_large", memory.is_too_large)
     assert not memory.is_too_large(TableFile("a.csv"))
     _, asked = train("--stream", "--report", "r.html")
     monkeypatch.setattr(memory, "total_memory", lambda: 100_000)
@@ -254,7 +259,7 @@ def test_a_skipped_row_is_warned_of(sales, tmp_path):
 
 def test_a_file_that_changes_between_the_passes_is_noticed(sales, tmp_path):
     sales(100).write_csv(tmp_path / "a.csv")
-    job = first_pass(tmp_path / "a.csv")
+    dataset = first_pass(tmp_path / "a.csv")
     sales(101).write_csv(tmp_path / "a.csv")
     with pytest.raises(MoonletError, match="changed while"):
-        training.train(job)
+        fit(dataset, FAST)

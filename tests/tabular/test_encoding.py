@@ -6,11 +6,12 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from moonlet.data.frames import as_table
+from moonlet.dataset.examples import Examples
+from moonlet.dataset.ids import id_columns
 from moonlet.features.encoder import Encoder
 from moonlet.features.numeric import WAVE
 from moonlet.features.target import choose_task
-from moonlet.tabular.columns import giveaway_notes, id_columns
-from moonlet.tabular.examples import Examples
+from moonlet.tabular.diagnostics import leak_notes
 
 
 def encode(training, later=None):
@@ -64,7 +65,7 @@ def test_ids():
     others = ["year", "paid", "atomic number", "price index"]
     columns = dict.fromkeys(ids + others, counts) | {"name": names, "shop_id": counts // 2}
     assert list(id_columns(as_table(columns))) == [*ids, "name"]
-    assert list(id_columns(as_table(columns), use=ids)) == ["name"]
+    assert id_columns(as_table({"order": counts + 1001, "sample": counts**2})) == ["order"]
     assert not id_columns(as_table(np.column_stack([counts, names])))
 
 
@@ -74,13 +75,13 @@ def test_only_a_column_that_gives_the_target_away_is_named(classes):
     y = random.lognormal(size=300)
     X = np.column_stack([np.log(y) + random.normal(0, 0.3, 300), -(y**2), random.random(300)])
     rows = Examples(X, (y > 1).astype(int) if classes else y[:, None])
-    (note,) = giveaway_notes(rows, np.arange(300), ["useful", "leak", "noise"])
-    assert "'leak'" in note
+    (note,) = leak_notes(rows, np.arange(300), ["useful", "leak", "noise"], classes)
+    assert note.fields == {"column": "leak"}
 
 
 def test_the_task_follows_from_the_target():
     table = as_table(
         {"t": list("abcdefghijk"), "10": [*range(10), 0], "11": range(11), "f": [0.5] * 11}
     )
-    tasks = [choose_task(table, name)[0] for name in table.types]
+    tasks = [choose_task(table, [name])[0] for name in table.types]
     assert tasks == ["classification", "classification", "regression", "regression"]

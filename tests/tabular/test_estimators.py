@@ -1,5 +1,7 @@
 """`TabularClassifier` and `TabularRegressor`, as their users meet them."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -9,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import r2_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from moonlet import MoonletError, TabularClassifier, TabularRegressor
+from moonlet import MoonletError, MoonletWarning, TabularClassifier, TabularRegressor
 from moonlet.tabular.recipe import Shape, lineup
 
 RANDOM = np.random.default_rng(0)
@@ -196,3 +198,44 @@ def test_a_wild_target_value_is_pointed_out():
 
 def test_nullable_labels_stay_whole_numbers():
     assert classify(X, pd.Series(Y > 1, dtype="Int64")).classes_.dtype == np.int64
+
+
+def test_a_column_that_is_wholly_missing_or_new_is_warned_of(regressor, houses, tmp_path):
+    frame = houses(20, seed=1)[0]
+    frame.assign(city="Kyiv").to_csv(tmp_path / "new.csv", index=False)
+    for rows, message in [
+        (frame.assign(area=np.nan), "no value at all for 'area'"),
+        (frame.assign(city=None), "no value at all for 'city'"),
+        (frame.assign(city="Kyiv"), "Every value of 'city'"),
+        (tmp_path / "new.csv", "Every value of 'city'"),
+    ]:
+        with pytest.warns(MoonletWarning, match=message):
+            regressor.predict(rows)
+    with warnings.catch_warnings(action="error"):
+        regressor.predict(frame)
+        regressor.predict(frame[:1].assign(area=np.nan, city="Kyiv"))
+
+
+@pytest.mark.parametrize(("rows", "coverage"), [(5, 0.9), (10, 0.5), (60, 0.999)])
+def test_an_interval_that_too_few_rows_vouch_for_is_refused(rows, coverage):
+    with pytest.raises(MoonletError, match="needs the errors of"):
+        regress(X[:rows], Y[:rows]).predict_interval(X, coverage)
+
+
+def test_class_weight_may_name_a_class_that_these_rows_lack():
+    model = classify(
+        X, np.where(Y > 1, "high", "low"), class_weight={"low": 1, "high": 2, "odd": 9}
+    )
+    assert model.classes_.tolist() == ["high", "low"]
+
+
+def test_labels_keep_every_digit_and_may_mix_text_with_numbers():
+    large = 2**60 + (Y > 1)
+    assert classify(X, large).classes_.tolist() == [2**60, 2**60 + 1]
+    mixed = np.array([1, "1", "b", 2] * 100, object)
+    assert classify(X, mixed).classes_.tolist() == ["1", "2", "b"]
+
+
+def test_python_hears_keywords_and_positions_from_zero():
+    with pytest.warns(MoonletWarning, match="column 3 alone .* with ignore="):
+        regress(np.column_stack([X, Y]), Y)

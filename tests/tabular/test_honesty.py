@@ -3,20 +3,19 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from training import train
 
 from moonlet import Dense, MoonletError, Network, TabularClassifier, TabularRegressor
 from moonlet.data.frames import as_table
+from moonlet.dataset.dataset import labelled_rows
+from moonlet.dataset.examples import Examples
 from moonlet.features.encoder import Encoder
-from moonlet.tabular.bagging import assemble
-from moonlet.tabular.calibration import Checks
-from moonlet.tabular.examples import Examples
-from moonlet.tabular.fitting import Settings
-from moonlet.tabular.folds import make_folds, units_of
+from moonlet.tabular.copies import units_of
+from moonlet.tabular.folds import make_folds
 from moonlet.tabular.recipe import Recipe
-from moonlet.tabular.trainee import Trainee
-from moonlet.tabular.training import train
-
-FAST = Settings("fast", seed=0)
+from moonlet.tabular.selection import select
+from moonlet.tabular.trainer import MemberTrainer
+from moonlet.tabular.validation import ValidationHistory
 
 
 @pytest.mark.parametrize("repeats", [1, 3])
@@ -63,7 +62,7 @@ def test_every_validation_row_counts():
 def test_a_group_column_is_no_input():
     X, y, groups = patients()
     table = as_table({"a": X[:, 0], "b": X[:, 1], "patient": groups, "y": y})
-    model = train(table, "y", FAST, group="Patient").model
+    model = train(table, "y", group="Patient").model
     assert list(model.encoder.used) == ["a", "b"]
     assert model.score.figures["r2"] < 0.2
 
@@ -71,8 +70,8 @@ def test_a_group_column_is_no_input():
 def test_a_time_column_tests_on_the_future_and_then_learns_from_it():
     day = np.random.default_rng(0).permutation(500)
     table = as_table({"day": day, "sales": 20 * (day >= 400) + np.sin(day)})
-    fitted = train(table, "sales", FAST, time_column="day")
-    assert_array_equal(fitted.held_out.rows, np.flatnonzero(day >= 400))
+    fitted = train(table, "sales", time="day")
+    assert_array_equal(fitted.held_out.rows.lines, np.flatnonzero(day >= 400))
     assert fitted.model.score.figures["rmse"] > 15
     assert fitted.model.predict({"day": [450]}).values[0] > 15
 
@@ -81,21 +80,22 @@ def test_test_rows_are_scored_and_not_learned():
     x = np.linspace(0, 1, 100)
     table = as_table({"x": x, "y": [*np.where(x[1:] > 0.5, "high", "low"), None]})
     test = as_table({"y": ["low", "high", "other", None], "x": [0.1, 0.9, 0.9, 0.5]})
-    fitted = train(table, "y", FAST, test=test)
+    fitted = train(table, "y")
+    fitted = fitted.scored_on(labelled_rows(test, fitted.model.target))
     assert fitted.model.score.rows == 3
     assert fitted.model.score.figures["accuracy"] == pytest.approx(2 / 3)
-    assert fitted.model.notes[0] == "Left out 1 row with no 'y'."
-    alone = train(table, "y", FAST).model
+    assert fitted.model.notes[0].text() == "Left out 1 row with no 'y'."
+    alone = train(table, "y").model
     assert_array_equal(alone.predict(test).outputs, fitted.model.predict(test).outputs)
 
 
 def test_held_out_rows_can_be_predicted_again(houses):
     frame, price = houses(300)
-    held = train(as_table(frame.assign(price=price)), "price", FAST).held_out
-    assert_array_equal(held.truth[:, 0], price[held.rows])
-    again, origins = held.predict(held.table), np.array([7, 7, 2])
+    held = train(as_table(frame.assign(price=price)), "price").held_out
+    assert_array_equal(held.rows.truth[:, 0], price[held.rows.lines])
+    again, origins = held.predict(held.rows.table), np.array([7, 7, 2])
     assert np.abs(again - held.outputs).mean() < 5
-    assert_allclose(held.predict(held.table.take(origins), origins), again[origins], rtol=1e-5)
+    assert_allclose(held.predict(held.rows.table.take(origins), origins), again[origins], rtol=1e-5)
 
 
 def test_copies_never_straddle_a_fold_or_a_half():
@@ -124,18 +124,18 @@ def test_a_held_out_row_does_not_save_its_own_level_from_the_pool():
     encoder = Encoder.fit(table)
     X = encoder.transform(table)
     assert X[-5:, 0].tolist() == [X[-5, 0], 20, 20, 20, 21]
-    assert encoder.as_if_new(X[-5:], X)[:, 0].tolist() == [X[-5, 0], 21, 21, 21, 21]
+    assert encoder.as_if_new(X[-5:])[:, 0].tolist() == [X[-5, 0], 21, 21, 21, 21]
 
 
 def test_no_row_is_scored_on_a_choice_that_it_made():
     """Of two untrained checks, each half is given a liking for another. Both must be let down."""
     rows = Examples(np.zeros((40, 1), "f"), np.repeat([[-1.0], [1.0]], 20, axis=0))
-    network, checks = Network(1, [Dense(1)]), Checks(rows, np.arange(40) // 20)
+    network, history = Network(1, [Dense(1)]), ValidationHistory(rows, np.arange(40) // 20, False)
     for progress, answer in (0.5, -1), (1.0, 1):
         network.layers[0].bias = answer
-        checks.add(network, progress, np.nan)
-    bag = assemble([Trainee(Recipe((), 0, 0, 1, 1), network, checks)], [np.arange(40)])
-    assert_array_equal(bag.outputs, -rows.y)
+        history.add(network, progress, np.nan)
+    member = MemberTrainer(Recipe((), 0, 0, 1, 1), network, history, 0, np.arange(40))
+    assert_array_equal(select([member]).out_of_fold.outputs, -rows.y)
 
 
 def test_measurements_of_one_specimen_stay_together_although_they_differ():

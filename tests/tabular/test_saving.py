@@ -1,6 +1,7 @@
 """Table models in files."""
 
 import pickle
+import pickletools
 import subprocess
 import sys
 from copy import deepcopy
@@ -9,10 +10,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from sklearn.base import clone
 
 import moonlet
 from moonlet import ModelFileError, modelfile
-from moonlet.loading import load_table_model
+from moonlet.loading import load_bare
 
 
 @pytest.mark.parametrize("kind", ["classifier", "regressor"])
@@ -37,10 +39,10 @@ def test_labels_keep_their_type(labels, tmp_path):
 
 
 def test_predicting_needs_no_scikit_learn(tmp_path):
-    moonlet.TabularRegressor("fast").fit([[0], [1], [2]], [0, 1, 2]).save(tmp_path / "model")
+    moonlet.TabularRegressor("fast").fit(np.eye(30, 1), np.arange(30)).save(tmp_path / "model")
     script = (
-        "import sys; from moonlet.loading import load_table_model\n"
-        "load_table_model(sys.argv[1]).predict([[1]]).interval()\n"
+        "import sys; from moonlet.loading import load_bare\n"
+        "load_bare(sys.argv[1]).predict([[1]]).interval()\n"
         "assert 'sklearn' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script, tmp_path / "model"], check=True)
@@ -74,7 +76,7 @@ def test_an_altered_file_is_refused_or_works(kind, request, houses, tmp_path):
     for contents in altered:
         modelfile.write(tmp_path / "model", model.kind, *contents)
         try:
-            loaded = load_table_model(tmp_path / "model")
+            loaded = load_bare(tmp_path / "model")
         except ModelFileError:
             refused += 1
         else:
@@ -82,7 +84,20 @@ def test_an_altered_file_is_refused_or_works(kind, request, houses, tmp_path):
     assert refused > len(altered) / 2
 
 
-def test_another_kind_of_model_is_named(tmp_path):
-    moonlet.Network(1, [moonlet.Dense(1)]).save(tmp_path / "model")
-    with pytest.raises(ModelFileError, match="holds a Network"):
-        load_table_model(tmp_path / "model")
+def test_every_setting_survives_a_file_and_a_clone(tmp_path):
+    x = np.random.default_rng(0).normal(size=(60, 4)).round(1)
+    X = dict(zip("abcd", x.T, strict=True))
+    common = {"categorical": ["a"], "ignore": [1], "use": ["c"], "time_column": "d"}
+    for model, y in [
+        (moonlet.TabularRegressor("fast", bounds=(None, 9), time_limit=50, **common), x[:, 2]),
+        (moonlet.TabularClassifier("fast", class_weight={0: 1, 1: 3}, **common), x[:, 2] > 0),
+    ]:
+        model.fit(X, y).save(tmp_path / "model")
+        assert clone(moonlet.load(tmp_path / "model")).get_params() == model.get_params()
+
+
+def test_a_pickle_names_no_file_of_the_table_layer(classifier):
+    named = {a for _, a, _ in pickletools.genops(pickle.dumps(classifier)) if isinstance(a, str)}
+    assert {name for name in named if name.startswith("moonlet")} == {"moonlet.pickling"}
+    copy = pickle.loads(pickle.dumps(classifier))
+    assert_array_equal(copy.curves_[0].val_loss, classifier.curves_[0].val_loss)

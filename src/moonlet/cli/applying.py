@@ -1,14 +1,12 @@
 """A saved model applied to a file, a batch at a time: what `predict` and `evaluate` share."""
 
-from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from moonlet.cli.models import MatrixModel
-from moonlet.cli.output import worded
+from moonlet.adapter import AnyModel, MatrixModel, adapt
 from moonlet.data.frames import as_table
 from moonlet.data.names import find_columns
 from moonlet.data.table import Table
@@ -16,19 +14,21 @@ from moonlet.errors import MoonletError
 from moonlet.io.options import ReadOptions
 from moonlet.io.reading import TableFile
 from moonlet.io.rows import FileBatch
-from moonlet.notes import counted, listing, quoted
-from moonlet.tabular.model import TableModel, count_rows
+from moonlet.loading import load_bare
+from moonlet.notes import Note, counted, listing, quoted
+from moonlet.tabular.familiarity import UnfamiliarRows
+from moonlet.tabular.prediction import Prediction
 
-_UNSEEN, _FAR_OUT = "a category not seen in training", "a number far outside the training range"
+
+def open_model(path: str) -> AnyModel:
+    return adapt(load_bare(path))
 
 
-class Batch(NamedTuple):
+class PredictedBatch(NamedTuple):
     rows: FileBatch
-    frame: pl.DataFrame
-    """The inputs and any targets, under the model's names for them."""
     table: Table
-    outputs: np.ndarray
-    """Probabilities of shape (rows, classes), or values of shape (rows, targets)."""
+    """The inputs and any targets, under the model's names for them."""
+    prediction: Prediction
 
 
 class Application:
@@ -36,7 +36,7 @@ class Application:
 
     def __init__(
         self,
-        model: TableModel | MatrixModel,
+        model: AnyModel,
         path: str,
         options: ReadOptions,
         *,
@@ -56,31 +56,30 @@ class Application:
                 types=types,
                 conventions=model.conventions,
                 keep=keep,
-                keeps_blank_rows=isinstance(model, TableModel) and not targets,
+                keeps_blank_rows=not (targets or isinstance(model, MatrixModel)),
             )
         else:
             self.file = TableFile(path, options, keep=keep)
             self.columns = self._by_position(keep, targets)
-        self._odd_rows: Counter[str] = Counter()
-        self._odd_columns: dict[str, dict[str, None]] = defaultdict(dict)
+        self._unfamiliar = UnfamiliarRows()
 
-    def __iter__(self) -> Iterator[Batch]:
+    def __iter__(self) -> Iterator[PredictedBatch]:
         for rows in self.file.batches():
             pairs = zip(self.types, self.columns, strict=True)
             frame = pl.DataFrame({ours: rows.frame[theirs] for ours, theirs in pairs})
             table = as_table(frame, self.types, self.file.conventions)
             self.count += len(rows)
-            yield Batch(rows, frame, table, self._predict(table, rows))
+            if isinstance(self.model, MatrixModel):
+                self._require_finite(table, rows)
+            self._unfamiliar.add(table, self.model.unfamiliar(table))
+            yield PredictedBatch(rows, table, self.model.predict(table))
         if not self.count:
             raise MoonletError(f"{self.file.name} has no rows that can be read.")
 
     @property
-    def notes(self) -> list[str]:
+    def notes(self) -> list[Note]:
         """Complete after the last batch."""
-        return worded(self.file.notes) + [
-            f"{counted(count, 'row')} had {what}, in {listing(self._odd_columns[what])}."
-            for what, count in self._odd_rows.items()
-        ]
+        return self.file.notes + self._unfamiliar.notes()
 
     def _by_position(self, keep: Sequence[str], targets: Sequence[str]) -> list[str]:
         """For a model whose inputs have no names: all other columns, in the file's order."""
@@ -96,19 +95,10 @@ class Application:
             )
         return inputs + targets
 
-    def _predict(self, table: Table, rows: FileBatch) -> np.ndarray:
-        if isinstance(self.model, MatrixModel):
-            X = table.numbers[:, : len(self.model.types)]
-            if not np.isfinite(X).all():
-                row, column = np.argwhere(~np.isfinite(X))[0]
-                raise MoonletError(
-                    f"{self.file.at(rows.lines[row])}, column {quoted(self.columns[column])}: "
-                    f"a {self.model.kind} cannot take a missing or infinite value."
-                )
-            return self.model.outputs_of(X).reshape(len(X), -1)
-        prediction = self.model.predict(table)
-        for what, masks in (_UNSEEN, prediction.unseen), (_FAR_OUT, prediction.far_out):
-            if masks:
-                self._odd_rows[what] += count_rows(masks)
-                self._odd_columns[what] |= dict.fromkeys(masks)
-        return prediction.outputs
+    def _require_finite(self, table: Table, rows: FileBatch) -> None:
+        if not (is_finite := np.isfinite(table.numbers[:, : len(self.model.types)])).all():
+            row, column = np.argwhere(~is_finite)[0]
+            raise MoonletError(
+                f"{self.file.at(rows.lines[row])}, column {quoted(self.columns[column])}: "
+                f"a {self.model.kind} cannot take a missing or infinite value."
+            )

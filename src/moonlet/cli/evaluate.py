@@ -1,6 +1,6 @@
 """`moonlet evaluate`: how well a saved model predicts a file whose answers are known."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Option
 
@@ -10,9 +10,6 @@ from moonlet.cli.paths import check_not_tables, check_outputs
 from moonlet.cli.scores import score_json, show_score
 from moonlet.errors import MoonletError
 from moonlet.io.options import ReadOptions
-
-if TYPE_CHECKING:
-    from moonlet.cli.evaluation import Evaluation
 
 
 @reads_tables
@@ -31,9 +28,9 @@ def evaluate(
     check_outputs([report], [model, file])
     check_not_tables(report)
 
-    from moonlet.cli.applying import Application
-    from moonlet.cli.evaluation import Evaluation
-    from moonlet.cli.models import MatrixModel, open_model
+    from moonlet.adapter import MatrixModel
+    from moonlet.cli.applying import Application, open_model
+    from moonlet.cli.scoring import ScoredFile
     from moonlet.notes import counted
 
     opened = open_model(model)
@@ -45,31 +42,24 @@ def evaluate(
 
     with progress(f"Scoring {file}"):
         applied = Application(opened, file, reading, targets=target or names)
-        evaluation = Evaluation(applied, keeps_sample=bool(report))
+        scored = ScoredFile(applied, keeps_sample=bool(report))
     if as_json:
-        show_json(
-            {"score": score_json(evaluation.score), "notes": evaluation.notes, "report": report}
-        )
+        show_json({"score": score_json(scored.score), "notes": scored.notes, "report": report})
     else:
-        show_notes(evaluation.notes)
-        show_score(evaluation.score)
-    if report:
+        show_notes(scored.notes)
+        show_score(scored.score)
+    if report and scored.sample and not isinstance(opened, MatrixModel):
         with progress("Writing the report"):
-            _write_report(report, evaluation)
+            from moonlet.dataset.dataset import labelled_rows
+            from moonlet.report import Origin, write_report
+            from moonlet.tabular.held_out import predict_test_rows
+
+            table, _, lines = scored.sample
+            held_out = predict_test_rows(opened, labelled_rows(table, opened.target, lines))
+            origins = [Origin(applied.file, applied.count)]
+            notes = worded(scored.notes)
+            if len(table) < scored.score.rows:
+                notes.append(f"This page is based on a random sample of {len(table):,} rows.")
+            write_report(report, held_out, origins, notes=notes, command=command_line())
         if not as_json:
             say(f"Wrote the report to {report}.")
-
-
-def _write_report(path: str, evaluation: "Evaluation") -> None:
-    from moonlet.report import Source, write_report
-    from moonlet.tabular import training
-    from moonlet.tabular.model import TableModel
-
-    applied, (table, lines) = evaluation.applied, evaluation.sample()
-    assert isinstance(applied.model, TableModel)
-    notes = [note for note in evaluation.notes if note not in worded(applied.file.notes)]
-    if len(table) < evaluation.score.rows:
-        notes.append(f"This page is based on a random sample of {len(table):,} rows.")
-    source = Source(applied.file, table, lines, rows=applied.count)
-    held_out = training.evaluate(applied.model, table)
-    write_report(path, held_out, source, notes=notes, command=command_line())

@@ -1,7 +1,7 @@
 """`moonlet export`: a saved model as an ONNX file or a C header."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Option
 
@@ -31,9 +31,10 @@ def export(
     check_outputs([out], [model])
 
     from moonlet import to_c, to_onnx
+    from moonlet.loading import load_bare
     from moonlet.notes import listing
 
-    fitted, dtype = _opened(model), "float32" if float32 else None
+    fitted, dtype = load_bare(model), "float32" if float32 else None
     if suffix == ".onnx":
         inputs, outputs = to_onnx(fitted, out, dtype=dtype)
         lines = [f"Inputs: {listing(inputs, spell=str)}", f"Outputs: {', '.join(outputs)}"]
@@ -43,12 +44,3 @@ def export(
         lines = [f"Call: {function}", needs]
     for line in f"Wrote {out}.", *lines:
         say(line)
-
-
-def _opened(path: str) -> Any:
-    """A table model is opened without its estimator, which spares importing scikit-learn."""
-    from moonlet import modelfile
-    from moonlet.loading import load, load_table_model
-
-    kind = modelfile.read(path).kind
-    return load_table_model(path) if kind.startswith("Tabular") else load(path)

@@ -9,7 +9,7 @@ from typing import IO, TYPE_CHECKING, Annotated
 from typer import Option
 
 from moonlet.cli.options import JsonOption, ModelArgument, TableArgument, reads_tables
-from moonlet.cli.output import progress, say, show_json, show_notes
+from moonlet.cli.output import progress, say, show_json, show_notes, worded
 from moonlet.cli.paths import check_outputs, open_output
 from moonlet.errors import MoonletError
 from moonlet.io.options import ReadOptions
@@ -51,8 +51,7 @@ def predict(
     if interval is not None and not 0 < interval < 1:
         raise MoonletError(f"--interval is a share between 0 and 1, such as 0.9, not {interval:g}.")
 
-    from moonlet.cli.applying import Application
-    from moonlet.cli.models import open_model
+    from moonlet.cli.applying import Application, open_model
     from moonlet.io.writing import write_csv
     from moonlet.notes import counted
 
@@ -75,15 +74,16 @@ def predict(
 def _results(applied: "Application", coverage: float | None) -> Iterator["Result"]:
     import polars as pl
 
+    from moonlet.adapter import MatrixModel
     from moonlet.data.spelling import as_text
     from moonlet.features.target import Classes
-    from moonlet.tabular.model import Prediction, TableModel
 
     model, target = applied.model, applied.model.target
     suffixes = [f"_{name}" for name in target.names] if len(target.names) > 1 else [""]
-    if coverage and not isinstance(model, TableModel):
+    if coverage and isinstance(model, MatrixModel):
         raise MoonletError(f"--interval needs a table model, and this is a {model.kind}.")
-    for rows, _, table, outputs in applied:
+    for rows, _, prediction in applied:
+        outputs = prediction.outputs
         if isinstance(target, Classes):
             texts = [as_text(label) for label in target.labels]
             labels = pl.Series(target.labels if target.labels.dtype.kind in "iu" else texts)
@@ -91,8 +91,8 @@ def _results(applied: "Application", coverage: float | None) -> Iterator["Result
             parts = {"probability": (outputs.astype("float32"), [f"_{text}" for text in texts])}
         else:
             columns, parts = {}, {"prediction": (outputs, suffixes)}
-        if coverage and isinstance(model, TableModel):
-            lower, upper = Prediction(model, table, outputs).interval(coverage)
+        if coverage:
+            lower, upper = prediction.interval(coverage)
             parts |= {"lower": (lower, suffixes), "upper": (upper, suffixes)}
         for prefix, (values, endings) in parts.items():
             for ending, column in zip(endings, values.reshape(len(rows), -1).T, strict=True):
@@ -106,4 +106,6 @@ def _write_json(frames: Iterable["Result"], applied: "Application", out: IO[byte
     for number, (frame, _) in enumerate(frames):
         out.write(b",\n" if number else b'{"predictions": [\n')
         out.write(frame.write_ndjson().rstrip("\n").replace("\n", ",\n").encode())
-    out.write(f'\n], "rows": {applied.count}, "notes": {json.dumps(applied.notes)}}}\n'.encode())
+    out.write(
+        f'\n], "rows": {applied.count}, "notes": {json.dumps(worded(applied.notes))}}}\n'.encode()
+    )

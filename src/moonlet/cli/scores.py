@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from moonlet.cli.output import say, show_table
 
 if TYPE_CHECKING:
-    from moonlet.tabular.scoring import Score
+    from moonlet.evaluation.score import Score
 
 
 def _amount(value: float) -> str:
@@ -37,6 +37,5 @@ def show_score(score: "Score") -> None:
     ]
     guess = "the commonest" if is_classes else "the mean"
     show_table(["", "model", f"baseline: guess {guess}"], rows, align="<>>")
-    loss = "log_loss" if is_classes else "rmse"
-    if score.figures[loss] > 0.99 * score.baseline[loss]:
+    if not score.beats_guessing:
         say("On these rows the model does no better than guessing.")

@@ -2,9 +2,8 @@
 
 import time
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Option
 
@@ -15,17 +14,10 @@ from moonlet.cli.paths import check_not_tables, check_outputs, is_same_file, unu
 from moonlet.cli.scores import score_json, show_score
 from moonlet.errors import MoonletError
 from moonlet.io.options import ReadOptions
+from moonlet.notes import listing
 
 if TYPE_CHECKING:
-    from moonlet.data.table import Table
-    from moonlet.io.reading import TableFile
-    from moonlet.tabular.model import TableModel
-
-# What to do about a note, by a phrase in it.
-_HINTS = {
-    "looks like an ID": " --use keeps it.",
-    "gives the target away": " --ignore does that.",
-}
+    from moonlet.tabular.model import Model
 
 
 @reads_tables
@@ -33,7 +25,8 @@ def train(
     file: TableArgument,
     reading: ReadOptions,
     target: Annotated[
-        str, Option(metavar="COLUMN", help="The column to predict, by name or position from 1.")
+        list[str],
+        Option(metavar="COLUMN", help="A column to predict, by name or position from 1."),
     ],
     out: Annotated[
         str | None, Option(metavar="MODEL", help="Where to save. By default, FILE's name.moonlet.")
@@ -82,7 +75,7 @@ def train(
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Learn to predict one column from the others, and save the model."""
+    """Learn to predict a column from the others, and save the model."""
     if out == "-":
         raise MoonletError("A model is saved to a file, so --out needs a path.")
     if test and is_same_file(test, file):
@@ -90,64 +83,72 @@ def train(
     check_outputs([out or _default_out(file), report, checkpoint], [file, test])
     check_not_tables(out, report, checkpoint)
 
-    from moonlet.cli.intake import stream_for, take_in
-    from moonlet.data.names import find_column, find_columns
-    from moonlet.features.target import has_value
+    from moonlet.cli.training_data import TestFile, open_dataset
+    from moonlet.data.names import find_columns
+    from moonlet.dataset.roles import Roles
     from moonlet.io.reading import TableFile
-    from moonlet.notes import counted
-    from moonlet.tabular.fitting import Settings
+    from moonlet.tabular.checkpoint import Checkpoint
+    from moonlet.tabular.fit import fit
+    from moonlet.tabular.settings import Settings
 
-    settings = Settings(preset, time_limit, seed, jobs, checkpoint=checkpoint)
     with ExitStack() as cluster:
         with progress(f"Reading {file}"):
-            needed = [name for name in (target, group, time_column, *(use or ())) if name]
+            needed = [name for name in (*target, group, time_column, *(use or ())) if name]
             source = TableFile(file, reading, use=needed, ignore=ignore or ())
-            target = find_column(target, source.names)
-            group, time_column = (n and find_column(n, source.names) for n in (group, time_column))
-            ignore, use = (find_columns(names or (), source.names) for names in (ignore, use))
-            settings = replace(settings, ignore=ignore, use=use)
-            streamed = cluster.enter_context(stream_for(source, stream, scheduler))
-            intake = take_in(
-                source, streamed, target, settings, group=group, time_column=time_column
+            targets, ignored, used, categorical, groups, times = (
+                find_columns(filter(None, names or ()), source.names)
+                for names in (target, ignore, use, reading.categorical, [group], [time_column])
             )
-            tests = _open_test(test, source, intake.table, target, group, use) if test else None
-            test_rows = tests.read() if tests else None
+            ignored += [name for name in groups if name not in (*used, *ignored)]
+            group, time_column = next(iter(groups), None), next(iter(times), None)
+            roles = Roles.resolve(
+                source.types, targets, group=group, time=time_column, ignore=ignored, use=used
+            )
+            settings = Settings(
+                preset,
+                time_limit,
+                seed,
+                categorical=[name for name in categorical if name not in targets] or None,
+                ignore=ignored or None,
+                use=used or None,
+                time_column=time_column,
+            )
+            state = Checkpoint(checkpoint, settings)
+            dataset, executor = open_dataset(source, roles, task, stream, scheduler, jobs, cluster)
+            tests = TestFile.read(test, source, dataset) if test else None
 
-        notes = worded(intake.notes + (tests.notes if tests else []))
-        if test_rows and (gaps := int((~has_value(test_rows.table, target)).sum())):
-            notes.append(f"Left out {counted(gaps, 'row')} of {test} with no {target!r}.")
-        if streamed and not (stream or scheduler):
-            notes.append("The table is too large to train on in memory, so it is streamed.")
-        if checkpoint and Path(checkpoint).is_file():
-            notes.append(f"Resuming from {checkpoint}.")
+        notes = worded([*dataset.reading_notes, *(tests.notes if tests else ())])
+        notes += [f"Resuming from {checkpoint}."] * state.is_resuming
+        rows = dataset.size + dataset.unlabelled
+        chosen = "classification" if dataset.target.is_classifier else "regression"
         if not as_json:
-            say(short_form(source, intake.rows))
-            show_notes(map(_with_hint, notes))  # first, as they may explain a refusal
-        task_chosen, reason = intake.choose_task(task)
-        if not as_json:
+            say(short_form(source, rows))
+            show_notes(notes)
             override = "" if task else " --task overrides this."
-            say(f"Predicting {target!r} by {task_chosen}: {reason}.{override}")
+            say(f"Predicting {listing(targets)} by {chosen}: {dataset.task_reason}.{override}")
 
         began = time.perf_counter()
         with progress("Training") as advance:
-            test_table = test_rows.table if test_rows else None
-            fit = intake.train(task=task_chosen, test=test_table, on_progress=advance)
-    seconds, model = time.perf_counter() - began, fit.model
+            fitted = fit(dataset, settings, executor, checkpoint=state, on_progress=advance)
+            fitted = fitted.scored_on(tests.rows) if tests else fitted
+    seconds, model = time.perf_counter() - began, fitted.model
     out = out or _default_out(file)  # again, since another run may have taken the name by now
     model.save(out)
 
     if as_json:
-        result = {"model": out, "target": target, "task": task_chosen, "rows": intake.rows}
-        show_json(result | _as_json(model, notes) | {"seconds": seconds, "report": report})
+        result = {"model": out, "target": targets if len(targets) > 1 else targets[0]}
+        details = {"task": chosen, "rows": rows, "columns": list(model.encoder.used)}
+        outcome = {"score": score_json(model.score), "notes": notes + worded(model.notes)}
+        show_json(result | details | outcome | {"seconds": seconds, "report": report})
     else:
         _show_result(model, seconds, out)
     if report:
         with progress("Writing the report"):
-            from moonlet.report import Source, write_report
+            from moonlet.report import Origin, write_report
 
-            learned = Source(source, intake.table, intake.lines, intake.rows)
-            tried = Source(tests, test_rows.table, test_rows.lines) if tests and test_rows else None
-            write_report(report, fit, learned, test=tried, group=group, command=command_line())
+            origins = [Origin(source, rows), *([Origin(tests.file, tests.count)] if tests else [])]
+            notes = worded(model.notes) + notes
+            write_report(report, fitted, origins, notes=notes, command=command_line())
         if not as_json:
             say(f"Wrote the report to {report}.")
 
@@ -160,36 +161,10 @@ def _default_out(file: str) -> str:
     return str(unused_path(f"{path.stem.lstrip('.') or 'model'}.moonlet"))
 
 
-def _open_test(
-    path: str, source: "TableFile", table: "Table", target: str, group: str | None, use: list[str]
-) -> "TableFile":
-    """The test file, which need not have the columns that training leaves out."""
-    from moonlet.features.target import has_value
-    from moonlet.io.reading import TableFile
-    from moonlet.tabular.columns import id_columns
-
-    unneeded = {group, *id_columns(table.take(has_value(table, target)))} - {target, *use}
-    types = {name: "empty" if name in unneeded else kind for name, kind in source.types.items()}
-    return TableFile(path, source.options, types=types, conventions=source.conventions)
-
-
-def _as_json(model: "TableModel", notes: list[str]) -> dict[str, Any]:
-    return {
-        "columns": list(model.encoder.used),
-        "score": score_json(model.score),
-        "notes": [_with_hint(note) for note in (*notes, *model.notes)],
-    }
-
-
-def _show_result(model: "TableModel", seconds: float, out: str) -> None:
-    show_notes(map(_with_hint, model.notes))
+def _show_result(model: "Model", seconds: float, out: str) -> None:
+    show_notes(model.notes)
     say(f"Trained in {seconds:.1f} s.")
     say()
     show_score(model.score)
     say()
     say(f"Saved the model to {out}.")
-
-
-def _with_hint(note: str) -> str:
-    note = worded([note])[0]
-    return note + "".join(hint for phrase, hint in _HINTS.items() if phrase in note)

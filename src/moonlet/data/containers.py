@@ -58,7 +58,7 @@ def _as_array(cells: Any) -> np.ndarray:
 
 
 def from_columns(
-    data: Any, types: Types | None, trained: Conventions | None, categorical: Collection[str]
+    data: Any, types: Types | None, trained: Conventions | None, categorical: Collection[Any]
 ) -> Table:
     """The general case of `as_table`."""
     data = _as_frame_or_array(data)

@@ -12,7 +12,7 @@ def as_table(
     data: Any,
     types: Types | None = None,
     conventions: Conventions | None = None,
-    categorical: Collection[str] = (),
+    categorical: Collection[Any] = (),
 ) -> Table:
     """Type the columns of a pandas, Polars or Arrow frame, an array, a dict or a list of rows.
 

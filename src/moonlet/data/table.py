@@ -10,7 +10,7 @@ import numpy as np
 from moonlet.data.limits import check_width
 from moonlet.data.names import match_columns, positional_names
 from moonlet.errors import MoonletError
-from moonlet.notes import Note
+from moonlet.notes import Column, Note
 
 ColumnType = Literal["number", "category", "date", "time", "empty"]
 Types = Mapping[str, ColumnType]
@@ -74,6 +74,10 @@ class Table:
     def labels(self, name: str) -> np.ndarray:
         """A category column as an object array of str, with None for missing."""
         return np.array([*self.levels[name], None], dtype=object)[self.column(name)]
+
+    def reference(self, name: str) -> Column:
+        """What a note calls a column: its name, or its position if the names are made up."""
+        return name if self.named else list(self.types).index(name)
 
     def take(self, rows: np.ndarray | slice) -> "Table":
         """The rows chosen by indices, a mask or a slice. Levels stay, even if no row has them."""

@@ -1,8 +1,7 @@
 """Training and predicting on a Dask cluster. Dask does all scheduling, transport and retrying.
 
-`cluster` runs the two passes of `tabular.streaming` on the workers and has Dask shuffle the rows.
-`rounds` trains on the pieces. `frames` makes sources of a Dask DataFrame, and `predicting` maps a
-model over one.
+`frames` makes a `Dataset` of a Dask DataFrame. `cluster` runs its two passes on the workers, which
+keep its shards. `executors` trains members there, and `predicting` maps a model over a frame.
 
 Nothing is ever scattered: what is scattered dies with its worker, whereas Dask can compute the
 result of a task again.

@@ -13,32 +13,44 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from distributed import Client, KilledWorker
+from distributed import Client, Future, KilledWorker
 
-from moonlet.distributed.rounds import RETRIES, Rounds
+from moonlet.dataset.batches import Partition
+from moonlet.dataset.files import FilePartition
+from moonlet.dataset.roles import Roles
+from moonlet.dataset.sharding import RecordMaker, ShardLayout
+from moonlet.dataset.summary import Summary, merge, summarise
 from moonlet.errors import MoonletError
 from moonlet.io.reading import TableFile
-from moonlet.tabular.spreading import WHOLE_MODELS_IN_GRAPHS
-from moonlet.tabular.streaming.batches import FileSource, Source
-from moonlet.tabular.streaming.course import Cut
-from moonlet.tabular.streaming.dealing import Dealer
-from moonlet.tabular.streaming.summary import Summariser, Summary, merge
 
+RETRIES = 2
+"""For a task that fails because a peer died before the scheduler knew of it."""
+SHARD_SCALE = 4
+"""Shards are this much larger than on one machine, since each costs a trip to a worker."""
+WHOLE_MODELS_IN_GRAPHS = {"distributed.admin.large-graph-warning-threshold": "2GB"}
+"""Dask's advice is to scatter large arguments, but what is scattered dies with its worker."""
 _CONNECT_SECONDS = 10
 _FAN_IN = 4  # Summaries that one task merges.
-_MOST_REPLICAS = 4  # More would save little time, and cost accuracy.
+
+
+@dataclass(frozen=True)
+class ClusterShards:
+    """Each shard's records, on the worker that holds them."""
+
+    layout: ShardLayout
+    futures: Sequence[Future]
 
 
 @dataclass(frozen=True)
 class ClusterStream:
     client: Client
-    parts: Sequence[Any]
-    """A `Source` for each partition, as Dask's delayed values."""
-    piece_scale: ClassVar[int] = 4
+    partitions: Sequence[Any]
+    """Each a `Partition`, as Dask's delayed value."""
+    place: ClassVar[str] = "on Dask"
 
     @classmethod
     def of_file(cls, client: Client, file: TableFile) -> Self:
-        """Each worker reads its stretches of the file, which it must find at the same path."""
+        """Each worker reads its parts of the file, which it must find at the same path."""
         found = client.run(
             os.path.exists, str(Path(file.name).expanduser().absolute()), on_error="ignore"
         )
@@ -47,39 +59,31 @@ class ClusterStream:
                 f"Not every worker can find {file.name}. It must be a file or folder that they "
                 "all see at the same path as this machine does, as on a shared disk."
             )
-        return cls(client, [_constant(FileSource(part), "part") for part in file.parts()])
+        return cls(client, [_constant(FilePartition(part), "part") for part in file.parts()])
 
-    def summarise(self, summariser: Summariser) -> Summary:
-        summarise = dask.delayed(_summarise)
-        shared = _constant(summariser, "summariser")
-        tree = [summarise(shared, part, number) for number, part in enumerate(self.parts)]
+    def summarise(self, roles: Roles) -> Summary:
+        shared = _constant(roles, "roles")
+        tree = [dask.delayed(summarise)(p, at, shared) for at, p in enumerate(self.partitions)]
         while len(tree) > 1:
             groups = (tree[at : at + _FAN_IN] for at in range(0, len(tree), _FAN_IN))
             tree = [dask.delayed(merge)(group) for group in groups]
         with _on_cluster():
             return self.client.compute(tree[0], retries=RETRIES).result()
 
-    def replicas(self, members: int) -> int:
-        """Averaging wastes some of the replicas' work, so the threads go to the members first."""
-        return min(_MOST_REPLICAS, max(1, sum(self.client.nthreads().values()) // members))
-
-    def n_jobs(self, members: int, allowed: int | None) -> int:
-        """They only wait for the workers, so while one is averaged, the others keep those busy."""
-        return members
-
     @contextmanager
-    def shuffled(self, dealer: Dealer, cut: Cut, rows: int) -> Iterator[Rounds]:
-        shared, record = _constant(dealer, "dealer"), dealer.record
-        dealt = [dask.delayed(_deal)(shared, part, at) for at, part in enumerate(self.parts)]
+    def shards(self, records: RecordMaker, replicas: int) -> Iterator[ClusterShards]:
+        layout = ShardLayout.of(records.kept_rows, SHARD_SCALE * records.shard_rows, replicas)
+        shared, record = _constant(records, "records"), records.record
+        encoded = [dask.delayed(_encode)(shared, p, at) for at, p in enumerate(self.partitions)]
         with _on_cluster():
-            frame = dd.from_delayed(dealt, _as_frame(np.empty(0, record)), verify_meta=False)
+            frame = dd.from_delayed(encoded, _as_frame(np.empty(0, record)), verify_meta=False)
             # By plain tasks: the peer-to-peer method has known races when a worker dies.
-            frame = frame.shuffle("key", npartitions=cut.pieces, shuffle_method="tasks")
-            unpack, layout = dask.delayed(_as_records), _constant(record, "record")
-            pieces = [unpack(partition, layout) for partition in frame.to_delayed()]
-            futures = self.client.compute(pieces, retries=RETRIES)
+            frame = frame.shuffle("key", npartitions=layout.shards, shuffle_method="tasks")
+            unpack, dtype = dask.delayed(_as_records), _constant(record, "record")
+            shards = [unpack(partition, dtype) for partition in frame.to_delayed()]
+            futures = self.client.compute(shards, retries=RETRIES)
             try:
-                yield Rounds(self.client, futures)
+                yield ClusterShards(layout, futures)
             finally:
                 self.client.cancel(futures)
 
@@ -108,13 +112,9 @@ def _constant(value: Any, name: str) -> Any:
     return dask.delayed(value, name=f"{name}-{uuid.uuid4().hex}", traverse=False)
 
 
-def _summarise(summariser: Summariser, source: Source, part: int) -> Summary:
-    return summariser(source, part)
-
-
-def _deal(dealer: Dealer, source: Source, part: int) -> pd.DataFrame:
-    batches = [records for records, _ in dealer(source, part)]
-    return _as_frame(np.concatenate([np.empty(0, dealer.record), *batches]))
+def _encode(records: RecordMaker, partition: Partition, number: int) -> pd.DataFrame:
+    batches = [batch for batch, _ in records(partition, number)]
+    return _as_frame(np.concatenate([np.empty(0, records.record), *batches]))
 
 
 def _as_frame(records: np.ndarray) -> pd.DataFrame:

@@ -1,6 +1,6 @@
-"""A Dask DataFrame as sources of typed rows, one for each partition."""
+"""A Dask DataFrame as a `Dataset`."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,36 +11,98 @@ import pandas as pd
 from distributed import get_client
 
 from moonlet.data.frames import as_table
-from moonlet.data.names import positional_names
+from moonlet.data.names import find_column, positional_names
 from moonlet.data.table import Table
+from moonlet.dataset.dataset import Dataset
+from moonlet.dataset.roles import Roles
+from moonlet.dataset.sharding import Stream
+from moonlet.dataset.spill import LocalStream
 from moonlet.distributed.cluster import ClusterStream
 from moonlet.errors import MoonletError
-from moonlet.notes import Note
-from moonlet.tabular.streaming.fitting import Stream
-from moonlet.tabular.streaming.local import LocalStream
+from moonlet.features.target import Classes, Task
+from moonlet.notes import Column, Note
 
 _GLIMPSE_CELLS = 500_000
 _BATCH_CELLS = 2_000_000
 _PRESENT = "\0present"
 
 
-class FrameSource:
-    """Partitions, typed like `model`. Those that are still delayed are computed one at a time."""
+def dataset_of_frame(
+    X: Any,
+    columns: Mapping[str, Any],
+    categorical: Collection[Column],
+    resolve: Callable[..., Roles],
+    task: Task,
+) -> Dataset:
+    """`columns` has "y", "sample_weight" and "groups": each a name in X, or a Dask Series.
 
-    def __init__(self, partitions: Sequence[Any], model: Table) -> None:
-        self.partitions, self.model = partitions, model
+    `resolve` is given all the names, and then these three as names.
+    """
+    frame, added = as_inputs(X).rename(columns=str), {}
+    categorical = [find_column(column, frame.columns) for column in categorical]
+
+    def name_of(column: Any, argument: str) -> Any:
+        names = column if isinstance(column, list) else [column]
+        if column is None or all(isinstance(name, str) for name in names):
+            return column
+        if not hasattr(column, "__dask_graph__"):
+            raise MoonletError(
+                f"When X is a Dask DataFrame, {argument} must be a Dask Series or a column's name."
+            )
+        if (column := as_frame(column)).ndim == 2:
+            return [name_of(column[name], argument) for name in column.columns]
+        name = column.name if isinstance(column.name, str) else None
+        name = name or ("target" if argument == "y" else argument)
+        while name in frame.columns or name in added:
+            name += "_"
+        added[name] = column
+        return name
+
+    names = [name_of(column, argument) for argument, column in columns.items()]
+    frame = side_by_side(frame, added)
+    roles, named = resolve(list(frame.columns), *names), not hasattr(X, "chunks")
+    if task == "regression":
+        return Dataset.of_stream(_stream_of(frame, categorical, named), roles, task)
+    labels = frame[target := roles.targets[0]]
+    if (dtype := labels.dtype) == "category":  # Until Dask has seen the values, it assumes text.
+        dtype = labels.cat.as_known().dtype.categories.dtype
+    frame = frame.astype({target: float}) if dtype.kind == "f" else frame
+    stream = _stream_of(frame, [*categorical, *[target] * (dtype.kind != "f")], named)
+    return _with_labels_as(dtype, Dataset.of_stream(stream, roles, task))
+
+
+def _with_labels_as(dtype: Any, dataset: Dataset) -> Dataset:
+    """With classes of y's own type, which a table does not keep, and in that type's order."""
+    target, sample = dataset.target, dataset.sample
+    assert isinstance(target, Classes)
+    if dtype.kind not in "biuf":
+        return dataset
+    labels = target.labels == "true" if dtype.kind == "b" else target.labels
+    labels = labels.astype(getattr(dtype, "numpy_dtype", dtype))
+    order = labels.argsort()
+    target = replace(target, labels=labels[order], shares=target.shares[order])
+    return replace(
+        dataset, target=target, sample=replace(sample, truth=order.argsort()[sample.truth])
+    )
+
+
+class FramePartition:
+    """Dask's partitions, typed like `schema`. Those still delayed are computed one at a time."""
+
+    def __init__(self, frames: Sequence[Any], schema: Table) -> None:
+        self.frames, self.schema = frames, schema
 
     def __iter__(self) -> Iterator[tuple[Table, np.ndarray]]:
-        types, step = self.model.types, max(1000, _BATCH_CELLS // len(self.model.types))
-        for partition in self.partitions:
-            frame = partition if isinstance(partition, pd.DataFrame) else partition.compute()
+        types, step = self.schema.types, max(1000, _BATCH_CELLS // len(self.schema.types))
+        for frame in self.frames:
+            frame = frame if isinstance(frame, pd.DataFrame) else frame.compute()
             for start in range(0, len(frame), step):
-                table = as_table(frame.iloc[start : start + step], types, self.model.conventions)
-                yield replace(table, named=self.model.named), start + np.arange(len(table))
+                table = as_table(frame.iloc[start : start + step], types, self.schema.conventions)
+                yield replace(table, named=self.schema.named), start + np.arange(len(table))
 
     @property
-    def notes(self) -> list[Note]:
-        return []
+    def notes(self) -> Sequence[Note]:
+        return self.schema.notes
 
 
 def as_frame(data: Any) -> Any:
@@ -75,20 +137,22 @@ def side_by_side(frame: dd.DataFrame, columns: Mapping[str, dd.Series]) -> dd.Da
     return whole.map_partitions(_paired, marks, meta=whole._meta.drop(columns=marks))
 
 
-def stream_of(frame: dd.DataFrame, categorical: Collection[str], named: bool) -> Stream:
+def _stream_of(frame: dd.DataFrame, categorical: Collection[Column], named: bool) -> Stream:
     """On the current client's cluster or, if there is none, on this machine."""
     partitions = frame.to_delayed()
     rows = max(1, _GLIMPSE_CELLS // (len(partitions) * len(frame.columns)))
     glimpses = dask.compute(*(dask.delayed(_glimpse)(part, rows) for part in partitions))
     declared = [name for name, dtype in frame.dtypes.items() if dtype == "category"]
-    model = as_table(pd.concat(glimpses), categorical=[*categorical, *declared])
-    model = replace(model.take(np.arange(0)), levels={}, named=named)
+    schema = as_table(pd.concat(glimpses), categorical=[*categorical, *declared])
+    schema = replace(schema.take(np.arange(0)), levels={}, named=named)
     try:
         client = get_client()
     except ValueError:
-        return LocalStream(FrameSource(partitions, model))
-    model = dask.delayed(model, traverse=False)
-    return ClusterStream(client, [dask.delayed(FrameSource)([part], model) for part in partitions])
+        return LocalStream(FramePartition(partitions, schema))
+    schema = dask.delayed(schema, traverse=False)
+    return ClusterStream(
+        client, [dask.delayed(FramePartition)([part], schema) for part in partitions]
+    )
 
 
 def _glimpse(partition: pd.DataFrame, count: int) -> pd.DataFrame:

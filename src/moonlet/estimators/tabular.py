@@ -6,20 +6,9 @@ from typing import Any
 import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import (
-    check_array,
-    column_or_1d,
-)
 
-from moonlet.data.spelling import as_text
-from moonlet.errors import MoonletError
-from moonlet.estimators.large import takes_large_tables
-from moonlet.estimators.tabular_base import TabularEstimator, with_rows
-from moonlet.features.target import Classes, Quantities, Target
-from moonlet.network.arrays import weights_of_classes
-from moonlet.tabular.fitting import Labelled
-from moonlet.tabular.model import TableModel
+from moonlet.estimators.batched import takes_large_tables
+from moonlet.estimators.tabular_base import TabularEstimator
 
 
 class TabularClassifier(ClassifierMixin, TabularEstimator):
@@ -38,6 +27,8 @@ class TabularClassifier(ClassifierMixin, TabularEstimator):
     categorical, ignore, use : list of names or positions from 0, optional
         Columns that are categories although they look like numbers; to leave out; and to keep
         although they look like IDs.
+    time_column : name or position, optional
+        The model is then stopped, weighed and scored on the latest fifth of the rows.
     random_state : int, RandomState, Generator or None
     n_jobs : int or None
         The most threads to use; None means all allowed cores. Results do not depend on it.
@@ -48,10 +39,11 @@ class TabularClassifier(ClassifierMixin, TabularEstimator):
     validation_score_ : Score
         `figures` on held-out rows, and the `baseline` of always guessing the commonest class.
     notes_ : list of str
-        Columns that were left out, or that all but give the target away.
+        What was assumed or left out, and columns that all but give the target away. Those that
+        bear on the result are also issued as a `MoonletWarning`.
     curves_ : list of Curve
         Each network's losses in the course of training. They are not saved.
-    model_ : TableModel
+    model_ : Model
 
     Examples
     --------
@@ -71,11 +63,13 @@ class TabularClassifier(ClassifierMixin, TabularEstimator):
         categorical: Collection[str | int] | None = None,
         ignore: Collection[str | int] | None = None,
         use: Collection[str | int] | None = None,
+        time_column: str | int | None = None,
         random_state: Any = None,
         n_jobs: int | None = None,
     ) -> None:
         self.preset, self.time_limit, self.class_weight = preset, time_limit, class_weight
         self.categorical, self.ignore, self.use = categorical, ignore, use
+        self.time_column = time_column
         self.random_state, self.n_jobs = random_state, n_jobs
 
     @takes_large_tables
@@ -87,44 +81,6 @@ class TabularClassifier(ClassifierMixin, TabularEstimator):
     def predict_log_proba(self, X: Any) -> np.ndarray:
         """Their logarithms, which are always finite."""
         return np.log(self.predict_proba(X))
-
-    def _checked_y(self, y: Any, rows: int) -> np.ndarray:
-        y = y.to_numpy() if hasattr(y, "iloc") else y  # Or pandas' Int64 would become floats.
-        y = with_rows(column_or_1d(y, warn=True), rows)
-        if y.dtype == object:
-            if any(as_text(label) is None for label in set(y)):
-                raise MoonletError("y has missing labels: leave out those rows")
-            y = y if any(isinstance(label, str) for label in y[:1]) else np.array(y.tolist())
-        check_array(y, ensure_2d=False, dtype=None, input_name="y")
-        check_classification_targets(y)
-        return y
-
-    def _fit_target(self, names: list[str], y: np.ndarray, weights: np.ndarray | None) -> Target:
-        labels, classes = np.unique(y, return_inverse=True)
-        return Classes.fit(names[0], labels, np.bincount(classes, weights))
-
-    def _truth(self, target: Classes, y: np.ndarray) -> np.ndarray:
-        labels, inverse = np.unique(y, return_inverse=True)
-        return np.array([_class_number(target, label, "y_val") for label in labels])[inverse]
-
-    def _weigh(
-        self, target: Classes, rows: Labelled, validation: Labelled | None
-    ) -> tuple[Labelled, Labelled | None]:
-        if (wanted := self.class_weight) is None:
-            return rows, validation
-        if isinstance(wanted, Mapping):
-            wanted = {_class_number(target, key, "class_weight"): w for key, w in wanted.items()}
-        of_class = weights_of_classes(wanted, rows.truth, target.outputs, rows.weights)
-        weights = of_class[rows.truth] * (1 if rows.weights is None else rows.weights)
-        if not weights.any():
-            raise MoonletError("class_weight gives every row a weight of zero")
-        validation = validation and validation._replace(weights=of_class[validation.truth])
-        return rows._replace(weights=weights), validation
-
-    def _adopt(self, model: TableModel) -> None:
-        super()._adopt(model)
-        assert isinstance(model.target, Classes)
-        self.classes_ = model.target.labels
 
 
 class TabularRegressor(RegressorMixin, TabularEstimator):
@@ -155,11 +111,13 @@ class TabularRegressor(RegressorMixin, TabularEstimator):
         categorical: Collection[str | int] | None = None,
         ignore: Collection[str | int] | None = None,
         use: Collection[str | int] | None = None,
+        time_column: str | int | None = None,
         random_state: Any = None,
         n_jobs: int | None = None,
     ) -> None:
         self.preset, self.time_limit, self.bounds = preset, time_limit, bounds
         self.categorical, self.ignore, self.use = categorical, ignore, use
+        self.time_column = time_column
         self.random_state, self.n_jobs = random_state, n_jobs
 
     @takes_large_tables
@@ -170,28 +128,7 @@ class TabularRegressor(RegressorMixin, TabularEstimator):
         """
         return np.stack(self._predict(X).interval(coverage), axis=-1)
 
-    def _checked_y(self, y: Any, rows: int) -> np.ndarray:
-        try:
-            return with_rows(check_array(y, ensure_2d=False, dtype=float, input_name="y"), rows)
-        except ValueError as error:
-            raise MoonletError(f"y must hold a finite number for each row: {error}") from None
-
-    def _fit_target(self, names: list[str], y: np.ndarray, weights: np.ndarray | None) -> Target:
-        return Quantities.fit(names, y.reshape(len(y), -1), weights, self.bounds, y.ndim == 1)
-
-    def _truth(self, target: Quantities, y: np.ndarray) -> np.ndarray:
-        if y.size != len(y) * target.outputs:
-            raise MoonletError(f"y_val must have {target.outputs} column(s), as y has")
-        return y.reshape(len(y), -1)
-
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True
         return tags
-
-
-def _class_number(target: Classes, label: Any, source: str) -> int:
-    found = np.flatnonzero(target.labels == label)
-    if not len(found):
-        raise MoonletError(f"{source} has the class {label!r}, which y does not")
-    return int(found[0])

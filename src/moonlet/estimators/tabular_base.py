@@ -1,37 +1,45 @@
 """What the two table estimators share: checking arguments, fitting, predicting and saving."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
+from dataclasses import fields, replace
+from inspect import signature
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import (
-    check_array,
-    check_is_fitted,
-    check_random_state,
-)
+from sklearn.utils.validation import check_is_fitted, check_random_state
 
-from moonlet.data.frames import as_table
-from moonlet.data.table import Table
 from moonlet.errors import MoonletError
-from moonlet.estimators.large import Columns, fit_large, is_large, takes_large_tables
-from moonlet.features.target import Target
+from moonlet.estimators.batched import takes_large_tables
+from moonlet.estimators.datasets import dataset_of, executor_for, validation_rows
+from moonlet.features.target import Classes, Task
 from moonlet.files import PathLike
-from moonlet.network.arrays import check_weights
-from moonlet.tabular.fitting import Labelled, Settings, fit
-from moonlet.tabular.model import Prediction, TableModel, count_rows
+from moonlet.io.reading import ReadingWarning
+from moonlet.migration import migrated
+from moonlet.modelfile import FORMAT_VERSION, ModelFile
+from moonlet.notes import warn
+from moonlet.pickling import PickledByName, check_version
+from moonlet.tabular.checkpoint import Checkpoint
+from moonlet.tabular.familiarity import UnfamiliarRows, lost_columns
+from moonlet.tabular.fit import fit
+from moonlet.tabular.model import Model
+from moonlet.tabular.notes import no_better_than_guessing
+from moonlet.tabular.prediction import Prediction
+from moonlet.tabular.settings import Settings
+from moonlet.tabular.validation import Curve
+
+_COLUMN_LISTS = "categorical", "ignore", "use"
 
 
-class TabularEstimator(BaseEstimator):
-    preset: str
-    time_limit: float | None
-    categorical: Collection[str | int] | None
-    ignore: Collection[str | int] | None
-    use: Collection[str | int] | None
-    random_state: Any
+class TabularEstimator(PickledByName, BaseEstimator):
+    """It translates arguments. Its parameters are the fields of `Settings`, and `n_jobs`."""
+
     n_jobs: int | None
+    notes_: list[str]
+    _sees_whole_tables = True
+    """False for a copy that is given a table batch by batch, and so cannot judge a whole column."""
 
     def fit(
         self,
@@ -49,9 +57,10 @@ class TabularEstimator(BaseEstimator):
         Parameters
         ----------
         X : pandas, Polars or Arrow frame, array, dict of columns or list of rows
-            Numbers, text, booleans and dates, with gaps if need be. A path is streamed, and a Dask
-            DataFrame stays on its cluster: `y` may then be a column's name. See docs/scale.md.
+            Numbers, text, booleans and dates, with gaps if need be. A path is streamed if its table
+            is too large for memory, and a Dask DataFrame stays on its cluster: see docs/scale.md.
         y : array of shape (rows,) or, for regression, (rows, targets)
+            Or the name of a column of X. `sample_weight` and `groups` are then names too.
         sample_weight : array of shape (rows,), optional
             Only their ratios matter, and a row of weight zero is left out.
         X_val, y_val : optional
@@ -65,69 +74,41 @@ class TabularEstimator(BaseEstimator):
             raise MoonletError("fit requires y to be passed, but the target y is None")
         if (X_val is None) != (y_val is None):
             raise MoonletError("X_val and y_val go together: pass both or neither")
-        settings = Settings(
-            self.preset,
-            self.time_limit,
-            _seed(self.random_state),
-            self.n_jobs,
-            _names(self.ignore, X),
-            _names(self.use, X),
-            checkpoint,
-        )
-        categorical, columns = _names(self.categorical, X), Columns(y, sample_weight, groups)
-        if is_large(X):
-            fitted = fit_large(self, X, columns, settings, categorical, (X_val, y_val))
-            self._adopt(fitted.model)
-            self.curves_ = fitted.curves
-            return self
-        if isinstance(X, np.ndarray) and not X.size:
-            check_array(X)  # Raises, in the words that scikit-learn's tools expect.
-        table = as_table(X, categorical=categorical)
-        names, y = _target_names(y, table), self._checked_y(y, len(table))
-        if len(table) == 1:
-            raise MoonletError("Training needs at least 2 rows, but X has only 1 sample.")
-        weights = None
-        if sample_weight is not None:
-            weights = check_weights(sample_weight, len(table), np.dtype(float))[:, 0]
-            if not weights.any():
-                raise MoonletError("every sample weight is zero")
-        target = self._fit_target(names, y, weights)
-        rows = Labelled(table, self._truth(target, y), weights)
-        validation = None
-        if X_val is not None:
-            held = as_table(X_val, table.types, table.conventions)
-            validation = Labelled(held, self._truth(target, self._checked_y(y_val, len(held))))
-        rows, validation = self._weigh(target, rows, validation)
-        groups = None if groups is None else _group_numbers(groups, len(table))
-        if rows.weights is not None and not (counts := rows.weights > 0).all():
-            rows, groups = rows.take(counts), None if groups is None else groups[counts]
-        if validation is not None and validation.weights is not None:
-            validation = validation.take(validation.weights > 0)
-        fitted = fit(rows, target, settings, groups=groups, validation=validation)
-        self._adopt(fitted.model)
+        settings = self._settings()
+        state = Checkpoint(checkpoint, settings)
+        task: Task = "classification" if isinstance(self, ClassifierMixin) else "regression"
+        dataset = dataset_of(X, y, sample_weight, groups, settings, task)
+        warn(dataset.reading_notes, ReadingWarning)
+        executor = executor_for(dataset, self.n_jobs, checkpoint is not None)
+        validation = validation_rows(X_val, y_val, dataset)
+        fitted = fit(dataset, settings, executor, validation=validation, checkpoint=state)
+        model = fitted.model
+        self._adopt(model)
         self.curves_ = fitted.curves
+        self.notes_ = [note.text() for note in dataset.reading_notes] + self.notes_
+        warn(model.notes + [no_better_than_guessing()] * (not model.score.beats_guessing))
         return self
 
-    def _checked_y(self, y: Any, rows: int) -> np.ndarray:
-        raise NotImplementedError
+    def _settings(self) -> Settings:
+        values: dict[str, Any] = {
+            f.name: getattr(self, f.name, f.default) for f in fields(Settings)
+        }
+        for name in _COLUMN_LISTS:
+            if (columns := values[name]) is not None:
+                columns = [columns] if isinstance(columns, str | Integral) else columns
+                values[name] = [int(c) if isinstance(c, Integral) else str(c) for c in columns]
+        values["random_state"] = _seed(values["random_state"])
+        return Settings(**values)
 
-    def _fit_target(self, names: list[str], y: np.ndarray, weights: np.ndarray | None) -> Target:
-        raise NotImplementedError
-
-    def _truth(self, target: Any, y: np.ndarray) -> np.ndarray:
-        raise NotImplementedError
-
-    def _weigh(
-        self, target: Any, rows: Labelled, validation: Labelled | None
-    ) -> tuple[Labelled, Labelled | None]:
-        return rows, validation
-
-    def _adopt(self, model: TableModel) -> None:
+    def _adopt(self, model: Model) -> None:
         self.model_, self.n_features_in_ = model, len(model.types)
-        self.validation_score_, self.notes_ = model.score, model.notes
+        self.validation_score_ = model.score
+        self.notes_ = [note.text() for note in model.notes]
         self.__dict__.pop("feature_names_in_", None)
         if model.named:
             self.feature_names_in_ = np.array(list(model.types), object)
+        if isinstance(model.target, Classes):
+            self.classes_ = model.target.labels
 
     def _predict(self, X: Any) -> Prediction:
         check_is_fitted(self)
@@ -136,7 +117,10 @@ class TabularEstimator(BaseEstimator):
                 f"X has {X.shape[1]} features, but {type(self).__name__} is expecting "
                 f"{self.n_features_in_} features as input."
             )
-        return self.model_.predict(X, self.n_jobs)
+        table = self.model_.table_of(X)
+        if self._sees_whole_tables and table is not X:
+            warn([*table.notes, *lost_columns(self.model_, table)])
+        return self.model_.predict(table, self.n_jobs)
 
     @takes_large_tables
     def predict(self, X: Any) -> np.ndarray:
@@ -150,9 +134,9 @@ class TabularEstimator(BaseEstimator):
         Such rows get predictions too, but less can be expected of them.
         """
         check_is_fitted(self)
-        table, encoder = self.model_.table_of(X), self.model_.encoder
-        unseen, far_out = encoder.unseen(table), encoder.far_out(table)
-        return {"unseen": count_rows(unseen), "far_out": count_rows(far_out)}
+        table, rows = self.model_.table_of(X), UnfamiliarRows()
+        rows.add(table, self.model_.unfamiliar(table))
+        return dict(rows.counts)
 
     def save(self, path: PathLike) -> None:
         """Write a file that `moonlet.load` and `moonlet predict` open."""
@@ -160,33 +144,51 @@ class TabularEstimator(BaseEstimator):
         self.model_.save(path)
 
     @classmethod
-    def from_model(cls, model: TableModel) -> Self:
-        """The estimator around a fitted `TableModel`."""
+    def from_model(cls, model: Model) -> Self:
+        """The estimator around a fitted `Model`."""
         if model.target.is_classifier != issubclass(cls, ClassifierMixin):
             raise MoonletError(f"it is a {model.kind}, not a {cls.__name__}")
-        estimator = cls().set_params(**model.settings)
+        estimator = cls()
+        own = estimator.get_params().keys() & vars(model.settings)
+        estimator.set_params(**{name: getattr(model.settings, name) for name in own})
         estimator._adopt(model)
         return estimator
 
     @classmethod
     def rebuild(cls, description: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Self:
         """From the contents of a model file."""
-        return cls.from_model(TableModel.rebuild(description, arrays))
+        return cls.from_model(Model.rebuild(description, arrays))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The model in the model format, and the other attributes as plain values."""
+        state: dict[str, Any] = dict(vars(self), version=FORMAT_VERSION)
+        if model := state.pop("model_", None):
+            del state["validation_score_"]
+            if isinstance(target := model.target, Classes):  # `classes_` may be of any type.
+                model = replace(model, target=replace(target, labels=np.arange(target.outputs)))
+            state["model_"] = model.kind, *model.describe()
+            state["curves_"] = [tuple(curve) for curve in state.get("curves_", ())]
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = dict(state)
+        check_version(version := state.pop("version", None))
+        if contents := state.pop("model_", None):
+            model = Model.rebuild(*migrated(ModelFile._make([*contents, version]))[1:3])
+            if isinstance(model.target, Classes):
+                model = replace(model, target=replace(model.target, labels=state["classes_"]))
+            self._adopt(model)
+            state["curves_"] = [Curve(*curve) for curve in state["curves_"]]
+        # A parameter that is newer than the pickle takes its default.
+        parameters = signature(type(self).__init__).parameters.values()
+        self.__dict__.update(
+            {p.name: p.default for p in parameters if p.default is not p.empty} | state
+        )
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
-
-
-def _names(columns: Any, X: Any) -> list[str]:
-    """As `find_column` takes them: it counts from 1, and tries a number as a name first."""
-    columns = [columns] if isinstance(columns, str | Integral) else columns
-    columns = [] if columns is None else list(columns)
-    if all(isinstance(column, str) for column in columns):
-        return columns
-    names = dict(enumerate(getattr(X, "column_names", getattr(X, "columns", ()))))
-    return [str(names.get(int(c), int(c) + 1) if isinstance(c, Integral) else c) for c in columns]
 
 
 def _seed(random_state: Any) -> int | None:
@@ -195,30 +197,3 @@ def _seed(random_state: Any) -> int | None:
     if isinstance(random_state, np.random.Generator):
         return int(random_state.integers(2**32))
     return int(check_random_state(random_state).randint(2**32, dtype=np.int64))
-
-
-def with_rows(y: np.ndarray, rows: int) -> np.ndarray:
-    if len(y) != rows:
-        raise MoonletError(f"X has {rows:,} rows, but y has {len(y):,}")
-    return y
-
-
-def _target_names(y: Any, table: Table) -> list[str]:
-    """The names that `moonlet evaluate` looks for: those that `y` came with, if it has any."""
-    shape = np.asarray(y).shape if not hasattr(y, "shape") else y.shape
-    count = shape[1] if len(shape) > 1 else 1
-    given = getattr(y, "columns", [getattr(y, "name", None)]) if len(shape) else []
-    names = [name for name in given if isinstance(name, str) and name and name not in table.types]
-    if len(set(names)) == count:
-        return names
-    stem = "target"
-    while any(name.startswith(stem) for name in table.types):
-        stem += "_"
-    return [stem] if count == 1 else [f"{stem} {number + 1}" for number in range(count)]
-
-
-def _group_numbers(groups: Any, rows: int) -> np.ndarray:
-    labels = np.asarray(groups)
-    if labels.shape != (rows,):
-        raise MoonletError(f"groups must have shape ({rows},), not {labels.shape}")
-    return np.unique(labels.astype(str) if labels.dtype == object else labels, False, True)[1]

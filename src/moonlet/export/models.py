@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from moonlet.adapter import table_model_in
 from moonlet.checks import check_choice
 from moonlet.data.convert import category_keys
 from moonlet.data.schema.numbers import parse_numbers
 from moonlet.data.spelling import MISSING
 from moonlet.data.table import Conventions
 from moonlet.errors import MoonletError
-from moonlet.estimators.wrappers import winner
 from moonlet.export.formulas import forward, number_features
 from moonlet.export.graph import (
     DOUBLE,
@@ -31,7 +31,7 @@ from moonlet.features.categorical import Category
 from moonlet.features.target import Classes
 from moonlet.network import Network
 from moonlet.tabular.ensemble import Ensemble
-from moonlet.tabular.model import TableModel
+from moonlet.tabular.model import Model
 
 # Spellings that raw rows often have, and that `predict` takes for missing or for a boolean.
 _COMMON = sorted(
@@ -48,9 +48,7 @@ def describe(model: Any, dtype: Any = None) -> Program:
     if isinstance(model, Network):
         X = Input(model.inputs, model.dtype if dtype is None else dtype, [], "X")
         return Program("Network", {X: []}, forward(model, X))
-    model = winner(model)
-    table_model = getattr(model, "model_", model)
-    if isinstance(table_model, TableModel):
+    if table_model := table_model_in(model):
         if dtype is not None and dtype != FLOAT:
             raise MoonletError("A table model's networks are float32: leave out the dtype.")
         return _table_program(table_model)
@@ -60,7 +58,7 @@ def describe(model: Any, dtype: Any = None) -> Program:
     return estimator_program(model, dtype)
 
 
-def _table_program(model: TableModel) -> Program:
+def _table_program(model: Model) -> Program:
     encoder, target, conventions = model.encoder, model.target, model.conventions
     levels = {category.name: category.levels for category in encoder.categories}
     units = conventions.get("units", {})

@@ -1,9 +1,9 @@
 """A category column to codes from 0, with its rare levels pooled."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -34,6 +34,8 @@ class Category:
     """The slot of a missing value."""
     unseen: int
     """The slot of a new level: the pool of rare ones, if there is one."""
+    marginal: Sequence[int] = field(default=(), compare=False)
+    """The slots of levels that would be pooled with one row fewer. Only training needs them."""
 
     @classmethod
     def fit(cls, name: str, codes: np.ndarray, levels: Sequence[str]) -> Self:
@@ -50,7 +52,9 @@ class Category:
         slots = np.where(is_kept, np.cumsum(is_kept) - 1, pool)
         met = np.flatnonzero(counts[:-1])
         known = [levels[at] for at in met.tolist()]
-        return cls(name, kept + (pool >= 0), known, slots[met].tolist(), int(slots[-1]), pool)
+        marginal = slots[is_kept & (counts <= LEAST_ROWS)].tolist() if pool >= 0 else []
+        size = kept + (pool >= 0)
+        return cls(name, size, known, slots[met].tolist(), int(slots[-1]), pool, marginal)
 
     def match(self, levels: Sequence[str]) -> np.ndarray:
         """Index this with a table's codes, to get places in `self.levels`, -1 or `UNSEEN`."""
@@ -67,6 +71,9 @@ class Category:
     @cached_property
     def _slots(self) -> np.ndarray:
         return np.array([*self.slots, self.unseen, self.missing])  # UNSEEN is -2, and missing -1.
+
+    def describe(self) -> dict[str, Any]:
+        return {f.name: getattr(self, f.name) for f in fields(self) if f.compare}
 
     def checked(self) -> Self:
         """For one that came from a file."""

@@ -1,7 +1,7 @@
 """A `Table` to the float32 matrix that a network reads: numbers first, then category codes."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
@@ -10,7 +10,7 @@ import numpy as np
 from moonlet.data.spelling import UNSEEN
 from moonlet.data.table import ColumnType, Table
 from moonlet.errors import MoonletError
-from moonlet.features.categorical import LEAST_ROWS, Category
+from moonlet.features.categorical import Category
 from moonlet.features.numeric import Numbers
 
 _SLAB_CELLS = 1 << 16  # Encoded at a time, so that the temporaries stay in cache.
@@ -34,14 +34,25 @@ class Encoder:
     categories: list[Category]
 
     @classmethod
-    def fit(cls, table: Table, leave_out: Collection[str] = ()) -> Self:
-        """Learn scales and levels. Columns that never vary are not used."""
+    def fit(
+        cls,
+        table: Table,
+        leave_out: Collection[str] = (),
+        level_counts: Mapping[str, tuple[np.ndarray, list[str]]] | None = None,
+    ) -> Self:
+        """Learn scales and levels. Columns that never vary are not used.
+
+        If the table is a sample, `level_counts` are those of the whole: a level that is rare in
+        the sample, or absent, may have rows enough there.
+        """
         wanted = {n: kind for n, kind in table.types.items() if n not in leave_out}
         names = [name for name, kind in wanted.items() if kind not in ("category", "empty")]
         numbers, kept = Numbers.fit([(table.column(name), wanted[name]) for name in names])
         sources = [names[at] for at in kept]
         fitted = (
-            Category.fit(name, table.column(name), levels)
+            Category.from_counts(name, *level_counts[name])
+            if level_counts
+            else Category.fit(name, table.column(name), levels)
             for name, levels in table.levels.items()
             if name in wanted
         )
@@ -77,17 +88,15 @@ class Encoder:
             X[:, at] = slot_of_code[table.column(category.name)]
         return X
 
-    def as_if_new(self, some: np.ndarray, sample: np.ndarray) -> np.ndarray:
-        """`some` encoded rows of the `sample` fitted on, as they would be had each been absent.
+    def as_if_new(self, X: np.ndarray) -> np.ndarray:
+        """Encoded training rows, as they would be had each been absent from the training table.
 
-        A level that escapes the pool only by a row's own vote would flatter that row's score.
+        A level that escapes the pool only by a row's own count would flatter that row's score.
         """
-        some = some.copy()
+        X = X.copy()
         for at, category in enumerate(self.categories, len(self.numbers)):
-            if category.unseen >= 0:
-                counts = np.bincount(sample[:, at].astype(np.intp), minlength=category.size)
-                some[counts[some[:, at].astype(np.intp)] <= LEAST_ROWS, at] = category.unseen
-        return some
+            X[np.isin(X[:, at], category.marginal), at] = category.unseen
+        return X
 
     def unseen(self, table: Table) -> dict[str, np.ndarray]:
         """For each column that has categories not met in training, a mask of their rows."""
@@ -118,7 +127,7 @@ class Encoder:
     def describe(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         description = {
             "types": list(self.types.items()),
-            "categories": [asdict(category) for category in self.categories],
+            "categories": [category.describe() for category in self.categories],
         }
         return description, self.numbers.describe()
 

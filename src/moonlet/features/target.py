@@ -1,7 +1,7 @@
 """What is predicted: classes or quantities, to and from the numbers that networks work in."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -18,24 +18,32 @@ _FEW_NUMBERS = 10
 _LABEL_TYPES = ["bool", "str", "object", *(np.dtype(code).name for code in "bhiqBHIQefd")]
 
 
-def choose_task(table: Table, name: str, task: str | None = None) -> tuple[Task, str]:
-    """The task for a target column, and the reason in words. A given `task` is only checked."""
-    kind, values = table.types[name], table.column(name)
-    if kind not in ("number", "category"):
-        problem = "is empty" if kind == "empty" else f"holds {kind}s, not numbers or categories"
-        raise MoonletError(f"The target {quoted(name)} {problem}.")
+def choose_task(table: Table, names: Sequence[str], task: Task | None = None) -> tuple[Task, str]:
+    """The task for these target columns, and the reason in words. A given one is only checked."""
     if task is not None:
         check_choice("task", task, ("classification", "regression"))
-        if task == "regression" and kind == "category":
-            raise MoonletError(f"Regression needs numbers, but {quoted(name)} holds text.")
-        return "regression" if task == "regression" else "classification", "as asked"
+    if len(names) > 1 and task == "classification":
+        raise MoonletError(f"A classifier predicts one column, but there are {len(names)} targets.")
+    for name in names:
+        if (kind := table.types[name]) not in ("number", "category"):
+            problem = "is empty" if kind == "empty" else f"holds {kind}s, not numbers or categories"
+            raise MoonletError(f"The target {quoted(name)} {problem}.")
+        if kind == "category" and (task == "regression" or len(names) > 1):
+            what = "Regression needs" if task else "Several targets must all be"
+            raise MoonletError(f"{what} numbers, but {quoted(name)} holds text.")
+    if task is not None:
+        return task, "as asked"
+    if len(names) > 1:
+        return "regression", "there are several targets"
     if kind == "category":
         return "classification", "the target is text"
+    values = table.column(name)
     distinct = np.unique(values[np.isfinite(values)])
     if (distinct != distinct.round()).any():
         return "regression", "the target is numbers with fractions"
-    reason = f"the target has {len(distinct):,} distinct whole numbers"
-    return "classification" if len(distinct) <= _FEW_NUMBERS else "regression", reason
+    if len(distinct) > _FEW_NUMBERS:
+        return "regression", f"the target has over {_FEW_NUMBERS} distinct whole numbers"
+    return "classification", f"the target has {len(distinct)} distinct whole numbers"
 
 
 def has_value(table: Table, name: str) -> np.ndarray:
@@ -64,13 +72,23 @@ class Classes:
             )
         return cls([name], labels, counts / counts.sum())
 
-    def refit(self, truth: np.ndarray) -> Self:
-        """The same classes, with the shares that they have in these rows."""
-        return self.fit(self.names[0], self.labels, np.bincount(truth, minlength=self.outputs))
+    @property
+    def guess(self) -> np.ndarray:
+        """The best prediction that ignores the inputs."""
+        return self.shares
 
     @property
     def outputs(self) -> int:
         return len(self.labels)
+
+    def number_of(self, label: Any) -> int | None:
+        """The class that a label stands for, however it is spelled: "1" is 1."""
+        texts = [as_text(known) for known in self.labels]
+        found = (
+            [*np.flatnonzero(self.labels.astype(object) == label)] if np.ndim(label) == 0 else []
+        )
+        found += [at for at, text in enumerate(texts) if text == as_text(label)]
+        return int(found[0]) if found else None
 
     @property
     def types(self) -> Types:
@@ -126,23 +144,24 @@ class Quantities:
         names: Sequence[str],
         truth: np.ndarray,
         weights: np.ndarray | None = None,
-        bounds: Any = None,
         is_flat: bool = True,
     ) -> Self:
-        size = np.abs(truth).max(axis=0)
-        if not (size < 1e300).all():
-            raise MoonletError(
-                f"The target {quoted(names[size.argmax()])} holds an infinite value."
-            )
+        size = np.abs(_finite(truth, names)).max(axis=0)
         size[size == 0] = 1  # Squares are taken of values near 1, so that they cannot overflow.
         center = np.average(truth / size, 0, weights)
         spread = np.sqrt(np.average(np.square(truth / size - center), 0, weights))
         scale = np.maximum(spread, 1e-15) * size
-        return cls(list(names), center * size, scale, *_checked_bounds(bounds, len(names)), is_flat)
+        return cls(list(names), center * size, scale, *_checked_bounds(None, len(names)), is_flat)
 
-    def refit(self, truth: np.ndarray) -> Self:
-        """The same columns, with the mean and spread that they have in these rows."""
-        return self.fit(self.names, truth, None, (self.low, self.high), self.is_flat)
+    def within(self, bounds: Any) -> Self:
+        """With the user's (low, high), or None."""
+        low, high = _checked_bounds(bounds, len(self.names))
+        return replace(self, low=low, high=high)
+
+    @property
+    def guess(self) -> np.ndarray:
+        """The best prediction that ignores the inputs."""
+        return self.center
 
     @property
     def outputs(self) -> int:
@@ -154,7 +173,7 @@ class Quantities:
 
     def read(self, table: Table) -> np.ndarray:
         """The truth in a table's target columns. A missing value gives NaN."""
-        return np.column_stack([table.column(name) for name in self.names]).astype(np.float64)
+        return _values(table, self.names)
 
     def encode(self, truth: np.ndarray) -> np.ndarray:
         return ((truth - self.center) / self.scale).astype(np.float32)
@@ -171,19 +190,30 @@ class Quantities:
 Target = Classes | Quantities
 
 
-def target_of(table: Table, name: str, task: Task) -> Target:
-    """Fit a target to a column. Rows where it is missing are passed over."""
-    values = table.column(name)[has_value(table, name)]
+def target_of(
+    table: Table, names: Sequence[str], task: Task, weights: np.ndarray | None = None
+) -> Target:
+    """Fit a target to columns that have no gaps."""
     if task == "regression":
-        return Quantities.fit([name], values[:, None].astype(np.float64))
-    labels, counts = np.unique(values, return_counts=True)
+        return Quantities.fit(names, _values(table, names), weights, is_flat=len(names) == 1)
+    (name,) = names
+    labels, classes = np.unique(table.column(name), return_inverse=True)
     if name in table.levels:
         labels = np.array(table.levels[name], object)[labels]
-    elif not np.isfinite(labels).all():
-        raise MoonletError(f"The target {quoted(name)} holds an infinite value.")
-    elif ((labels == labels.round()) & (abs(labels) < 2**53)).all():
+    elif ((_finite(labels[:, None], names)[:, 0] == labels.round()) & (abs(labels) < 2**53)).all():
         labels = labels.astype(np.int64)
-    return Classes.fit(name, labels, counts)
+    return Classes.fit(name, labels, np.bincount(classes, weights))
+
+
+def _values(table: Table, names: Sequence[str]) -> np.ndarray:
+    return _finite(np.column_stack([table.column(name) for name in names]).astype(float), names)
+
+
+def _finite(values: np.ndarray, names: Sequence[str]) -> np.ndarray:
+    if (is_infinite := (np.abs(values) >= 1e300).any(axis=0)).any():
+        name = names[is_infinite.argmax()]
+        raise MoonletError(f"The target {quoted(name)} holds an infinite value.")
+    return values
 
 
 def rebuild_target(description: Mapping[str, Any]) -> Target:

@@ -130,7 +130,7 @@ class OwnTable:
 def _is_classified(column: pl.Series, kind: ColumnType) -> bool:
     """By the same rule as `moonlet train`."""
     table = as_table(column.unique().to_frame(), {column.name: kind})
-    return choose_task(table, column.name)[0] == "classification"
+    return choose_task(table, [column.name])[0] == "classification"
 
 
 def _read_within_limit(source: TableFile) -> pl.DataFrame:

@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from moonlet.errors import MoonletError
 from moonlet.estimators.wrappers import innermost
 from moonlet.plot import style
-from moonlet.tabular.calibration import Curve
+from moonlet.tabular.validation import Curve
 
 MOST_EPOCHS = 2000
 _SPANS = 200

@@ -8,29 +8,30 @@ import narwhals as nw
 import numpy as np
 from scipy.sparse import issparse
 
+from moonlet.adapter import table_model_in
 from moonlet.data.frames import as_table
 from moonlet.data.table import Table
 from moonlet.errors import MoonletError
 
 
-class Rows(NamedTuple):
+class ModelInputs(NamedTuple):
     table: Table
     restore: Callable[[Table], Any]
     """From other rows with the columns of `table` to the form of the original ones."""
 
 
-def rows_of(model: Any, X: Any) -> Rows:
+def inputs_of(model: Any, X: Any) -> ModelInputs:
     if issparse(X):
         raise MoonletError("This plot needs dense rows. Try X[:1000].toarray().")
-    if hasattr(model, "model_"):  # A table estimator.
-        return Rows(model.model_.table_of(X), lambda table: table)
+    if table_model := table_model_in(model):
+        return ModelInputs(table_model.table_of(X), lambda table: table)
     names = column_names(X)
     if names and hasattr(model, "feature_names_in_"):
         return _from_frame(nw.from_native(X, eager_only=True))
     table = as_table(as_floats("X", X))
     if names:
         table = replace(table, types=dict.fromkeys(names, "number"), named=True)
-    return Rows(table, lambda table: table.numbers)
+    return ModelInputs(table, lambda table: table.numbers)
 
 
 def column_names(data: Any) -> list[str]:
@@ -46,7 +47,7 @@ def as_floats(name: str, values: Any) -> np.ndarray:
         raise MoonletError(f"For this plot, {name} must hold numbers: {error}.") from None
 
 
-def _from_frame(frame: nw.DataFrame[Any]) -> Rows:
+def _from_frame(frame: nw.DataFrame[Any]) -> ModelInputs:
     """A column that is not of numbers, such as one that a pipeline encodes, is a category."""
     others = [name for name, dtype in frame.schema.items() if not dtype.is_numeric()]
     original, backend = as_table(frame.to_native(), categorical=others), frame.implementation
@@ -65,4 +66,4 @@ def _from_frame(frame: nw.DataFrame[Any]) -> Rows:
         columns = {own_name: cells(table, name, own_name) for name, own_name in pairs}
         return nw.from_dict(columns, backend=backend).to_native()
 
-    return Rows(original, restore)
+    return ModelInputs(original, restore)

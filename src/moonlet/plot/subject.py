@@ -6,14 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from moonlet.adapter import is_multilabel, labels_of, outputs_of
 from moonlet.data.names import find_column
 from moonlet.data.spelling import as_text
 from moonlet.data.table import Table
 from moonlet.errors import MoonletError
-from moonlet.estimators.wrappers import innermost, winner
+from moonlet.estimators.wrappers import winner
 from moonlet.network import Network
 from moonlet.notes import counted, quoted
-from moonlet.plot.rows import Rows, as_floats, column_names, rows_of
+from moonlet.plot.rows import ModelInputs, as_floats, column_names, inputs_of
 
 
 class Subject:
@@ -31,25 +32,23 @@ class Subject:
             raise MoonletError(f"The first argument must be a model, not {type(model).__name__}.")
         model = winner(model)
         self._model, self._X, self._y = model, X, y
-        self._method = getattr(model, "predict_proba", model.predict)
-        self._outputs = self._method(X)
+        self._outputs = outputs_of(model, X)
         if not len(self._outputs):
             raise MoonletError("X has no rows.")
         self._width = width = self._outputs[0].size
         last = model.layers[-1].activation if isinstance(model, Network) else None
-        is_multilabel = getattr(innermost(model), "_is_multilabel", False)
         self.target = name_of(y)
         self.classes: list[str] | None = None
         self._output: int | None = None  # None where the outputs are the classes' probabilities.
-        if last == "softmax" or (hasattr(model, "predict_proba") and not is_multilabel):
-            self.classes = [str(as_text(c)) for c in getattr(model, "classes_", range(width))]
+        if (labels := labels_of(model, width)) is not None:
+            self.classes = [str(as_text(label)) for label in labels]
             if output is not None:
                 raise MoonletError("output= is for a model with several targets or labels.")
             return
         if output is None and width > 1:
             raise MoonletError(f"The model has {width} outputs. Choose one with output=.")
         self._output = _position("output", output or 0, width)
-        if is_multilabel or (last == "sigmoid" and (y is None or np.isin(y, (0, 1)).all())):
+        if is_multilabel(model) or (last == "sigmoid" and (y is None or np.isin(y, (0, 1)).all())):
             self.classes = ["0", "1"]
         if len(names := column_names(y)) == width:
             self.target = names[self._output]
@@ -61,7 +60,7 @@ class Subject:
 
     def predict(self, table: Table) -> np.ndarray:
         """The same for other rows, which have the columns of `table()`."""
-        return self._chosen(self._method(self._rows.restore(table)))
+        return self._chosen(outputs_of(self._model, self._rows.restore(table)))
 
     def table(self) -> Table:
         """The columns of `X` as the model sees them."""
@@ -97,8 +96,8 @@ class Subject:
         return self.classes
 
     @cached_property
-    def _rows(self) -> Rows:
-        return rows_of(self._model, self._X)
+    def _rows(self) -> ModelInputs:
+        return inputs_of(self._model, self._X)
 
     def _chosen(self, outputs: np.ndarray) -> np.ndarray:
         if self._output is None:

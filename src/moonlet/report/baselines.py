@@ -14,13 +14,13 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from moonlet.data.spelling import match_levels
 from moonlet.data.table import Table
-from moonlet.features.target import Classes
+from moonlet.dataset.examples import Labelled
 from moonlet.layers import Dense
 from moonlet.network import Network
 from moonlet.optimizers import Adam, CosineDecay
 from moonlet.plot.style import sample
-from moonlet.report.trial import Trial
-from moonlet.tabular.fitting import Labelled
+from moonlet.report.evaluation import Evaluation
+from moonlet.tabular.folds import Method
 
 FOLDS = 5
 LEAST_ROWS = 20
@@ -46,26 +46,25 @@ class Linear(NamedTuple):
     """Their share of the rows that it might have learned from."""
 
 
-def constant_guess(trial: Trial) -> np.ndarray:
+def constant_guess(evaluation: Evaluation) -> np.ndarray:
     """The training rows' mean, or their classes' shares, for every unseen row."""
-    target = trial.model.target
-    guess = target.shares if isinstance(target, Classes) else target.center
-    return np.broadcast_to(trial.shaped(guess[None]), trial.predicted.shape)
+    guess = evaluation.held.guess
+    return np.broadcast_to(evaluation.shaped(guess[None]), evaluation.predicted.shape)
 
 
-def linear_model(trial: Trial) -> Linear | None:
+def linear_model(evaluation: Evaluation) -> Linear | None:
     """Ridge or logistic regression, on the splits that the model had if those are known."""
-    pool, splits = _training_splits(trial) or _cross_validation(trial)
+    pool, splits = _training_splits(evaluation) or _cross_validation(evaluation)
     if not splits:
         return None
     encoder, width = _encoder(pool.table)
     rows = np.unique(np.concatenate([training for training, _ in splits]))
     chosen = rows[sample(len(rows), max(1000, MOST_CELLS // width))]
     X, y = encoder.fit_transform(_matrix(pool.table.take(chosen))), pool.truth[chosen]
-    learn = partial(_logistic, len(trial.classes)) if trial.classes else _ridge(X, y)
+    learn = partial(_logistic, len(evaluation.classes)) if evaluation.classes else _ridge(X, y)
 
-    table = _with_levels_of(pool.table, trial.table)
-    predicted, sizes = np.empty(trial.predicted.shape), []
+    table = _with_levels_of(pool.table, evaluation.table)
+    predicted, sizes = np.empty(evaluation.predicted.shape), []
     for training, unseen in splits:
         own = np.isin(chosen, training)
         predict = learn(X[own], y[own])
@@ -75,27 +74,31 @@ def linear_model(trial: Trial) -> Linear | None:
     return Linear(predicted, round(np.mean(sizes)), len(chosen) / len(rows))
 
 
-def _training_splits(trial: Trial) -> tuple[Labelled, list[Split]] | None:
-    if trial.fit is None:
+def _training_splits(evaluation: Evaluation) -> tuple[Labelled, list[Split]] | None:
+    if evaluation.fit is None:
         return None
-    table, target, held = trial.source.table, trial.model.target, trial.held
-    truth = target.read(table).reshape(len(table))
-    usable = np.flatnonzero(truth >= 0 if trial.classes else np.isfinite(truth))
-    pool = Labelled(table.select(list(trial.table.types)), truth)
-    folds = [np.arange(len(held.rows))]
-    if trial.test is not None:
-        return pool, [(usable, folds[0])]
-    if held.bag is not None:  # Several members may hold out the same fold.
-        folds = list({places.tobytes(): places for places in held.bag.places}.values())
-    splits = [(np.setdiff1d(usable, held.rows[fold]), fold) for fold in folds]
+    sample, out_of_fold = evaluation.fit.dataset.sample, evaluation.held.out_of_fold
+    truth, every = (
+        sample.truth if evaluation.classes else sample.truth[:, 0],
+        np.arange(len(sample)),
+    )
+    pool = Labelled(sample.table.select(list(evaluation.table.types)), truth, sample.lines)
+    if out_of_fold is None or evaluation.held.method is Method.VALIDATION:
+        return pool, [(every, np.arange(len(evaluation.actual)))]
+    # Several members may hold out the same fold.
+    folds = {positions.tobytes(): positions for positions in out_of_fold.positions}.values()
+    splits = [(np.setdiff1d(every, evaluation.held.in_sample[fold]), fold) for fold in folds]
     return (pool, splits) if all(len(training) > 1 for training, _ in splits) else None
 
 
-def _cross_validation(trial: Trial) -> tuple[Labelled, list[Split]]:
-    pool, count = Labelled(trial.table, trial.actual), trial.units.max() + 1
+def _cross_validation(evaluation: Evaluation) -> tuple[Labelled, list[Split]]:
+    pool, count = (
+        Labelled(evaluation.table, evaluation.actual, evaluation.lines),
+        evaluation.units.max() + 1,
+    )
     if count < LEAST_ROWS:
         return pool, []
-    folds = sample(count, count)[trial.units] % FOLDS
+    folds = sample(count, count)[evaluation.units] % FOLDS
     return pool, [(np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in range(FOLDS)]
 
 

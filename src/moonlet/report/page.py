@@ -7,16 +7,17 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from moonlet.data.names import find_column
+from moonlet.data.table import Types
 from moonlet.files import PathLike, write_atomically
-from moonlet.notes import COMMAND_LINE, counted, percent
+from moonlet.notes import counted, percent
 from moonlet.plot.probing import Importance, errors, measure_importance
 from moonlet.plot.style import one_line
 from moonlet.report import pictures
-from moonlet.report.trial import Source, Trial
+from moonlet.report.evaluation import Evaluation, Origin
 from moonlet.report.verdict import by_class, judge
 from moonlet.report.wording import cell, like, without_folder
-from moonlet.tabular.fitting import Fit, HeldOut
+from moonlet.tabular.fit import Fit
+from moonlet.tabular.held_out import HeldOut
 
 MOST_BARS = 12
 MOST_MISTAKES = 10
@@ -27,31 +28,24 @@ MOST_LISTED = 200
 def write_report(
     path: PathLike,
     result: Fit | HeldOut,
-    source: Source,
+    origins: Sequence[Origin],
     *,
     command: str,
-    test: Source | None = None,
-    group: str | None = None,
     notes: Sequence[str] = (),
 ) -> None:
     """Write a page that needs no other file and no network, and holds no script.
 
     Parameters
     ----------
-    result, source
-        What `tabular.training.train` or `evaluate` returned, and the rows that it was given.
+    origins
+        The file that was learned from or evaluated, and then any test file.
     command
         A command line that gives this result again.
-    test, group
-        As given to `train`.
     notes
-        Anything to point out, beyond the model's and the files' own notes.
+        All that there is to point out.
     """
-    trial = Trial(result, source, test, group and find_column(group, source.table.types))
-    sources = [source] if test is None else [source, test]
-    notes = [*(trial.fit.model.notes if trial.fit else ()), *notes]
-    notes += [note.text(COMMAND_LINE) for each in sources for note in each.file.notes]
-    ranked = measure_importance(trial.predict_unseen, trial.table, trial.actual)
+    evaluation = Evaluation(result)
+    ranked = measure_importance(evaluation.predict_unseen, evaluation.table, evaluation.actual)
     matter = [found.column for found in ranked if found.harm > found.margin]
     environment = Environment(
         loader=PackageLoader("moonlet.report", "."),
@@ -66,16 +60,16 @@ def write_report(
         "without_folder": without_folder,
     }
     page = environment.get_template("page.html").render(
-        trial=trial,
-        verdict=judge(trial),
-        pictures=pictures.of_predictions(trial),
-        training=pictures.of_training(trial),
-        classes=by_class(trial) if trial.classes else [],
-        importance=_bars(trial, ranked[:MOST_BARS]),
-        effects=pictures.of_effects(trial, matter),
-        mistakes=_mistakes(trial, [found.column for found in ranked[:MOST_SHOWN_CELLS]]),
-        columns=_columns(trial),
-        sources=sources,
+        evaluation=evaluation,
+        verdict=judge(evaluation),
+        pictures=pictures.of_predictions(evaluation),
+        training=pictures.of_training(evaluation),
+        classes=by_class(evaluation) if evaluation.classes else [],
+        importance=_bars(evaluation, ranked[:MOST_BARS]),
+        effects=pictures.of_effects(evaluation, matter),
+        mistakes=_mistakes(evaluation, [found.column for found in ranked[:MOST_SHOWN_CELLS]]),
+        columns=_columns(evaluation, origins[0].file.types),
+        origins=origins,
         notes=list(dict.fromkeys(notes)),
         command=command,
         version=version("moonlet"),
@@ -83,9 +77,9 @@ def write_report(
     write_atomically(path, page.encode(errors="backslashreplace"))  # A file name may not be UTF-8.
 
 
-def _bars(trial: Trial, ranked: Sequence[Importance]) -> list[dict[str, Any]]:
+def _bars(evaluation: Evaluation, ranked: Sequence[Importance]) -> list[dict[str, Any]]:
     largest = max((found.harm for found in ranked), default=0)
-    scale = 1 if trial.classes is None else 100
+    scale = 1 if evaluation.classes is None else 100
     return [
         {
             "name": found.column,
@@ -97,9 +91,14 @@ def _bars(trial: Trial, ranked: Sequence[Importance]) -> list[dict[str, Any]]:
     ]
 
 
-def _mistakes(trial: Trial, names: Sequence[str]) -> dict[str, Any]:
+def _mistakes(evaluation: Evaluation, names: Sequence[str]) -> dict[str, Any]:
     """The rows that were missed by most, with their cells in the columns that matter most."""
-    table, actual, predicted, classes = trial.table, trial.actual, trial.predicted, trial.classes
+    table, actual, predicted, classes = (
+        evaluation.table,
+        evaluation.actual,
+        evaluation.predicted,
+        evaluation.classes,
+    )
     if classes is None:
         misses = errors(actual, predicted)
         candidates, order = np.flatnonzero(misses), -misses
@@ -117,7 +116,7 @@ def _mistakes(trial: Trial, names: Sequence[str]) -> dict[str, Any]:
 
     rows = [
         {
-            "line": None if trial.lines is None else trial.lines[row],
+            "line": evaluation.lines[row],
             "outcome": outcome(row),
             "cells": [cell(table, name, row) for name in names],
         }
@@ -126,16 +125,15 @@ def _mistakes(trial: Trial, names: Sequence[str]) -> dict[str, Any]:
     return {"names": names, "rows": rows}
 
 
-def _columns(trial: Trial) -> list[tuple[str, str, str]]:
+def _columns(evaluation: Evaluation, types: Types) -> list[tuple[str, str, str]]:
     """The name, type and use of the file's first columns."""
-    types = trial.source.file.types
 
     def use(name: str) -> str:
-        if name == trial.target:
+        if name in evaluation.model.target.names:
             return "target"
-        return "input" if name in trial.table.types else "left out"
+        return "input" if name in evaluation.table.types else "left out"
 
     def kind(name: str) -> str:
-        return "not read" if trial.fit is None and use(name) == "left out" else types[name]
+        return "not read" if evaluation.fit is None and use(name) == "left out" else types[name]
 
     return [(name, kind(name), use(name)) for name in list(types)[:MOST_LISTED]]

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 
 from moonlet.plot import columns, learning_curves, scores, style
 from moonlet.plot.probing import measure_effect, present
-from moonlet.report.trial import Trial
+from moonlet.report.evaluation import Evaluation
 
 MOST_EFFECTS = 6
 _SIZE = 4.2, 3.7
@@ -33,13 +33,13 @@ class Picture(NamedTuple):
     is_wide: bool = False
 
 
-def of_predictions(trial: Trial) -> list[Picture]:
-    pair = trial.actual, trial.predicted
-    if trial.classes is None:
+def of_predictions(evaluation: Evaluation) -> list[Picture]:
+    pair = evaluation.actual, evaluation.predicted
+    if evaluation.classes is None:
         caption = "Each dot is a row. The nearer to the line, the better the prediction."
-        if len(trial.predicted) > style.MOST_POINTS:
+        if len(evaluation.predicted) > style.MOST_POINTS:
             caption += f" A random {style.MOST_POINTS:,} are shown."
-        source = _draw(lambda ax: scores.draw_predicted_vs_actual(ax, *pair, trial.target))
+        source = _draw(lambda ax: scores.draw_predicted_vs_actual(ax, *pair, evaluation.target))
         return [
             Picture("Predicted against actual", caption, source),
             Picture(
@@ -50,7 +50,7 @@ def of_predictions(trial: Trial) -> list[Picture]:
             ),
         ]
     else:
-        classes = trial.classes
+        classes = evaluation.classes
         is_wide = len(classes) > 8 or sum(min(len(name), 16) for name in classes) > 48
         is_pooled = len(classes) > scores.MOST_CLASSES
         sizes = [(5.4, 4.6), (3.6, 3.6)] if is_wide else [_SIZE, _SIZE]
@@ -71,8 +71,8 @@ def of_predictions(trial: Trial) -> list[Picture]:
         ]
 
 
-def of_training(trial: Trial) -> list[Picture]:
-    if trial.fit is None or not (curves := trial.fit.curves):
+def of_training(evaluation: Evaluation) -> list[Picture]:
+    if evaluation.fit is None or not (curves := evaluation.fit.curves):
         return []
     caption = (
         "Each network's loss on the rows that it learned from, and on those held out from it. "
@@ -81,11 +81,11 @@ def of_training(trial: Trial) -> list[Picture]:
     return [Picture("Learning curves", caption, _draw(lambda ax: learning_curves(curves, ax=ax)))]
 
 
-def of_effects(trial: Trial, names: Sequence[str]) -> list[Picture]:
+def of_effects(evaluation: Evaluation, names: Sequence[str]) -> list[Picture]:
     """All on one scale, so that a small effect looks small."""
-    table, classes = trial.table, trial.classes
+    table, classes = evaluation.table, evaluation.classes
     names = [name for name in names if len(present(table, name))][:MOST_EFFECTS]
-    effects = {name: measure_effect(trial.predict, table, name) for name in names}
+    effects = {name: measure_effect(evaluation.predict, table, name) for name in names}
 
     def draw(name: str, ax: Axes) -> None:
         limits = columns.effect_limits([*effects.values()])

@@ -1,4 +1,4 @@
-"""Models for tables: the recipe, folds, the ensemble, calibration and scoring.
+"""Models for tables. `fit.fit` turns a `Dataset` into a `model.Model`, and leads through the rest.
 
-`training.train` leads through the rest. A fitted `model.TableModel` needs no scikit-learn.
+A fitted model needs no scikit-learn.
 """

@@ -4,44 +4,42 @@ Whatever precedes training follows from the data and the seed, and is done again
 just the seed, each member's state at its latest check, and what is needed to recognise the fit.
 """
 
-import hashlib
 import json
 import secrets
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from moonlet import modelfile
-from moonlet.data.table import Table
+from moonlet.dataset.dataset import Dataset
+from moonlet.dataset.digest import digest
+from moonlet.dataset.examples import Labelled
 from moonlet.errors import ModelFileError, MoonletError
-from moonlet.features.target import Target
-from moonlet.files import check_writable
-from moonlet.tabular.ensemble import arrays_under, prefixed
+from moonlet.files import PathLike, check_writable
+from moonlet.modelfile import arrays_under, prefixed
 from moonlet.tabular.recipe import Lineup
-from moonlet.tabular.trainee import Trainee
-
-if TYPE_CHECKING:
-    from moonlet.tabular.fitting import Settings
+from moonlet.tabular.settings import Settings
+from moonlet.tabular.trainer import MemberTrainer
 
 KIND = "Checkpoint"
 _LEAST_PAUSE = 0.5  # Seconds between saves.
 _PAUSE_PER_SAVE = 20  # On a slow disk the pause grows, so that saving costs 5% at most.
-_SLAB_ROWS = 16_384
 
 
 class Checkpoint:
-    """Use `seed`, `match` the fit, and `attach` each member while `saving`.
+    """Make it before reading the data, so that a bad path is refused at once.
 
-    If the settings name no file, all this does nothing but choose the seed.
+    A fit uses its `seed`, calls `match`, and then `attach` for each member while `saving`. With no
+    path, all this does nothing but choose the seed.
     """
 
-    def __init__(self, settings: "Settings", way: str = "in memory", roles: Any = None) -> None:
-        self.path = None if settings.checkpoint is None else Path(settings.checkpoint).expanduser()
+    def __init__(self, path: PathLike | None, settings: Settings) -> None:
+        self.path = None if path is None else Path(path).expanduser()
         self._facts: dict[str, Any] = {}
         self._members: dict[str, tuple[dict[str, Any], dict[str, np.ndarray]]] = {}
         self._lock, self._due = threading.Lock(), 0.0
@@ -53,41 +51,46 @@ class Checkpoint:
                 )
             check_writable(self.path)
             self._read(self.path)
-        self._require("the way of training (in memory, streamed or on Dask)", way)
-        self._require("the preset", settings.preset)
-        self._require("the seed", settings.seed)
-        columns = sorted(settings.ignore), sorted(settings.use), roles
-        self._require("the choice of columns", columns)
+            given = settings.describe()
+            for name in vars(settings):
+                self._require(f"the setting {name}", given.get(name))
         drawn = self.recall("drawn seed", secrets.randbelow(2**32))
-        self.seed: int = drawn if settings.seed is None else settings.seed
+        self.seed: int = drawn if settings.random_state is None else settings.random_state
+
+    @property
+    def is_resuming(self) -> bool:
+        return bool(self._members)
 
     def recall(self, name: str, value: Any) -> Any:
         """`value` in a new fit; in a resumed one, what it was the first time."""
         return self._facts.setdefault(name, json.loads(json.dumps(value, default=str)))
 
-    def match(self, data_digest: Callable[[], str], target: Target, lineup: Lineup) -> None:
+    def match(self, dataset: Dataset, validation: Labelled | None, lineup: Lineup) -> None:
         """Refuse to resume any other fit than this."""
         if self.path:
-            self._require("the target", [target.names, target.is_classifier])
-            self._require("the data", data_digest())
-            self._require("the target's range", target.is_classifier or target.describe()["bounds"])
+            place = dataset.stream and dataset.stream.place
+            held = validation and digest(validation.table, validation.truth)
+            self._require("the way of training (in memory, streamed or on Dask)", place)
+            self._require("the target", [dataset.target.names, dataset.target.is_classifier])
+            self._require("the choice of columns", vars(dataset.roles))
+            self._require("the data", [dataset.digest, held])
             self._require("Moonlet's recipe", repr(lineup))
 
-    def attach(self, at: int, trainee: Trainee) -> None:
+    def attach(self, at: int, member: MemberTrainer) -> None:
         """Bring a new member to where it had come, and record it at each check from now on."""
         if not self.path:
             return
         if str(at) in self._members:
-            trainee.restore(*self._members[str(at)])
+            member.restore(*self._members[str(at)])
 
         def record() -> None:
-            state = trainee.describe()
+            state = member.describe()
             with self._lock:
                 self._members[str(at)] = state
                 if time.perf_counter() >= self._due:
                     self._save()
 
-        trainee.on_check = record
+        member.on_check = record
 
     @contextmanager
     def saving(self) -> Iterator[None]:
@@ -110,11 +113,16 @@ class Checkpoint:
             return
         advice = "To start afresh, name another checkpoint."
         try:
-            kind, description, arrays, _ = modelfile.read(path)
+            kind, description, arrays, version = modelfile.read(path)
         except ModelFileError as error:
             raise MoonletError(f"Cannot resume: {error} {advice}") from None
         if kind != KIND:
             raise MoonletError(f"Cannot resume: {path} is a model, not a checkpoint. {advice}")
+        if version != modelfile.FORMAT_VERSION:
+            raise MoonletError(
+                f"Cannot resume: {path} is from an earlier release of Moonlet, which alone can "
+                f"finish its fit. {advice}"
+            )
         self._facts = description["facts"]
         for at, member in description["members"].items():
             self._members[at] = member, arrays_under(f"{at}.", arrays)
@@ -128,15 +136,3 @@ class Checkpoint:
         modelfile.write(self.path, KIND, {"facts": self._facts, "members": members}, arrays)
         now = time.perf_counter()
         self._due = now + max(_LEAST_PAUSE, _PAUSE_PER_SAVE * (now - began))
-
-
-def digest(table: Table, *more: np.ndarray | None) -> str:
-    """A hash of a table's names, types and cells, and of any other arrays."""
-    arrays = [table.numbers, table.codes, *more]
-    shapes = [None if array is None else array.shape for array in arrays]
-    heading = [list(table.types.items()), dict(table.levels), shapes]
-    total = hashlib.sha256(json.dumps(heading).encode())
-    for array in (array for array in arrays if array is not None):
-        for start in range(0, len(array), _SLAB_ROWS):
-            total.update(array[start : start + _SLAB_ROWS].tobytes())
-    return total.hexdigest()

@@ -9,6 +9,7 @@ import numpy as np
 
 from moonlet.checks import check_number
 from moonlet.errors import MoonletError
+from moonlet.modelfile import arrays_under, prefixed
 from moonlet.network import Network
 
 _LEAST_WEIGHT = 0.08  # Of an equal share.
@@ -61,12 +62,3 @@ class Ensemble:
             raise MoonletError("its members do not match their weights")
         floor = check_number("floor", description["floor"], below=1 / networks[0].outputs)
         return cls(networks, weights, floor)
-
-
-def prefixed(parts: Mapping[Any, Mapping[str, np.ndarray]]) -> dict[str, np.ndarray]:
-    """The arrays of several parts under one roof. `arrays_under` gets a part's back."""
-    return {f"{part}.{name}": a for part, arrays in parts.items() for name, a in arrays.items()}
-
-
-def arrays_under(prefix: str, arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
-    return {name.removeprefix(prefix): a for name, a in arrays.items() if name.startswith(prefix)}

@@ -1,23 +1,36 @@
-"""Splitting rows so that a held-out row is new: no copy of it, or of its group, is left in."""
+"""Which rows each member holds out: a random fold, the latest rows, or the user's own."""
 
-from math import prod
-from typing import NamedTuple
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple, Self
 
 import numpy as np
 
+from moonlet.dataset.examples import Examples, Labelled
 from moonlet.errors import MoonletError
-from moonlet.tabular.examples import Examples
+from moonlet.tabular.copies import row_hashes, units_of
 
+NO_FOLD = -1
+"""The fold of a row that no member holds out."""
 MOST_HELD_OUT = 10_000
 """Rows in a fold, beyond which more would tell little. The rest are never held out."""
 _ENOUGH_HELD_OUT = 600
-TIME_BLOCKS = 40
-_TEST_SHARE = 0.2
-_SLAB_ROWS = 4096
+_LATEST_SHARE = 0.2
+_TIME_BLOCKS = 8  # Of the latest rows. Neighbours in time are alike, so they stay in one half.
+
+
+class Method(StrEnum):
+    """Where the rows behind a score come from."""
+
+    ROWS = "held-out rows"
+    GROUPS = "held-out groups"
+    TIME = "the latest rows"
+    VALIDATION = "the validation rows"
+    TEST = "the test rows"
 
 
 class Folds(NamedTuple):
-    """For each row, its fold (or -1 if it is never held out), and its half of that fold."""
+    """For each row, its fold, and which half of that fold it is in: 0 or 1."""
 
     fold: np.ndarray
     half: np.ndarray
@@ -25,10 +38,96 @@ class Folds(NamedTuple):
     """The number of folds that have rows."""
 
 
+@dataclass(frozen=True)
+class Split:
+    """The folds of a dataset's sample, or of the validation rows if the user gave some."""
+
+    method: Method
+    folds: Folds
+    units: np.ndarray
+    """Of the sample, as `units_of` gives them."""
+    cutoff: float = np.inf
+    """The time from which rows are held out."""
+
+    @classmethod
+    def of(
+        cls,
+        rows: Labelled,
+        examples: Examples,
+        validation: Examples | None,
+        count: int,
+        random: np.random.RandomState,
+    ) -> Self:
+        """`examples` are the `rows` encoded, and `count` is the number of random folds."""
+        units = units_of(examples, rows.groups)
+        if validation is not None:
+            own = units_of(validation)
+            own = own if np.ptp(own) else np.arange(len(own))  # They must fall in two halves.
+            return cls(Method.VALIDATION, make_folds(validation, own, 1, random), units)
+        if rows.times is not None:
+            cutoff = _cutoff(rows.times)
+            return cls(Method.TIME, _latest_fold(rows.times, cutoff), units, cutoff)
+        method = Method.ROWS if rows.groups is None else Method.GROUPS
+        return cls(method, make_folds(examples, units, count, random), units)
+
+    def fold_for(self, wanted: int) -> int:
+        """The fold of a member that the lineup gives this one.
+
+        In a split by time only fold 0 has rows, so the other members learn from all the rows.
+        """
+        return wanted if self.method is Method.TIME else wanted % self.folds.filled
+
+    @property
+    def sample_folds(self) -> np.ndarray:
+        """For each row of the sample, the fold whose members must not learn from it."""
+        if self.method is Method.VALIDATION:
+            return np.full(len(self.units), NO_FOLD)
+        return self.folds.fold
+
+
+class StreamFolds:
+    """Extends the sample's folds to the whole table, so that the same rows stay together.
+
+    A row follows the held-out row of the sample that is the row itself, or is in its group, or has
+    the same inputs. The last does not hold for inputs that the sample's own units set apart.
+    """
+
+    def __init__(self, split: Split, sample: Labelled, X: np.ndarray) -> None:
+        self._cutoff, folds = split.cutoff, split.sample_folds
+        hashes = row_hashes(X)
+        _, first_rows, distinct = np.unique(hashes, return_index=True, return_inverse=True)
+        is_apart = np.bincount(distinct, split.units != split.units[first_rows][distinct]) > 0
+        self._by_inputs = _Lookup(hashes, np.where(is_apart[distinct], NO_FOLD, folds))
+        self._by_group, self._by_key = _Lookup(sample.groups, folds), _Lookup(sample.keys, folds)
+
+    def __call__(self, rows: Labelled, X: np.ndarray) -> np.ndarray:
+        if rows.times is not None:
+            return np.where(rows.times >= self._cutoff, 0, NO_FOLD)
+        folds = np.full(len(X), NO_FOLD)
+        self._by_inputs.apply(row_hashes(X), folds)
+        self._by_group.apply(rows.groups, folds)
+        self._by_key.apply(rows.keys, folds)
+        return folds
+
+
+class _Lookup:
+    """The folds of the held-out rows, by a number that each row has."""
+
+    def __init__(self, numbers: np.ndarray | None, folds: np.ndarray) -> None:
+        held = np.flatnonzero(folds != NO_FOLD)
+        self._numbers, first = np.unique([] if numbers is None else numbers[held], True)
+        self._folds = folds[held[first]]
+
+    def apply(self, numbers: np.ndarray | None, folds: np.ndarray) -> None:
+        if numbers is not None and len(self._numbers):
+            at = np.searchsorted(self._numbers, numbers).clip(max=len(self._numbers) - 1)
+            np.copyto(folds, self._folds[at], where=self._numbers[at] == numbers)
+
+
 def make_folds(
     rows: Examples, units: np.ndarray, count: int, random: np.random.RandomState
 ) -> Folds:
-    """Deal whole units to `count` folds, each with a like share of the classes or values.
+    """Assign whole units to `count` folds, each with a like share of the classes or values.
 
     A single fold takes every row.
     """
@@ -39,92 +138,30 @@ def make_folds(
     order = np.lexsort((random.random_sample(len(sizes)), targets, -np.log2(sizes).round()))
     count = min(count, len(sizes))
     # With rows to spare, folds shrink to a tenth or less, which leaves each member more to learn.
-    piles = max(min(len(units) // _ENOUGH_HELD_OUT, 10), len(units) // MOST_HELD_OUT)
-    piles = 1 if count == 1 else max(count, min(piles, len(sizes) // 20))
-    # Each round of `piles` units is dealt in a new order, and the rounds alternate between halves.
-    rounds = -(-len(sizes) // piles)
-    dealt = random.random_sample((rounds, piles)).argsort(axis=1).ravel()
+    parts = max(min(len(units) // _ENOUGH_HELD_OUT, 10), len(units) // MOST_HELD_OUT)
+    parts = 1 if count == 1 else max(count, min(parts, len(sizes) // 20))
+    # Each run of `parts` units is assigned in a new order, and the runs alternate between halves.
+    rounds = -(-len(sizes) // parts)
+    assigned = random.random_sample((rounds, parts)).argsort(axis=1).ravel()
     fold, half = np.empty((2, len(sizes)), np.int32)
-    fold[order] = dealt[: len(sizes)]
-    half[order] = (np.arange(len(sizes)) // piles + fold[order]) % 2
-    fold[fold >= count] = -1
+    fold[order] = assigned[: len(sizes)]
+    half[order] = (np.arange(len(sizes)) // parts + fold[order]) % 2
+    fold[fold >= count] = NO_FOLD
     return Folds(fold[units], half[units], count)
 
 
-def units_of(rows: Examples, groups: np.ndarray | None = None) -> np.ndarray:
-    """A number for each row, shared by the rows that must stay together."""
-    copies = _copies(rows)
-    if groups is None:
-        return copies
-    from scipy.sparse import coo_array, csgraph
-
-    count = copies.max() + 1
-    nodes = count + groups.max() + 1
-    links = coo_array((np.ones(len(copies), bool), (copies, count + groups)), (nodes, nodes))
-    joined = csgraph.connected_components(links, directed=False)[1][copies]
-    # Rows that many groups share, such as blank ones, would weld them all into one.
-    return (
-        joined
-        if np.bincount(joined).max() <= 2 * np.bincount(groups).max() + 0.1 * len(joined)
-        else groups
-    )
-
-
-def _copies(rows: Examples) -> np.ndarray:
-    """Rows with the same features are copies, unless the table is so coarse that they must recur.
-
-    With two yes-or-no columns there are four kinds of row, and new rows will be of those kinds.
-    Holding out a whole kind would then test the wrong thing, and hide it from a member.
-    """
-    keys = row_hashes(rows.X)
-    _, first_rows, kind, sizes = np.unique(keys, True, True, True)
-    if len(sizes) == len(kind):
-        return np.arange(len(kind))
-    y = rows.y.reshape(len(kind), -1)
-    is_mixed = np.bincount(kind, (y != y[first_rows][kind]).any(axis=1)) > 0
-    if 2 * len(sizes) <= len(kind):
-        possible = prod(len(np.unique(column)) for column in rows.X[first_rows[:100_000], :64].T)
-        # Rows that recur by chance do so unevenly, unlike planned measurements of one specimen.
-        by_chance = is_mixed[sizes > 1].mean() > 0.1 and 4 * sizes.var() > sizes.mean()
-        if by_chance or 10 * len(sizes) >= possible:
-            return _repetitions(row_hashes(y) - keys)
-    is_common = sizes > max(20, len(kind) / 20)
-    return np.where(is_common[kind], len(sizes) + np.arange(len(kind)), _by_first_row(kind))
-
-
-def _repetitions(keys: np.ndarray) -> np.ndarray:
-    """In a coarse table, the only copies that can be told are those of the whole table."""
-    _, kind, sizes = np.unique(keys, return_inverse=True, return_counts=True)
-    times = int(np.gcd.reduce(sizes))
-    if times > 10 or len(keys) < 20 * times:
-        times = 1
-    return _by_first_row(np.argsort(np.argsort(kind, kind="stable")) // times)
-
-
-def _by_first_row(labels: np.ndarray) -> np.ndarray:
-    """Labels that do not depend on the hashes, and so not on the last bit of any number."""
-    _, first_rows, inverse = np.unique(labels, return_index=True, return_inverse=True)
-    return np.argsort(np.argsort(first_rows))[inverse]
-
-
-def row_hashes(values: np.ndarray) -> np.ndarray:
-    """64 bits for each row: a random linear function of its cells' bits."""
-    random = np.random.RandomState(values.shape[1])
-    factors = random.randint(2**64, size=values.shape[1], dtype=np.uint64)
-    slabs = (values[at : at + _SLAB_ROWS] for at in range(0, len(values), _SLAB_ROWS))
-    bits = ((slab.astype(np.float32) + 0).view(np.uint32) for slab in slabs)  # + 0: -0.0 is 0.0.
-    return np.concatenate([slab.astype(np.uint64) @ factors for slab in bits])
-
-
-def time_blocks(times: np.ndarray) -> np.ndarray:
-    """Groups of rows that are neighbours in time, and so tend to be alike."""
-    return np.searchsorted(np.sort(times), times) * TIME_BLOCKS // len(times)
-
-
-def latest_rows(times: np.ndarray) -> np.ndarray:
-    """A mask of about the last fifth. Rows with the same time stay together."""
-    cut = np.quantile(times, 1 - _TEST_SHARE, method="higher")
-    is_late = times >= cut if cut > times.min() else times > cut
-    if not is_late.any():
+def _cutoff(times: np.ndarray) -> float:
+    """The time at which about the last fifth begins. Rows with the same time stay together."""
+    if not np.ptp(times):
         raise MoonletError("The time column has one value, so there are no later rows to test on.")
-    return is_late
+    cutoff = np.quantile(times, 1 - _LATEST_SHARE, method="higher")
+    return float(max(cutoff, times[times > times.min()].min()))
+
+
+def _latest_fold(times: np.ndarray, cutoff: float) -> Folds:
+    latest = np.flatnonzero(times >= cutoff)
+    fold, half = np.full(len(times), NO_FOLD), np.zeros(len(times), int)
+    in_order = latest[np.argsort(times[latest], kind="stable")]
+    blocks = min(_TIME_BLOCKS, len(latest))
+    fold[latest], half[in_order] = 0, np.arange(len(latest)) * blocks // len(latest) % 2
+    return Folds(fold, half, 1)

@@ -11,6 +11,7 @@ from moonlet.errors import MoonletError
 
 _ROWS_PER_KNOT, _MOST_KNOTS = 100, 8
 _MOST_ERRORS = 1999
+_LEAST_ERRORS = 19  # With fewer, intervals cover far less than they say.
 
 
 @dataclass(frozen=True)
@@ -42,10 +43,16 @@ class Intervals:
         return cls(knots, sizes, errors[ranks])
 
     def margin(self, predicted: np.ndarray, coverage: float) -> np.ndarray:
-        """How far the interval reaches to either side. At most, as far as the worst error seen."""
+        """How far the interval reaches to either side."""
         if not isinstance(coverage, Real) or not 0 < coverage < 1:
             raise MoonletError(f"coverage must lie between 0 and 1, such as 0.9, not {coverage!r}")
-        rank = min(int(np.ceil(coverage * (len(self.errors) + 1))), len(self.errors))
+        rank = int(np.ceil(coverage * (len(self.errors) + 1) - 1e-9))
+        if len(self.errors) < max(rank, _LEAST_ERRORS):
+            needed = max(_LEAST_ERRORS, int(np.ceil(coverage / (1 - coverage) - 1e-9)))
+            raise MoonletError(
+                f"An interval with a coverage of {coverage:g} needs the errors of {needed:,} "
+                f"held-out rows, and this model has {len(self.errors):,}."
+            )
         return self.errors[rank - 1] * _usual_size(predicted, self.knots, self.sizes)
 
     @classmethod

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from moonlet.dataset.examples import Examples
 from moonlet.features.encoder import Encoder
 from moonlet.features.target import Target
 from moonlet.layers import (
@@ -15,7 +16,6 @@ from moonlet.layers import (
 )
 from moonlet.layers.number_embedding import WIDTH
 from moonlet.network import Network
-from moonlet.tabular.examples import Examples
 from moonlet.tabular.recipe import Recipe
 from moonlet.tabular.relevance import relevance
 
@@ -26,8 +26,10 @@ _LEVEL_SPREAD = 0.1  # Levels start alike, so that a rare one is not just a rand
 _RATES = {"bias": 0.1, "share": 0.1, "frequency": 0.1, "phase": 0.016}
 
 
-def build(recipe: Recipe, encoder: Encoder, target: Target, sample: Examples, seed: int) -> Network:
-    """An untrained member. Its start depends on the seed and on a `sample` of its training rows."""
+def build(
+    recipe: Recipe, encoder: Encoder, target: Target, sample: Examples, own: np.ndarray, seed: int
+) -> Network:
+    """An untrained member. Its start depends on the seed and on its `own` rows of the sample."""
     layers: list[Layer] = []
     embedded = int((~encoder.numbers.is_plain).sum())
     if embedded and recipe.basis:
@@ -42,7 +44,7 @@ def build(recipe: Recipe, encoder: Encoder, target: Target, sample: Examples, se
 
     random = np.random.RandomState(seed)
     network = Network(encoder.width, layers, random_state=random, n_jobs=1)
-    sample = sample.take(random.permutation(len(sample.X))[:_EDGE_ROWS])
+    sample = sample.take(random.permutation(own)[:_EDGE_ROWS])
     X, widths = sample.X, np.ones(encoder.width, int)  # Of each input, once it is embedded.
     for index, layer in enumerate(network.layers[:-1]):
         if isinstance(layer, NumberEmbedding):
@@ -55,7 +57,7 @@ def build(recipe: Recipe, encoder: Encoder, target: Target, sample: Examples, se
             if layer.parameters:
                 layer.values("table")[:] *= _LEVEL_SPREAD
         elif isinstance(layer, FeatureScale) and recipe.screening:
-            scales = relevance(sample, len(encoder.numbers)) ** recipe.screening
+            scales = relevance(sample, len(encoder.numbers), target) ** recipe.screening
             layer.assign("scale", np.repeat(scales / scales.max(), widths))
         elif isinstance(layer, Dense):
             _standardise(layer, network.output_of(index, X[:_START_ROWS]), random)

@@ -1,8 +1,7 @@
-"""A fitted table model: it predicts, saves and loads without scikit-learn."""
+"""`Model`: a fitted table model. It predicts, saves and loads without scikit-learn."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
-from functools import cached_property
+from dataclasses import asdict, dataclass
 from typing import Any, Self, get_origin
 
 import numpy as np
@@ -11,59 +10,21 @@ from moonlet import modelfile
 from moonlet.data.frames import as_table
 from moonlet.data.table import Conventions, Table, Types
 from moonlet.errors import MoonletError
+from moonlet.evaluation.score import Score
 from moonlet.features.encoder import Encoder
-from moonlet.features.target import Classes, Quantities, Target, rebuild_target
+from moonlet.features.target import Target, rebuild_target
 from moonlet.files import PathLike
-from moonlet.tabular.ensemble import Ensemble, arrays_under, prefixed
+from moonlet.modelfile import arrays_under, prefixed
+from moonlet.notes import Note
+from moonlet.tabular import notes as _notes  # noqa: F401  Defines the notes that a file may hold.
+from moonlet.tabular.ensemble import Ensemble
 from moonlet.tabular.intervals import Intervals
-from moonlet.tabular.scoring import Score
+from moonlet.tabular.prediction import Prediction
+from moonlet.tabular.settings import Settings
 
 
 @dataclass(frozen=True)
-class Prediction:
-    """A model's answers for a table. What is not asked for is not computed."""
-
-    model: "TableModel"
-    table: Table
-    outputs: np.ndarray
-    """Probabilities of shape (rows, classes), or values of shape (rows, targets)."""
-
-    @property
-    def values(self) -> np.ndarray:
-        """Labels or numbers, shaped as the target was."""
-        target = self.model.target
-        if isinstance(target, Classes):
-            return target.labels[self.outputs.argmax(axis=1)]
-        return self.outputs[:, 0] if target.is_flat else self.outputs
-
-    def interval(self, coverage: float = 0.9) -> tuple[np.ndarray, np.ndarray]:
-        """The lower and upper ends, each shaped like `values`."""
-        target, intervals = self.model.target, self.model.intervals
-        if not isinstance(target, Quantities) or intervals is None:
-            raise MoonletError("Intervals are for regression. A classifier gives probabilities.")
-        margin = intervals.margin(self.outputs, coverage)
-        ends = np.clip([self.outputs - margin, self.outputs + margin], target.low, target.high)
-        lower, upper = ends[:, :, 0] if target.is_flat else ends
-        return lower, upper
-
-    @cached_property
-    def unseen(self) -> dict[str, np.ndarray]:
-        """For each column with categories that training never met, a mask of their rows."""
-        return self.model.encoder.unseen(self.table)
-
-    @cached_property
-    def far_out(self) -> dict[str, np.ndarray]:
-        """Likewise for numbers beyond the training range by more than half its width."""
-        return self.model.encoder.far_out(self.table)
-
-
-def count_rows(masks: Mapping[str, np.ndarray]) -> int:
-    """The number of rows in any of `Prediction.unseen`'s or `far_out`'s masks."""
-    return int(np.count_nonzero(np.any(list(masks.values()), axis=0)))
-
-
-@dataclass(frozen=True)
-class TableModel:
+class Model:
     """Columns to numbers, an ensemble, and numbers to answers."""
 
     encoder: Encoder
@@ -74,9 +35,8 @@ class TableModel:
     named: bool
     """Whether the training table's columns had names."""
     score: Score
-    notes: list[str] = field(default_factory=list)
-    settings: dict[str, Any] = field(default_factory=dict)
-    """How it was trained, as the estimators' parameters."""
+    notes: list[Note]
+    settings: Settings
 
     @property
     def kind(self) -> str:
@@ -94,9 +54,12 @@ class TableModel:
         return as_table(data, self.types, self.conventions)
 
     def predict(self, data: Any, n_jobs: int | None = None) -> Prediction:
-        table = self.table_of(data)
-        outputs = self.ensemble.predict(self.encoder.transform(table), n_jobs)
-        return Prediction(self, table, self.target.decode(outputs))
+        outputs = self.ensemble.predict(self.encoder.transform(self.table_of(data)), n_jobs)
+        return Prediction(self.target, self.target.decode(outputs), self.intervals)
+
+    def unfamiliar(self, table: Table) -> dict[str, dict[str, np.ndarray]]:
+        """By column, masks of the rows with an "unseen" category or a number "far_out"."""
+        return {"unseen": self.encoder.unseen(table), "far_out": self.encoder.far_out(table)}
 
     def save(self, path: PathLike) -> None:
         modelfile.write(path, self.kind, *self.describe())
@@ -110,8 +73,8 @@ class TableModel:
             "conventions": self.conventions,
             "named": self.named,
             "score": asdict(self.score),
-            "notes": self.notes,
-            "settings": self.settings,
+            "notes": [asdict(note) for note in self.notes],
+            "settings": self.settings.describe(),
         }
         intervals = vars(self.intervals) if self.intervals else {}
         parts = {"encoder": encoding, "members": members, "intervals": intervals}
@@ -135,15 +98,10 @@ class TableModel:
             intervals,
             _checked_conventions(description["conventions"]),
             bool(description["named"]),
-            _checked_score(**description["score"]),
-            [str(note) for note in description["notes"]],
-            dict(description["settings"]),
+            Score.rebuild(**description["score"]),
+            [Note.rebuild(**note) for note in description["notes"]],
+            Settings.rebuild(description["settings"]),
         )
-
-
-def _checked_score(figures: Any, baseline: Any, rows: Any, method: Any) -> Score:
-    own, trivial = ({name: float(some[name]) for name in figures} for some in (figures, baseline))
-    return Score(own, trivial, int(rows), str(method))
 
 
 def _checked_conventions(conventions: Any) -> Conventions:

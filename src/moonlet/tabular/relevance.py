@@ -2,19 +2,20 @@
 
 import numpy as np
 
-from moonlet.tabular.examples import Examples
+from moonlet.dataset.examples import Examples
+from moonlet.features.target import Target
 
 _BINS = 6
 
 
-def relevance(rows: Examples, numbers: int) -> np.ndarray:
+def relevance(rows: Examples, numbers: int, target: Target) -> np.ndarray:
     """For each input, the share of the target's variance that it explains beyond chance.
 
     The first `numbers` inputs are cut into bins, and the rest are category codes. An input that
     explains nothing still gets a little, since it may matter together with others.
     """
     X, y, _ = rows
-    targets = np.eye(y.max() + 1, dtype=np.float32)[y] if y.ndim == 1 else y
+    targets = np.eye(target.outputs, dtype=np.float32)[y] if target.is_classifier else y
     targets = targets - targets.mean(axis=0)
     edges = np.quantile(X[:, :numbers], np.arange(1, _BINS) / _BINS, axis=0)
     bins = X.astype(np.intp) + 1

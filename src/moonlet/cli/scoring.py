@@ -1,0 +1,63 @@
+"""Scoring a file of any length in bounded memory."""
+
+import numpy as np
+
+from moonlet.adapter import MatrixModel
+from moonlet.cli.applying import Application
+from moonlet.data.spelling import UNSEEN
+from moonlet.dataset.batches import KEYS, Batch, joined
+from moonlet.dataset.notes import unlabelled_rows
+from moonlet.dataset.roles import Roles
+from moonlet.dataset.summary import sample_size
+from moonlet.errors import MoonletError
+from moonlet.evaluation.score import Scorer, best_guess
+from moonlet.notes import Interface, counted, note, quoted
+
+
+@note
+def unknown_classes(say: Interface, count: int) -> str:
+    return f"{counted(count, 'row')} had a class not seen in training: counted as wrong."
+
+
+class ScoredFile:
+    """One pass over the rows that have a true answer.
+
+    Attributes
+    ----------
+    score, notes
+    sample : those rows, or a random part of them if they are many. Kept only if asked for.
+    """
+
+    def __init__(self, applied: Application, keeps_sample: bool) -> None:
+        self.sample: Batch | None = None
+        target, random = applied.model.target, np.random.default_rng(0)
+        scorer, unknown = None, 0
+        for rows, table, prediction in applied:
+            is_labelled = Roles(target.names).is_labelled(table)
+            if not is_labelled.any():
+                continue
+            batch = Batch(table, random.integers(KEYS, size=len(table)), rows.lines)
+            batch = batch.take(is_labelled)
+            truth = target.read(batch.table)
+            # A model that has no record of its training rows is compared with the first batch's.
+            guess = best_guess(target, truth) if isinstance(applied.model, MatrixModel) else None
+            scorer = (scorer or Scorer(target, guess)).add(prediction.outputs[is_labelled], truth)
+            unknown += int(np.sum(truth == UNSEEN)) if target.is_classifier else 0
+            if keeps_sample:
+                self._add_to_sample(batch)
+
+        names = applied.columns[-len(target.names) :]
+        if scorer is None:
+            raise MoonletError(
+                f"No row of {applied.file.name} has a value for {quoted(names[-1])}."
+            )
+        self.score, self.notes = scorer.score(applied.file.name), applied.notes
+        if scorer.rows < applied.count:
+            self.notes.append(unlabelled_rows(applied.count - scorer.rows, names))
+        if unknown:
+            self.notes.append(unknown_classes(unknown))
+
+    def _add_to_sample(self, batch: Batch) -> None:
+        """The rows with the least random keys are an even sample of all rows so far."""
+        both = joined([self.sample, batch]) if self.sample else batch
+        self.sample = both.take(np.sort(np.argsort(both.keys)[: sample_size(both.table)]))

@@ -1,0 +1,60 @@
+"""The files of `moonlet train`: the rows to learn from, and those to test on."""
+
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Self
+
+from moonlet.cli.output import show_notes
+from moonlet.dataset.dataset import Dataset, labelled_rows
+from moonlet.dataset.examples import Labelled
+from moonlet.dataset.files import dataset_of_file
+from moonlet.dataset.notes import unlabelled_rows
+from moonlet.dataset.roles import Roles
+from moonlet.features.target import Task
+from moonlet.io.reading import TableFile
+from moonlet.notes import Note
+from moonlet.tabular.executor import Executor
+
+
+def open_dataset(
+    file: TableFile,
+    roles: Roles,
+    task: Task | None,
+    stream: bool,
+    scheduler: str | None,
+    jobs: int | None,
+    cleanup: ExitStack,
+) -> tuple[Dataset, Executor]:
+    """In memory, streamed, or on a cluster, whose connection lasts until the `cleanup`."""
+    if not scheduler:
+        return dataset_of_file(file, roles, task, stream), Executor(jobs)
+    from moonlet.distributed.cluster import ClusterStream, connect
+    from moonlet.distributed.executors import ClusterExecutor
+
+    client = cleanup.enter_context(connect(scheduler))
+    if not client.nthreads():
+        show_notes([f"The scheduler at {scheduler} has no workers yet: waiting for one."])
+    dataset = Dataset.of_stream(ClusterStream.of_file(client, file), roles, task)
+    return dataset, ClusterExecutor(client)
+
+
+@dataclass(frozen=True)
+class TestFile:
+    file: TableFile
+    rows: Labelled
+    count: int
+    """Of all its rows, those with no target too."""
+
+    @classmethod
+    def read(cls, path: str, training: TableFile, dataset: Dataset) -> Self:
+        """It need not have the columns that training leaves out."""
+        types = {n: "empty" if n in dataset.left_out else t for n, t in training.types.items()}
+        file = TableFile(path, training.options, types=types, conventions=training.conventions)
+        read = file.read()
+        return cls(file, labelled_rows(read.table, dataset.target, read.lines), len(read))
+
+    @property
+    def notes(self) -> list[Note]:
+        names = [name for name in self.file.types if name not in self.rows.table.types]
+        gaps = self.count - len(self.rows)
+        return self.file.notes + [unlabelled_rows(gaps, names, self.file.name)] * bool(gaps)

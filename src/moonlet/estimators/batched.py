@@ -1,0 +1,83 @@
+"""The table estimators' answers for rows that are not in memory: a path or a Dask DataFrame."""
+
+import os
+from collections.abc import Callable, Sequence
+from functools import wraps
+from typing import Any, TypeVar, cast
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from moonlet.notes import warn
+from moonlet.tabular.familiarity import lost_columns
+from moonlet.tabular.notes import columns_of_new_values
+
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+def is_path(X: Any) -> bool:
+    return isinstance(X, str | os.PathLike)
+
+
+def is_dask(X: Any) -> bool:
+    return hasattr(type(X), "__dask_graph__")
+
+
+def takes_large_tables(method: Method) -> Method:
+    """Let a method of X read a file batch by batch, and answer a Dask DataFrame lazily."""
+
+    @wraps(method)
+    def dispatch(self: Any, X: Any, *args: Any, **options: Any) -> Any:
+        if not (is_path(X) or is_dask(X)):
+            return method(self, X, *args, **options)
+        check_is_fitted(self)
+        answer = _Answer(self.from_model(self.model_), method.__name__, args, options)
+        answer.estimator.n_jobs, answer.estimator._sees_whole_tables = self.n_jobs, False
+        return answer.for_file(X) if is_path(X) else answer.for_dask(X)
+
+    return cast(Method, dispatch)
+
+
+class _Answer:
+    """A call of an estimator's method, which can travel to a worker. A later fit leaves it be."""
+
+    def __init__(self, estimator: Any, name: str, args: Any, options: Any) -> None:
+        self.estimator, self.name, self.args, self.options = estimator, name, args, options
+
+    def __call__(self, X: Any) -> Any:
+        return getattr(self.estimator, self.name)(X, *self.args, **self.options)
+
+    def for_file(self, path: Any) -> Any:
+        from moonlet.io.reading import ReadingWarning, TableFile
+
+        model = self.estimator.model_
+        file = TableFile(path, types=model.types, conventions=model.conventions)
+        answers, lost = [], []
+        for rows in file.batches():
+            answers.append(self(rows.table))
+            lost.append(lost_columns(model, rows.table))
+        in_every_batch = set.intersection(*map(set, lost or [[]]))
+        warn(file.notes, ReadingWarning)
+        # The file's own notes name the columns that have no values.
+        warn(note for note in in_every_batch if note.code == columns_of_new_values.__name__)
+        return _added(answers) if self.name == "unfamiliar" else np.concatenate(answers)
+
+    def for_dask(self, X: Any) -> Any:
+        import dask
+
+        from moonlet.distributed.frames import as_inputs
+        from moonlet.distributed.predicting import by_partition
+
+        if self.name == "unfamiliar":
+            count = dask.delayed(self, traverse=False)
+            return _added(dask.compute(*map(count, as_inputs(X).to_delayed())))
+        target = self.estimator.model_.target
+        columns = list(target.labels if target.is_classifier else target.names)
+        if self.name == "predict_interval":
+            ends = ["lower", "upper"]
+            columns = ends if target.is_flat else [f"{n} {end}" for n in columns for end in ends]
+        return by_partition(self, X, columns)
+
+
+def _added(counts: Sequence[dict[str, int]]) -> dict[str, int]:
+    return {name: sum(each[name] for each in counts) for name in counts[0]}

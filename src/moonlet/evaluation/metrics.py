@@ -1,0 +1,63 @@
+"""Each metric as running sums, so that any number of rows can be scored a batch at a time."""
+
+import numpy as np
+
+LEAST_PROBABILITY = 1e-15  # As for a label that training never met.
+
+
+def log_losses(probabilities: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """For each row. A negative truth is a class that the model does not know."""
+    of_truth = np.where(truth >= 0, probabilities[np.arange(len(truth)), truth], 0)
+    return -np.log(np.maximum(of_truth, LEAST_PROBABILITY, dtype=np.float64))
+
+
+def r_squared(squared_error: np.ndarray, variance: np.ndarray) -> float:
+    """Averaged over the targets. For a constant one it is 1 if exact and else 0."""
+    inexact = (squared_error > 0).astype(float)
+    return float(1 - np.divide(squared_error, variance, out=inexact, where=variance > 0).mean())
+
+
+class ClassMetrics:
+    """Sums for each true class. Labels that training never met count as one more class."""
+
+    def __init__(self, classes: int) -> None:
+        self.weights, self.right = np.zeros((2, classes + 1))
+        self.log_loss = 0.0
+
+    def add(self, predicted: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> None:
+        classes, size = np.where(truth >= 0, truth, len(self.right) - 1), len(self.right)
+        self.weights += np.bincount(classes, weights, size)
+        self.right += np.bincount(classes, (predicted.argmax(axis=1) == truth) * weights, size)
+        self.log_loss += float(np.sum(weights * log_losses(predicted, truth)))
+
+    def figures(self) -> dict[str, float]:
+        met, total = self.weights > 0, self.weights.sum()
+        return {
+            "accuracy": float(self.right.sum() / total),
+            "balanced_accuracy": float(np.mean(self.right[met] / self.weights[met])),
+            "log_loss": float(self.log_loss / total),
+        }
+
+
+class QuantityMetrics:
+    """Sums for each target, in units of its scale so that squares cannot overflow."""
+
+    def __init__(self, scale: np.ndarray) -> None:
+        self.scale, self.weight = scale, 0.0
+        self.origin: np.ndarray | None = None  # A true value: variance is summed about it.
+        self.sums = np.zeros((4, len(scale)))
+
+    def add(self, predicted: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> None:
+        self.origin = truth[0].copy() if self.origin is None else self.origin
+        errors, offsets = (predicted - truth) / self.scale, (truth - self.origin) / self.scale
+        terms = errors**2, abs(errors), offsets, offsets**2
+        self.sums += [(weights[:, None] * term).sum(axis=0) for term in terms]
+        self.weight += float(weights.sum())
+
+    def figures(self) -> dict[str, float]:
+        squared, absolute, offset, squared_offset = self.sums / self.weight
+        return {
+            "rmse": float(np.mean(np.sqrt(squared) * self.scale)),
+            "mae": float(np.mean(absolute * self.scale)),
+            "r2": r_squared(squared, squared_offset - offset**2),
+        }

@@ -1,0 +1,51 @@
+"""Columns that deserve a note: those that give the target away, and wild targets."""
+
+from collections.abc import Sequence
+from itertools import compress
+
+import numpy as np
+
+from moonlet.dataset.examples import Examples
+from moonlet.notes import Column, Note
+from moonlet.tabular import notes
+
+_SAMPLE_ROWS, _SAMPLE_CELLS = 4000, 1_000_000
+_LEAST_ROWS = 30
+_GIVEN_AWAY = 0.02
+_DWARFED = 20
+
+
+def leak_notes(
+    rows: Examples, units: np.ndarray, origins: Sequence[Column], is_classes: bool
+) -> list[Note]:
+    """Warn of a column whose order puts nearly every row beside one with the same target."""
+    random = np.random.RandomState(0)
+    most = min(_SAMPLE_ROWS, max(10 * _LEAST_ROWS, _SAMPLE_CELLS // len(origins)))
+    X, y, _ = rows.take(random.permutation(np.unique(units, return_index=True)[1])[:most])
+    if not is_classes:  # By rank, so that a few extreme values do not decide it.
+        y = np.searchsorted(np.sort(y[:, 0]), y[:, 0]) / len(y)
+    by_chance = 1 - np.square(np.bincount(y) / len(y)).sum() if is_classes else 2 * y.var()
+    if len(y) < _LEAST_ROWS or (by_chance * len(y) < 10 if is_classes else by_chance == 0):
+        return []
+    if is_classes and 2 * len(np.unique(y)) > len(y):
+        return []
+    steps = np.diff(y[X.T.argsort(axis=1, kind="stable")], axis=1)
+    if is_classes:  # Even a perfect order changes class between one class and the next.
+        misses = (np.count_nonzero(steps, axis=1) - (len(np.unique(y)) - 1)) / len(y)
+    else:
+        misses = 2 * np.square(steps).mean(axis=1)
+    names = dict.fromkeys(compress(origins, misses < _GIVEN_AWAY * by_chance))
+    return [notes.leaking_column(name) for name in list(names)[:5]]
+
+
+def outlier_notes(truth: np.ndarray, names: Sequence[str]) -> list[Note]:
+    """Warn of a target value, such as 999999 for "unknown", that dwarfs all the others."""
+    found = []
+    for name, values in zip(names, truth.T, strict=True):
+        distances = np.abs(values - np.median(values))
+        wild = values[distances.argmax()]
+        others = distances[values != wild]
+        is_rare = len(values) >= _LEAST_ROWS and len(others) >= 0.95 * len(values)
+        if is_rare and 0 < others.max() < distances.max() / _DWARFED:
+            found.append(notes.wild_target(name, float(wild)))
+    return found

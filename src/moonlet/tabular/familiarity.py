@@ -1,0 +1,51 @@
+"""How the rows that a model is asked to predict differ from those that it learned from."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+
+import numpy as np
+
+from moonlet.data.spelling import UNSEEN
+from moonlet.data.table import Table
+from moonlet.notes import Column, Note
+from moonlet.tabular import notes
+from moonlet.tabular.model import Model
+
+_LEAST_ROWS = 3  # In fewer, a column with nothing familiar is no surprise.
+
+
+class UnfamiliarRows:
+    """Counts them, a batch at a time."""
+
+    def __init__(self) -> None:
+        self.counts = Counter(unseen=0, far_out=0)
+        self._columns: dict[str, dict[Column, None]] = defaultdict(dict)
+
+    def add(self, table: Table, masks: Mapping[str, Mapping[str, np.ndarray]]) -> None:
+        """`masks` are from `Model.unfamiliar`."""
+        for kind, by_column in masks.items():
+            self.counts[kind] += int(np.count_nonzero(np.any(list(by_column.values()), axis=0)))
+            self._columns[kind] |= dict.fromkeys(map(table.reference, by_column))
+
+    def notes(self) -> list[Note]:
+        found = ((kind, count) for kind, count in self.counts.items() if count)
+        return [notes.unfamiliar_rows(n, list(self._columns[kind]), kind) for kind, n in found]
+
+
+def lost_columns(model: Model, table: Table) -> list[Note]:
+    """Notes on the model's columns that are wholly missing or wholly new in these rows."""
+    if len(table) < _LEAST_ROWS:
+        return []
+    empty, new = [], []
+    if np.isnan(table.numbers[0]).any():  # Most tables need no more than this look.
+        empty += [name for name in model.encoder.sources if np.isnan(table.column(name)).all()]
+    for category in model.encoder.categories:
+        codes, levels = table.column(category.name), table.levels[category.name]
+        if codes[0] >= 0 and category.match([levels[codes[0]]])[0] != UNSEEN:
+            continue
+        if (codes < 0).all():
+            empty.append(category.name)
+        elif (category.match(levels)[codes] < 0).all():
+            new.append(category.name)
+    kinds = (notes.columns_without_values, empty), (notes.columns_of_new_values, new)
+    return [kind([*map(table.reference, names)]) for kind, names in kinds if names]

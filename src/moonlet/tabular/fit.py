@@ -1,0 +1,176 @@
+"""`fit`: from a `Dataset` to a `Model` with an honest score, wherever the rows are."""
+
+import math
+import time
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from moonlet.dataset.dataset import Dataset
+from moonlet.dataset.examples import Labelled
+from moonlet.dataset.sharding import MemoryShards, RecordMaker, Shards
+from moonlet.errors import MoonletError
+from moonlet.evaluation.score import Scorer, best_guess
+from moonlet.features.encoder import Encoder
+from moonlet.features.target import Classes, Quantities, Target
+from moonlet.network.arrays import weights_of_classes
+from moonlet.notes import Note
+from moonlet.tabular import notes
+from moonlet.tabular.bagging import Bagging
+from moonlet.tabular.checkpoint import Checkpoint
+from moonlet.tabular.diagnostics import leak_notes, outlier_notes
+from moonlet.tabular.executor import Executor, OnProgress
+from moonlet.tabular.folds import NO_FOLD, Method, Split, StreamFolds
+from moonlet.tabular.held_out import HeldOut, predict_test_rows
+from moonlet.tabular.intervals import Intervals
+from moonlet.tabular.model import Model
+from moonlet.tabular.recipe import Shape, lineup
+from moonlet.tabular.selection import select
+from moonlet.tabular.settings import Settings
+from moonlet.tabular.validation import Curve
+
+_WARM_START_SECONDS = 0.3  # What warming up takes beyond this is compiling, which is not counted.
+_FINISHING_SHARE = 0.04  # Of a time limit, kept for the last checks and the selection.
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A model, and what there is to show about its training."""
+
+    model: Model
+    dataset: Dataset
+    held_out: HeldOut
+    curves: list[Curve]
+
+    def scored_on(self, test: Labelled) -> "Fit":
+        """The same model, with its score from rows that it has never met."""
+        held_out = predict_test_rows(self.model, test)
+        return replace(self, model=replace(self.model, score=held_out.score), held_out=held_out)
+
+
+def fit(
+    dataset: Dataset,
+    settings: Settings,
+    executor: Executor | None = None,
+    *,
+    validation: Labelled | None = None,
+    checkpoint: Checkpoint | None = None,
+    on_progress: OnProgress | None = None,
+) -> Fit:
+    """Train an ensemble. `validation` rows take the place of folds."""
+    began = time.perf_counter()
+    executor, checkpoint = executor or Executor(), checkpoint or Checkpoint(None, settings)
+    target = dataset.target
+    if isinstance(target, Quantities):
+        target = target.within(settings.bounds)
+    encoder, found = _fit_encoder(dataset)
+    class_weights = _class_weights(target, settings)
+    rows = dataset.sample.take(slice(dataset.drawn))
+    drawn = (
+        np.flatnonzero(class_weights[rows.truth])
+        if class_weights is not None
+        else np.arange(len(rows))
+    )
+    rows = rows.weighted(class_weights)
+    validation = validation and validation.weighted(class_weights)
+    sample = rows.encode(encoder, target)
+    given = validation.encode(encoder, target) if validation else None
+
+    members = lineup(settings.preset, Shape(dataset.size, encoder.width, target.is_classifier))
+    checkpoint.match(dataset, validation, members)
+    random = np.random.RandomState(checkpoint.seed)
+    split = Split.of(rows, sample, given, members.folds, random)
+    seeds = random.randint(2**31, size=len(members.members)).tolist()
+    bagging = Bagging(members, seeds, encoder, target, sample, given, split)
+    found += _suspicions(dataset, bagging)
+
+    seconds = math.inf
+    if settings.time_limit is not None:
+        spent = time.perf_counter() - began
+        spent += min(bagging.warm_up(), _WARM_START_SECONDS)
+        seconds = (settings.time_limit - spent) * (1 - _FINISHING_SHARE)
+    replicas = checkpoint.recall("replicas", executor.replicas(len(seeds), dataset.size))
+    with _shards(dataset, rows, bagging, class_weights, replicas) as shards, checkpoint.saving():
+        run_round = partial(executor.run_round, shards)
+        attach = checkpoint.attach if checkpoint.path else None
+        task = partial(bagging.train_member, shards.layout, run_round, attach)
+        ensemble, out_of_fold, curves = select(executor.map(task, len(seeds), seconds, on_progress))
+
+    held, outputs = (validation or rows).take(out_of_fold.rows), target.decode(out_of_fold.outputs)
+    guess = target.guess
+    if split.method is Method.TIME:  # The baseline too knows only the past.
+        past = rows.take(split.sample_folds == NO_FOLD)
+        guess = best_guess(target, past.truth, past.weights)
+    model = Model(
+        encoder,
+        ensemble.pruned(),
+        target,
+        None if target.is_classifier else Intervals.fit(outputs, held.truth),
+        rows.table.conventions,
+        rows.table.named,
+        Scorer(target, guess).add(outputs, held.truth, held.weights).score(split.method.value),
+        found,
+        settings,
+    )
+    in_sample = np.empty(0, int) if validation else drawn[out_of_fold.rows]
+    held_out = HeldOut(model, split.method, held, outputs, guess, out_of_fold, in_sample)
+    return Fit(model, dataset, held_out, curves)
+
+
+def _fit_encoder(dataset: Dataset) -> tuple[Encoder, list[Note]]:
+    """An encoder for the columns worth using, and notes on all that is left out."""
+    table = dataset.sample.table
+    encoder = Encoder.fit(table, dataset.left_out, dataset.level_counts)
+    if not encoder.width:
+        raise MoonletError(notes.nothing_to_learn_from(list(dataset.ids)))
+    mentioned = {*dataset.left_out, *encoder.used}
+    idle = [table.reference(name) for name in table.types if name not in mentioned]
+    return encoder, dataset.notes + [notes.idle_columns(idle)] * bool(idle)
+
+
+def _class_weights(target: Target, settings: Settings) -> np.ndarray | None:
+    """As in scikit-learn, a dict may name other classes too if it names all of these."""
+    wanted = settings.class_weight
+    if wanted is None or not isinstance(target, Classes):
+        return None
+    if isinstance(wanted, Mapping):
+        numbers = {label: target.number_of(label) for label in wanted}
+        unknown = [label for label, number in numbers.items() if number is None]
+        if unknown and len(wanted) - len(unknown) < target.outputs:
+            raise MoonletError(f"class_weight has the class {unknown[0]!r}, which y does not")
+        wanted = {numbers[label]: wanted[label] for label in wanted if label not in unknown}
+    weights = weights_of_classes(wanted, np.arange(target.outputs), target.outputs, target.shares)
+    if not (weights * target.shares).any():
+        raise MoonletError("class_weight gives every row a weight of zero")
+    return weights
+
+
+def _suspicions(dataset: Dataset, bagging: Bagging) -> list[Note]:
+    """Notes on columns that give the target away, and on wild values of the target."""
+    target, table = dataset.target, dataset.sample.table
+    origins = [table.reference(name) for name in bagging.encoder.origins]
+    found = leak_notes(bagging.sample, bagging.split.units, origins, target.is_classifier)
+    return found + (
+        [] if target.is_classifier else outlier_notes(dataset.sample.truth, target.names)
+    )
+
+
+def _shards(
+    dataset: Dataset,
+    rows: Labelled,
+    bagging: Bagging,
+    class_weights: np.ndarray | None,
+    replicas: int,
+) -> AbstractContextManager[Shards]:
+    """The sample itself, or a second pass over the stream."""
+    sample = bagging.sample
+    if dataset.stream is None:
+        return nullcontext(MemoryShards(sample, bagging.split.sample_folds))
+    folds = StreamFolds(bagging.split, rows, sample.X)
+    records = RecordMaker(
+        dataset.roles, bagging.encoder, bagging.target, class_weights, folds, dataset.size
+    )
+    return dataset.stream.shards(records, replicas)

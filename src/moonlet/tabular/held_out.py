@@ -1,0 +1,50 @@
+"""The rows behind a score, and what the model made of them."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from moonlet.data.table import Table
+from moonlet.dataset.examples import Labelled
+from moonlet.evaluation.score import Score, Scorer
+from moonlet.tabular.folds import Method
+from moonlet.tabular.model import Model
+from moonlet.tabular.selection import OutOfFold
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Rows that the networks which predicted them had not learned from."""
+
+    model: Model
+    method: Method
+    rows: Labelled
+    outputs: np.ndarray
+    """As `Prediction.outputs`."""
+    guess: np.ndarray
+    """What the baseline predicts for every row."""
+    out_of_fold: OutOfFold | None = None
+    """None if the whole model predicted them."""
+    in_sample: np.ndarray = field(default_factory=lambda: np.empty(0, int))
+    """Where they are in the dataset's sample, if they come from it."""
+
+    @property
+    def score(self) -> Score:
+        scorer = Scorer(self.model.target, self.guess)
+        return scorer.add(self.outputs, self.rows.truth, self.rows.weights).score(self.method.value)
+
+    def predict(self, table: Table, origins: np.ndarray | None = None) -> np.ndarray:
+        """`outputs` for altered rows, again from networks to which each is new.
+
+        `origins` says which of these rows each came from. By default, all of them in order.
+        """
+        if self.out_of_fold is None:
+            return self.model.predict(table).outputs
+        X = self.model.encoder.transform(table)
+        origins = np.arange(len(X)) if origins is None else origins
+        return self.model.target.decode(self.out_of_fold.predict(X, origins))
+
+
+def predict_test_rows(model: Model, rows: Labelled, n_jobs: int | None = None) -> HeldOut:
+    outputs = model.predict(rows.table, n_jobs).outputs
+    return HeldOut(model, Method.TEST, rows, outputs, model.target.guess)

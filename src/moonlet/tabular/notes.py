@@ -1,0 +1,64 @@
+"""What there is to say about a fit, and about the rows that a model is asked to predict."""
+
+from moonlet.dataset import notes as _dataset_notes  # noqa: F401  A saved model may hold them.
+from moonlet.notes import Column, Interface, counted, informative, note, quoted
+
+
+@informative
+@note
+def idle_columns(say: Interface, columns: list[Column]) -> str:
+    return f"Left out {say.columns(columns)}: empty, constant or with no value that recurs."
+
+
+@note
+def nothing_to_learn_from(say: Interface, ids: list[Column]) -> str:
+    advice = f" These look like IDs, which {say.option('use')} keeps: {say.columns(ids)}."
+    return "No column is left to learn from: all are ignored, empty or constant." + advice * bool(
+        ids
+    )
+
+
+@note
+def leaking_column(say: Interface, column: Column) -> str:
+    return (
+        f"{say.column(column)} alone all but gives the target away. If it will not be known when "
+        f"you predict, leave it out with {say.option('ignore')}."
+    )
+
+
+@note
+def wild_target(say: Interface, target: str, value: float) -> str:
+    return (
+        f"The target {quoted(target)} holds {value:g}, which lies far beyond its other values "
+        "and will dominate the fit. If it is a mistake or stands for a gap, remove it."
+    )
+
+
+@note
+def no_better_than_guessing(say: Interface) -> str:
+    return "On the rows that it was scored on, the model does no better than guessing."
+
+
+@note
+def sentence(say: Interface, text: str) -> str:
+    """A note from a model of format 1, which stored the words."""
+    return text
+
+
+@note
+def unfamiliar_rows(say: Interface, count: int, columns: list[Column], kind: str) -> str:
+    what = {
+        "unseen": "a category not seen in training",
+        "far_out": "a number far outside the training range",
+    }
+    return f"{counted(count, 'row')} had {what[kind]}, in {say.columns(columns)}."
+
+
+@note
+def columns_without_values(say: Interface, columns: list[Column]) -> str:
+    return f"These rows have no value at all for {say.columns(columns)}."
+
+
+@note
+def columns_of_new_values(say: Interface, columns: list[Column]) -> str:
+    return f"Every value of {say.columns(columns)} in these rows is one not seen in training."

@@ -1,0 +1,53 @@
+"""The settings of a fit, which its model remembers."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+import numpy as np
+
+from moonlet.checks import check_choice, check_count, check_number
+from moonlet.errors import MoonletError
+from moonlet.notes import Column
+from moonlet.tabular.recipe import PRESETS
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The estimators' parameters, under the same names. `n_jobs` is none: it shapes no model."""
+
+    preset: str = "default"
+    time_limit: float | None = None
+    random_state: int | None = None
+    categorical: Sequence[Column] | None = None
+    ignore: Sequence[Column] | None = None
+    use: Sequence[Column] | None = None
+    time_column: Column | None = None
+    class_weight: str | Mapping[Any, float] | None = None
+    bounds: tuple[Any, Any] | None = None
+
+    def __post_init__(self) -> None:
+        check_choice("preset", self.preset, PRESETS)
+        if self.time_limit is not None:
+            check_number("time_limit", self.time_limit)
+        seed = self.random_state
+        if seed is not None and check_count("the seed", seed, least=0) >= 2**32:
+            raise MoonletError(f"the seed must be below 2**32, not {seed}")
+
+    def describe(self) -> dict[str, Any]:
+        """Those that are set, as JSON values."""
+        values = {f.name: getattr(self, f.name) for f in fields(self)}
+        if isinstance(self.class_weight, Mapping):  # The keys of a JSON object are all text.
+            values["class_weight"] = [list(pair) for pair in self.class_weight.items()]
+        if self.bounds is not None:
+            values["bounds"] = [np.asarray(end).tolist() for end in self.bounds]
+        return {name: value for name, value in values.items() if value is not None}
+
+    @classmethod
+    def rebuild(cls, description: Mapping[str, Any]) -> Self:
+        values = dict(description)
+        if isinstance(values.get("class_weight"), list):
+            values["class_weight"] = dict(values["class_weight"])
+        if "bounds" in values:
+            values["bounds"] = tuple(values["bounds"])
+        return cls(**values)

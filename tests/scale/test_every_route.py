@@ -1,0 +1,74 @@
+"""Scores are honest in memory, for a streamed file larger than the sample, and on Dask."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import moonlet
+from moonlet import MoonletWarning, TabularRegressor
+from moonlet.dataset import summary
+
+
+@pytest.fixture(params=["memory", "streamed", "dask"])
+def fit(request, tmp_path, monkeypatch):
+    """Fits the column y of a frame, by one route."""
+    if request.param != "memory":
+        request.getfixturevalue("in_small_doses")
+        monkeypatch.setattr(summary, "SAMPLE_ROWS", 3000)
+
+    def fit(frame, groups=None, **settings):
+        model = TabularRegressor("fast", random_state=0, **settings)
+        if request.param == "memory":
+            return model.fit(frame, "y", groups=groups)
+        if request.param == "streamed":
+            frame.to_parquet(tmp_path / "table.parquet", index=False)
+            return model.fit(tmp_path / "table.parquet", "y", groups=groups)
+        import dask.dataframe as dd
+        from distributed import Client
+
+        # Workers in this process see the smaller sample too.
+        with Client(processes=False, n_workers=1, threads_per_worker=2, dashboard_address=None):
+            return model.fit(dd.from_pandas(frame, npartitions=3), "y", groups=groups)
+
+    return fit
+
+
+@pytest.mark.parametrize("repeats", ["even", "uneven"])
+def test_repeated_measurements_of_noise_score_as_noise(fit, repeats):
+    random = np.random.default_rng(0)
+    specimens = pd.DataFrame(random.normal(size=(200, 5)), columns=[*"abcd", "y"])
+    times = 60 if repeats == "even" else random.geometric(1 / 60, 200)
+    frame = specimens.loc[specimens.index.repeat(times)].reset_index(drop=True)
+    with pytest.warns(MoonletWarning, match="no better than guessing"):
+        model = fit(frame.assign(y=frame.y + 0.1 * random.normal(size=len(frame))))
+    assert model.validation_score_.figures["r2"] < 0.1
+
+
+def test_groups_of_noise_score_as_noise(fit):
+    random = np.random.default_rng(0)
+    patient = random.integers(100, size=6000)
+    frame = pd.DataFrame(random.normal(size=(100, 4))[patient], columns=[*"abc", "y"])
+    frame = (frame + random.normal(0, 0.01, frame.shape)).assign(patient=patient)
+    assert fit(frame, groups="patient").validation_score_.figures["r2"] < 0.15
+
+
+def test_rare_levels_are_not_overrated(fit):
+    random = np.random.default_rng(0)
+    shop, x = random.integers(1500, size=14_000), random.normal(size=14_000)
+    y = random.normal(size=1500)[shop] + 0.3 * x
+    frame = pd.DataFrame({"shop": [f"s{n}" for n in shop], "x": x, "y": y})
+    model, later = fit(frame[:4000]), frame[4000:]
+    assert model.validation_score_.figures["r2"] < model.score(later, later.y) + 0.08
+
+
+def test_a_random_walk_is_scored_on_its_future(fit):
+    y = np.random.default_rng(0).normal(size=4000).cumsum()
+    score = fit(pd.DataFrame({"t": range(4000), "y": y}), time_column="t").validation_score_
+    assert (score.method, score.figures["rmse"] > 5) == ("the latest rows", True)
+
+
+def test_a_file_that_fits_in_memory_gives_the_model_of_its_frame():
+    path, model = "examples/penguins.csv", TabularRegressor("fast", random_state=0)
+    frame = moonlet.read_table(path).drop_nulls("body_mass_g")
+    expected = model.fit(frame.drop("body_mass_g"), frame["body_mass_g"]).predict(frame)
+    np.testing.assert_array_equal(model.fit(path, "body_mass_g").predict(frame), expected)
