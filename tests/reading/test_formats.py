@@ -91,6 +91,10 @@ def test_json_gives_what_csv_does(content, block_bytes, monkeypatch):
     assert (frame.columns, frame.rows()) == (["size", "city", "price"], ROWS)
 
 
+def test_json_below_a_comment_or_in_a_markdown_fence():
+    assert rows_of("// sales [1\n" + LINES) == rows_of(f"```json\n{LINES}```") == ROWS
+
+
 def test_one_record_is_matched_to_a_model_by_name():
     model = opened("size;city;price\n1,5;Oslo;2\n")
     assert rows_of('{"price": 1.125, "city": 7, "size": null, "x": []}', model) == [

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 from xml.etree import ElementTree
 
 from moonlet.io.cell_text import Percent
@@ -55,9 +55,9 @@ def open_workbook(path: Path) -> Workbook:
         return _open_xlsx(content, archive)
 
 
-def unmark(cell: Any) -> Any:
+def unmark(cell: str) -> str | Percent:
     """A marked percentage as a `Percent`, and a formula with no result as an empty cell."""
-    if type(cell) is not str or not cell.startswith((FRACTION, PERCENTAGE, NO_RESULT)):
+    if not cell.startswith((FRACTION, PERCENTAGE, NO_RESULT)):
         return cell
     if cell == NO_RESULT:
         return ""

@@ -18,14 +18,15 @@ from moonlet.notes import Note
 
 BATCH_CELLS = 2_000_000  # records with few keys in common make a table far larger than their text
 _FORMS = 'JSON is read as records: [{"a": 1}, {"a": 2}], a single record, or one on each line.'
-_BETWEEN_RECORDS = re.compile(r"[\s,\[\]\x1e]*")
+_COMMENT = re.compile("(?://|#|```).*")  # or the fence around pasted Markdown
+_BETWEEN_RECORDS = re.compile(rf"(?:[\s,\[\]]+|{_COMMENT.pattern})*")
 Record = dict[str, Any]
 
 
 def is_json(start: bytes) -> bool:
     """Whether a file's first bytes, in any encoding, open an object or an array of objects."""
-    ascii_only = re.sub(rb"[^\t-~]", b"", start)
-    return bool(re.match(rb'\s*(\[\s*)?\{\s*["}]|\s*\[\s*\]\s*$', ascii_only))
+    text = re.sub(rf"(?m)^{_COMMENT.pattern}", "", re.sub(rb"[^\t-~]", b"", start).decode())
+    return bool(re.match(r'\s*(\[\s*)?\{\s*["}]|\s*\[\s*\]\s*$', text))
 
 
 class JsonFile(Source):
@@ -77,9 +78,10 @@ class JsonFile(Source):
     def _column(self, key: str, records: list[Record]) -> pl.Series:
         if key in self._nested:  # left out, as a Parquet file's lists are
             return pl.Series(dtype=pl.List(pl.String)).clear(len(records))
-        decimal = self.decimal or "point"
-        texts = [cell_text(record.get(key), decimal) or None for record in records]
-        return pl.Series(texts, dtype=pl.String)
+        cells, decimal = [record.get(key) for record in records], self.decimal or "point"
+        if set(map(type, cells)) - {type(None)} == {float}:  # far quicker than by way of text
+            return pl.Series(cells, dtype=pl.Float64).fill_nan(None)
+        return pl.Series([cell_text(cell, decimal) or None for cell in cells], dtype=pl.String)
 
     @contextmanager
     def _refusing_bad_text(self) -> Iterator[None]:
@@ -95,7 +97,9 @@ class JsonFile(Source):
             text, at = text + piece.decode(), 0
             records: list[Record] = []
             while gap := _BETWEEN_RECORDS.match(text, at):
-                open_arrays += gap[0].count("[") - gap[0].count("]")
+                if "[" in gap[0] or "]" in gap[0]:
+                    brackets = _COMMENT.sub("", gap[0])
+                    open_arrays += brackets.count("[") - brackets.count("]")
                 if (at := gap.end()) == len(text):
                     break
                 try:

@@ -130,7 +130,7 @@ class Sheet(Grid):
                 count = sum(row.count(NO_RESULT) for row in rows)
                 where = self.at_first(lines, len(lines))
                 self.add_note(notes.formulas_without_results(count, where))
-            rows = [list(map(unmark, row)) for row in rows]
+            rows = [[unmark(cell) if type(cell) is str else cell for cell in row] for row in rows]
         merged = book.merged_cells
         spans = sheet.merged_cell_ranges if merged is None else merged.get(sheet.name, [])
         for (first, column), (last, last_column) in spans:
