@@ -1,12 +1,16 @@
 """`predict`, `evaluate` and `inspect`."""
 
+import io
+
 import numpy as np
 import polars as pl
 import pytest
 from sklearn import metrics
 
 from moonlet import Dense, MLPClassifier, Network, TabularRegressor, load
+from moonlet.cli import applying
 from moonlet.io import blocks
+from moonlet.io.options import ReadOptions
 
 pytestmark = pytest.mark.usefixtures("folder")
 
@@ -50,6 +54,27 @@ def test_unfamiliar_rows_are_counted_over_all_batches(moonlet, folder, small_bat
         "100 rows had a category not seen in training, in 'city'.",
         "100 rows had a number far outside the training range, in 'area'.",
     ]
+
+
+def test_predicting_in_slices_changes_nothing(moonlet, folder, monkeypatch):
+    rows = "".join(f"r{n},{50 + n},300\n" + "\n" * (n % 5 == 2) for n in range(20))
+    (folder / "new.csv").write_text("ref,area,price\n" + rows)
+    whole = moonlet("predict city new.csv --keep ref")
+    monkeypatch.setattr(applying, "BATCH_OUTPUTS", 6)
+    batches = applying.Application(applying.open_model("city"), "new.csv", ReadOptions())
+    assert max(batch.prediction.outputs.size for batch in batches) == 6
+    sliced = moonlet("predict city new.csv --keep ref")
+    labels = [[line.split(",")[:2] for line in run.out.splitlines()] for run in (whole, sliced)]
+    assert labels[0] == labels[1]
+
+
+@pytest.mark.parametrize(
+    "text", ['{"area": 50, "city": "Oslo"}', '[{"city": "Oslo", "area": "50"}]']
+)
+def test_json_from_standard_input(moonlet, monkeypatch, text):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(text.encode())))
+    expected = load("price").predict({"area": [50], "city": ["Oslo"]})
+    assert numbers(moonlet("predict price -").rows) == pytest.approx(expected, rel=1e-5)
 
 
 def test_a_late_fault_leaves_the_earlier_output(moonlet, folder, small_batches):

@@ -19,6 +19,9 @@ from moonlet.notes import Note, counted, listing, quoted
 from moonlet.tabular.familiarity import UnfamiliarRows
 from moonlet.tabular.prediction import Prediction
 
+BATCH_OUTPUTS = 2_000_000
+"""Rows times classes that are predicted at once, since a small file can have very many rows."""
+
 
 def open_model(path: str) -> AnyModel:
     return adapt(load_bare(path))
@@ -72,7 +75,11 @@ class Application:
             if isinstance(self.model, MatrixModel):
                 self._require_finite(table, rows)
             self._unfamiliar.add(table, self.model.unfamiliar(table))
-            yield PredictedBatch(rows, table, self.model.predict(table))
+            step = max(1, BATCH_OUTPUTS // self.model.target.outputs)
+            for start in range(0, len(rows), step):
+                chosen = slice(start, start + step)
+                part = table.take(chosen)
+                yield PredictedBatch(rows.take(chosen), part, self.model.predict(part))
         if not self.count:
             raise MoonletError(f"{self.file.name} has no rows that can be read.")
 

@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -42,6 +42,10 @@ class FileBatch:
 
     def __len__(self) -> int:
         return len(self.lines)
+
+    def take(self, rows: slice) -> "FileBatch":
+        places = {"lines": self.lines[rows], "positions": self.positions[rows]}
+        return replace(self, frame=self.frame[rows], kept=self.kept[rows], **places)
 
     @cached_property
     def table(self) -> Table:
