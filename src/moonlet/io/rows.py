@@ -44,8 +44,9 @@ class FileBatch:
         return len(self.lines)
 
     def take(self, rows: slice) -> "FileBatch":
-        places = {"lines": self.lines[rows], "positions": self.positions[rows]}
-        return replace(self, frame=self.frame[rows], kept=self.kept[rows], **places)
+        lines, positions = self.lines[rows], self.positions[rows]
+        frame, kept = self.frame[rows], self.kept[rows]
+        return replace(self, frame=frame, lines=lines, positions=positions, kept=kept)
 
     @cached_property
     def table(self) -> Table:
