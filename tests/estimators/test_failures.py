@@ -100,8 +100,8 @@ def test_log_probabilities_stay_finite_and_right(target, dtype, table):
         (lambda X, y: load_diabetes(return_X_y=True), "target is unscaled"),
     ],
 )
-def test_a_fit_far_worse_than_the_mean_says_why(change, reason, table):
-    with pytest.warns(UserWarning, match=f"far worse .* {reason}.* TabularRegressor") as caught:
+def test_a_fit_no_better_than_the_mean_says_why(change, reason, table):
+    with pytest.warns(UserWarning, match=f"no better .* {reason}.* TabularRegressor") as caught:
         MLPRegressor(random_state=0).fit(*change(*table[:2]))
     assert {warning.filename for warning in caught} == {__file__}
 
@@ -110,11 +110,11 @@ def test_a_sound_fit_or_a_constant_target_draws_no_such_warning(table):
     X, y, _ = table
     noise = np.random.RandomState(1).standard_normal(len(X))
     with warnings.catch_warnings():
-        warnings.filterwarnings("error", "This fit is far worse")
+        warnings.filterwarnings("error", "This fit is no better")
         for target in y, noise, np.full(len(X), 0.1):
             MLPRegressor(random_state=0).fit(X, target)
-        model = MLPRegressor("quantile", quantile=0.99, random_state=0).fit(X, noise)
-    assert model.score(X, noise) < -1
+        model = MLPRegressor("quantile", quantile=0.99, random_state=0).fit(X, y + 2 * noise)
+    assert model.score(X, y + 2 * noise) < -1
 
 
 @pytest.mark.parametrize(

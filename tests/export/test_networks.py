@@ -139,7 +139,7 @@ def test_a_float64_network_can_be_exported_in_float32(tmp_path):
     ],
     ids=repr,
 )
-@pytest.mark.filterwarnings("ignore:This fit is far worse")
+@pytest.mark.filterwarnings("ignore:This fit is no better")
 def test_scalers_around_an_estimator_are_inside_the_export(scaler, tmp_path):
     raw = 100 * X + 50
     pipeline = make_pipeline(scaler, "passthrough", MLPRegressor(**QUICK))
@@ -148,7 +148,7 @@ def test_scalers_around_an_estimator_are_inside_the_export(scaler, tmp_path):
 
 
 @pytest.mark.parametrize("pair", [(np.log, np.exp), (np.log1p, np.expm1), (None, None)])
-@pytest.mark.filterwarnings("ignore:This fit is far worse")
+@pytest.mark.filterwarnings("ignore:This fit is no better")
 def test_a_search_over_a_logarithmic_target(pair, tmp_path):
     model = TransformedTargetRegressor(MLPRegressor(**QUICK), func=pair[0], inverse_func=pair[1])
     search = GridSearchCV(model, {}, cv=2).fit(X, np.exp(X[:, 0]))

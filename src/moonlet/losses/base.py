@@ -47,6 +47,11 @@ class Loss(PickledByName):
         if "name" in vars(cls):
             Loss.by_name[cls.name] = cls
 
+    @property
+    def aims_at(self) -> float | None:
+        """The quantile of the targets that minimises it, or None for their mean."""
+        return None
+
     def fields(self) -> tuple[float, ...]:
         return tuple(map(float, astuple(self)))
 

@@ -26,6 +26,10 @@ class Quantile(Loss):
     def __post_init__(self) -> None:
         check_number("quantile", self.quantile, least=1e-9, below=1)
 
+    @property
+    def aims_at(self) -> float:
+        return self.quantile
+
     @staticmethod
     def formula(output: Any, target: Any, quantile: Any) -> Any:
         error = output - target
@@ -37,6 +41,7 @@ class AbsoluteError(Loss):
     """The absolute error. Its best prediction is the median."""
 
     name = "absolute_error"
+    aims_at = 0.5
 
     @staticmethod
     def formula(output: Any, target: Any) -> Any:

@@ -8,7 +8,7 @@ from moonlet.errors import DivergenceError, MoonletError
 from moonlet.network.callbacks import CallbackList, Progress
 from moonlet.network.history import History
 from moonlet.network.job import Job
-from moonlet.network.solvers.objective import Objective
+from moonlet.network.solvers.scaling import objective_for
 from moonlet.network.stack import OptimizerState, Stack
 from moonlet.network.train.descent import Descent, spec_of
 from moonlet.network.train.trainer import Trainer
@@ -47,7 +47,7 @@ class Fitter:
                     raise
                 callback_list.progress.history.stopped_by = reason
         elif isinstance(optimizer, Solver):
-            objective = Objective(self.stack, job, optimizer)
+            objective = objective_for(self.stack, job, optimizer)
             self._prepare_state_for(optimizer)
             with callbacks_for(objective.figures) as callback_list:
                 callback_list.progress.history.stopped_by = objective.solve(callback_list.record)

@@ -16,6 +16,7 @@ from moonlet.network.fitter import Fitter
 from moonlet.network.history import History
 from moonlet.network.job import LossChoice, Shuffle, check_job
 from moonlet.network.predictor import Predictors
+from moonlet.network.review import warn_if_useless
 from moonlet.network.seeds import as_random_state
 from moonlet.network.stack import Stack
 from moonlet.network.train.gradient import Gradient
@@ -63,6 +64,7 @@ class Network(PickledByName):
         random = np.random.RandomState() if random_state is None else as_random_state(random_state)
         for layer in stack.layers:
             layer.initialize(random)
+        stack.mark_starting_weights()
         stack.reseed(int(random.randint(2**62, dtype=np.int64)))
         self._adopt(stack, n_jobs)
 
@@ -118,6 +120,7 @@ class Network(PickledByName):
         time_limit: float | None = None,
         n_jobs: int | None = None,
         verbose: bool = False,
+        warn: bool = True,
     ) -> History:
         """Train from the current weights.
 
@@ -167,6 +170,8 @@ class Network(PickledByName):
             Overrides the network's.
         verbose : bool
             Print about ten lines of progress.
+        warn : bool
+            Warn if a regression of several epochs ends no better than predicting the mean.
 
         Raises
         ------
@@ -196,7 +201,10 @@ class Network(PickledByName):
                 max(1, epochs // 10), lambda p: print(f"epoch {p.epoch}  {p.history.summary()}")
             )
             callbacks = [report, *callbacks]
-        return self._fitter.fit(self, job, Adam() if optimizer is None else optimizer, callbacks)
+        history = self._fitter.fit(self, job, Adam() if optimizer is None else optimizer, callbacks)
+        if warn and epochs > 1 and self.stack.last.activation not in ("sigmoid", "softmax"):
+            warn_if_useless(self.predict, job.loss, job.training)
+        return history
 
     def reset_optimizer(self) -> None:
         """Make the next `fit` start with fresh moments."""

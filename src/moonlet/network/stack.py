@@ -1,5 +1,6 @@
 """A network's layers, their parameters in one flat array, and the optimiser's state."""
 
+import zlib
 from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass
@@ -57,6 +58,15 @@ class Stack:
         for layer in self.layers:
             layer.flat = self.flat
         self.optimizer_state = OptimizerState("", self.mirror(0))
+        self.starting_checksum: int | None = None
+
+    def mark_starting_weights(self) -> None:
+        self.starting_checksum = zlib.crc32(self.flat.data)
+
+    @property
+    def has_starting_weights(self) -> bool:
+        """Whether they are still as they were drawn: not trained, assigned or converted."""
+        return self.starting_checksum == zlib.crc32(self.flat.data)
 
     def reseed(self, seed: int) -> None:
         """Set the seed of shuffling, and one for each layer."""

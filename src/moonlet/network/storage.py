@@ -29,6 +29,8 @@ def describe(stack: Stack, training_state: bool) -> tuple[dict[str, Any], dict[s
             "epochs": state.epochs,
         },
     }
+    if not stack.optimizer_state.epochs and stack.has_starting_weights:
+        description["untrained"] = True
     return description, {name: view.copy() for name, view in _views(stack, state).items()}
 
 
@@ -74,6 +76,8 @@ def rebuild(description: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) ->
         if not np.isfinite(arrays[name]).all():
             raise MoonletError(f"{name!r} holds NaN or infinity")
         view[:] = arrays[name]
+    if description.get("untrained"):
+        stack.mark_starting_weights()
     return stack
 
 

@@ -28,8 +28,12 @@ class LevenbergMarquardt(Solver):
     """The most precise solver for a small network on a smooth regression with little noise.
 
     It takes the squared error, `Dense` layers and at most 5,000 parameters. An iteration costs
-    rows x outputs x parameters² operations, so a few hundred parameters suit it best. Memory does
-    not grow with the rows. Use float64, and scale inputs and targets to about 1.
+    rows x outputs x parameters² operations, so a few hundred parameters suit it best. It never
+    holds the whole Jacobian. Use float64.
+
+    The data may be in any units. It standardises each column of `X` and `y` that is far from unit
+    size, and folds that into the weights. The tolerance, any penalty and the balance between
+    outputs refer to the standardised data.
 
     Parameters
     ----------

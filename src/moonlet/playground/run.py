@@ -109,6 +109,7 @@ class Run:
             batch_size=training.batch or None,
             l2=training.l2,
             metrics=sorted({name.removeprefix("val_") for name in self._printed_names}),
+            warn=False,
         )
 
     def _record(self, history: History) -> None:

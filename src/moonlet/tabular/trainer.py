@@ -66,6 +66,7 @@ def run_epochs(
         callbacks=[Every(-(-epochs // _AVERAGINGS), report)],
         time_limit=budget.seconds_left if budget.seconds < math.inf else None,
         n_jobs=budget.threads,
+        warn=False,  # The ensemble is judged as a whole, on held-out rows.
     )
 
 

@@ -51,6 +51,7 @@ def train(model: Any, rows: Samples, validation: Samples | None, epochs: int) ->
             per_batch=True,
             callbacks=[monitor, *(model.callbacks or ())],
             time_limit=model.time_limit,
+            warn=False,  # `fit` reviews the result itself, and `partial_fit` is only one step.
         )
     except KeyboardInterrupt:
         model.stopped_by_ = "interrupt"
@@ -65,9 +66,9 @@ def train(model: Any, rows: Samples, validation: Samples | None, epochs: int) ->
 def warn_if_unfinished(model: Any) -> None:
     if model.stopped_by_ in _UNFINISHED:
         why = _UNFINISHED[model.stopped_by_].format(model=model)
-        advice = "Scale the data" + (
-            "" if model.stopped_by_ == "stalled" else " or raise the limit"
-        )
+        advice = "Scale the data"
+        if model.stopped_by_ != "stalled":
+            advice = "Raise the limit" if model.solver == "lm" else f"{advice} or raise the limit"
         message = f"The {model.solver} solver stopped before it converged: {why}. {advice}."
         warnings.warn(message, ConvergenceWarning, stacklevel=3)
 

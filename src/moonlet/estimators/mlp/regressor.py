@@ -1,6 +1,5 @@
-"""`MLPRegressor`: its losses, its score, and the warning for a fit that has learned nothing."""
+"""`MLPRegressor`: its losses and its score."""
 
-import warnings
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
@@ -12,20 +11,19 @@ from moonlet.checks import check_choice, check_number
 from moonlet.errors import MoonletError
 from moonlet.estimators.mlp.base import BaseMLP
 from moonlet.losses import CustomLoss, Huber, Loss, Quantile, traced_loss
-from moonlet.network.arrays import Samples, as_numbers, is_sparse
+from moonlet.network.arrays import Samples, as_numbers
 from moonlet.network.job import LossChoice
+from moonlet.network.review import warn_if_useless
 
 _LOSSES = "squared_error", "poisson", "gamma", "tweedie", "absolute_error", "huber", "quantile"
-_FAR_WORSE = 2  # Times the error of the best constant.
-_REVIEWED_ROWS = 10_000
 
 
 @dataclass(repr=False, eq=False)
 class MLPRegressor(RegressorMixin, BaseMLP):
     """scikit-learn's `MLPRegressor` on Moonlet's engine. The same seed gives the same model.
 
-    It scales nothing, so `X` and `y` should be of about unit size; `TabularRegressor` sees to that
-    itself. `MLPClassifier` describes the attributes, and the parameters not listed here.
+    Unless the solver is "lm", `X` and `y` should be of about unit size; `TabularRegressor` sees to
+    that itself. `MLPClassifier` describes the attributes, and the parameters not listed here.
 
     Parameters
     ----------
@@ -122,27 +120,7 @@ class MLPRegressor(RegressorMixin, BaseMLP):
         return float(1 - unexplained.mean())
 
     def _review(self, rows: Samples) -> None:
-        if len(rows.y) > _REVIEWED_ROWS:
-            rows = rows.take(np.random.default_rng(0).integers(len(rows.y), size=_REVIEWED_ROWS))
-        if rows.weights is not None:
-            rows = rows.take(np.flatnonzero(rows.weights))
-        if not (varies := (rows.y != rows.y[:1]).any(axis=0)).any():
-            return
-        y, loss = rows.y[:, varies].astype(float), self._network_loss()
-        outputs = self._network.predict(rows.X)[:, varies]
-        if isinstance(loss, Quantile):  # It is meant to lie away from the mean.
-            error, baseline = _quantile_errors(outputs, y, rows.weights, loss.quantile)
-        else:
-            error, baseline = _squared_errors(outputs, y, rows.weights)
-        if (is_poor := error > _FAR_WORSE * baseline).any():
-            constant = "a constant" if isinstance(loss, Quantile) else "the mean"
-            warnings.warn(
-                f"This fit is far worse than predicting {constant}, even on its training rows. "
-                f"{_likely_reason(rows.X, y[:, is_poor.argmax()])} TabularRegressor scales inputs "
-                "and targets, and picks its own settings.",
-                UserWarning,
-                stacklevel=3,
-            )
+        warn_if_useless(self._network.predict, self._network_loss(), rows)
 
 
 def _squared_errors(outputs: np.ndarray, y: np.ndarray, weights: Any) -> tuple[Any, Any]:
@@ -153,26 +131,3 @@ def _squared_errors(outputs: np.ndarray, y: np.ndarray, weights: Any) -> tuple[A
         spread = offsets - np.einsum("r,ro->o", shares, offsets)
         errors = np.subtract(outputs, y, dtype=float)
         return tuple(np.einsum("r,ro->o", shares, part * part) for part in (errors, spread))
-
-
-def _quantile_errors(
-    outputs: np.ndarray, y: np.ndarray, weights: Any, quantile: float
-) -> tuple[Any, ...]:
-    """For each output, the quantile loss of the predictions and that of the best constant."""
-    constant = np.quantile(y, quantile, axis=0, weights=weights, method="inverted_cdf")
-    return tuple(
-        np.average(np.maximum(quantile * miss, (quantile - 1) * miss), axis=0, weights=weights)
-        for miss in (y - outputs, y - constant)
-    )
-
-
-def _likely_reason(X: Any, y: np.ndarray) -> str:
-    mean, deviation, largest = y.mean(), y.std(), abs(X.data if is_sparse(X) else X).max(initial=0)
-    causes = []
-    if not 0.2 < deviation < 10 or abs(mean) > 5 * max(deviation, 1):
-        causes.append(f"the target is unscaled (mean {mean:.3g}, deviation {deviation:.3g})")
-    if largest > 20:
-        causes.append(f"the input is unscaled (X reaches {largest:.3g})")
-    if not causes:
-        return "The data look scaled, so try more iterations or another learning rate."
-    return f"Probably {' and '.join(causes)}: standardise to mean 0 and deviation 1."

@@ -96,6 +96,7 @@ class Weights(Hyperparameters):
                 view[:] = random.uniform(-reach, reach, view.shape)
         # Dropout needs a seed, and one more draw would shift scikit-learn's stream.
         network.stack.reseed(zlib.crc32(self.intercepts_[0].tobytes()))
+        network.stack.mark_starting_weights()
 
     def _take_weights(self) -> None:
         """Copy the lists into the network, or into a new one if their shapes are new."""
