@@ -1,6 +1,7 @@
 """`predict`, `evaluate` and `inspect`."""
 
 import io
+import warnings
 
 import numpy as np
 import polars as pl
@@ -75,6 +76,17 @@ def test_json_from_standard_input(moonlet, monkeypatch, text):
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(text.encode())))
     expected = load("price").predict({"area": [50], "city": ["Oslo"]})
     assert numbers(moonlet("predict price -").rows) == pytest.approx(expected, rel=1e-5)
+
+
+def test_a_firm_called_total_is_predicted_even_if_it_adds_up(moonlet, folder):
+    rows = "".join(f"{['BP', 'Eni', 'Total'][n % 3]},{n},{n % 7},{n + 9 * (n % 7)}\n" for n in range(60))
+    (folder / "firms.csv").write_text("firm,a,b,y\n" + rows)
+    TabularRegressor("fast", n_jobs=1).fit("firms.csv", "y").save("firms")
+    for last, count in ("Total", 6), ("Sum", 5):
+        (folder / "new.csv").write_text("firm,a,b\n" + "BP,2,1\n" * 5 + f"{last},10,5\n")
+        assert len(moonlet("predict firms new.csv").rows) == count
+        with warnings.catch_warnings(action="ignore"):
+            assert len(load("firms").predict("new.csv")) == count
 
 
 def test_a_late_fault_leaves_the_earlier_output(moonlet, folder, small_batches):

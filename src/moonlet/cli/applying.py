@@ -58,6 +58,7 @@ class Application:
                 options,
                 types=types,
                 conventions=model.conventions,
+                levels=None if isinstance(model, MatrixModel) else model.levels,
                 keep=keep,
                 keeps_blank_rows=not (targets or isinstance(model, MatrixModel)),
             )

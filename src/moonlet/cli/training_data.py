@@ -49,7 +49,13 @@ class TestFile:
     def read(cls, path: str, training: TableFile, dataset: Dataset) -> Self:
         """It need not have the columns that training leaves out."""
         types = {n: "empty" if n in dataset.left_out else t for n, t in training.types.items()}
-        file = TableFile(path, training.options, types=types, conventions=training.conventions)
+        file = TableFile(
+            path,
+            training.options,
+            types=types,
+            conventions=training.conventions,
+            levels=dataset.sample.table.levels,
+        )
         read = file.read()
         return cls(file, labelled_rows(read.table, dataset.target, read.lines), len(read))
 

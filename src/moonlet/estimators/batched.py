@@ -51,7 +51,9 @@ class _Answer:
         from moonlet.io.reading import ReadingWarning, TableFile
 
         model = self.estimator.model_
-        file = TableFile(path, types=model.types, conventions=model.conventions)
+        file = TableFile(
+            path, types=model.types, conventions=model.conventions, levels=model.levels
+        )
         answers, lost = [], []
         for rows in file.batches():
             answers.append(self(rows.table))

@@ -12,7 +12,7 @@ from moonlet.data.table import Conventions, Table, Types
 from moonlet.errors import MoonletError
 from moonlet.evaluation.score import Score
 from moonlet.features.encoder import Encoder
-from moonlet.features.target import Target, rebuild_target
+from moonlet.features.target import Classes, Target, rebuild_target
 from moonlet.files import PathLike
 from moonlet.modelfile import arrays_under, prefixed
 from moonlet.notes import Note
@@ -46,6 +46,14 @@ class Model:
     def types(self) -> Types:
         """The training table's columns, without the target. Those not used are "empty"."""
         return self.encoder.types
+
+    @property
+    def levels(self) -> dict[str, set[str]]:
+        """The categories that training met in each column, and the target's classes."""
+        levels = {category.name: set(category.levels) for category in self.encoder.categories}
+        if isinstance(self.target, Classes):
+            levels[self.target.names[0]] = set(map(str, self.target.labels))
+        return levels
 
     def table_of(self, data: Any) -> Table:
         """Anything that `as_table` takes, with the model's column types."""
