@@ -21,7 +21,8 @@ READERS = {
 }
 PROGRAM = """
 import json, re, sys, time, polars as pl
-from moonlet.io.reading import TableFile, read_table
+from moonlet import read_table
+from moonlet.io.reading import TableFile
 path, times = sys.argv[1], []
 for _ in range({repeats}):
     start = time.perf_counter()

@@ -27,12 +27,16 @@ def open_onnx(path):
     return onnxruntime.InferenceSession(str(path), options)
 
 
+def _inputs(model, rows):
+    return [*model.model_.encoder.used, *(name for name in rows if name.endswith("_word"))]
+
+
 def run_onnx(model, rows, folder, **options):
     """The outputs by name. `rows` is a matrix or, for a table model, a dict of raw columns."""
     written = moonlet.to_onnx(model, folder / "m.onnx", **options)
     session = open_onnx(folder / "m.onnx")
     if isinstance(rows, dict):
-        columns = (rows[name][:, None] for name in model.model_.encoder.used)
+        columns = (rows[name][:, None] for name in _inputs(model, rows))
         feed = dict(zip(written.inputs, columns, strict=True))
     else:
         is_double = session.get_inputs()[0].type == "tensor(double)"
@@ -67,7 +71,7 @@ def run_c(model, rows, folder, level="-O1", **options):
         dtype = {"float": np.float32, "double": np.float64, "int": np.intc}.get(c_type, np.uintp)
         arrays[name] = np.zeros((size, length), dtype)
     if isinstance(rows, dict):
-        columns = [rows[name] for name in model.model_.encoder.used]
+        columns = [rows[name] for name in _inputs(model, rows)]
         if numbers := [column for column in columns if column.dtype != object]:
             arrays["numbers"][:] = np.column_stack(numbers)
         texts = [_c_strings(column) for column in columns if column.dtype == object]

@@ -4,6 +4,8 @@ import gc
 from importlib import import_module
 from typing import Any
 
+from moonlet import forking as forking  # It must see every fork, so it is imported now.
+
 # Names are imported on first use, so that `import moonlet` loads no Numba or scikit-learn.
 _HOMES = {
     "Network": "network",
@@ -35,7 +37,7 @@ _HOMES = {
     "ModelFileError": "errors",
     "MoonletError": "errors",
     "MoonletWarning": "notes",
-    "read_table": "io.reading",
+    "read_table": "io.read_table",
 }
 __all__ = sorted(_HOMES)
 

@@ -11,7 +11,7 @@ from moonlet.estimators.tabular import TabularRegressor as TabularRegressor
 from moonlet.export.c_header import to_c as to_c
 from moonlet.export.onnx_file import to_onnx as to_onnx
 from moonlet.expressions import Expression as Expression
-from moonlet.io.reading import read_table as read_table
+from moonlet.io.read_table import read_table as read_table
 from moonlet.layers import Dense as Dense
 from moonlet.layers import Dropout as Dropout
 from moonlet.loading import load as load

@@ -1,11 +1,13 @@
 """The contents of a file in an earlier model format, rewritten as the present format has them."""
 
-from moonlet.modelfile import FORMAT_VERSION, ModelFile
+import numpy as np
+
+from moonlet.modelfile import FORMAT_VERSION, ModelFile, hashes_of
 
 
 def migrated(file: ModelFile) -> ModelFile:
     if file.version == 1 and file.kind in ("TabularClassifier", "TabularRegressor"):
-        file = _table_model_from_1(file)
+        file = _encoder_from_1(_table_model_from_1(file))
     return file._replace(version=FORMAT_VERSION)
 
 
@@ -22,3 +24,16 @@ def _table_model_from_1(file: ModelFile) -> ModelFile:
     if any(end is not None for ends in bounds for end in ends):
         settings["bounds"] = [ends[0] if len(ends) == 1 else ends for ends in bounds]
     return file._replace(description=description | {"settings": settings})
+
+
+def _encoder_from_1(file: ModelFile) -> ModelFile:
+    """Format 1 has the text of pooled levels, and no words among numbers or other spellings."""
+    encoder, arrays, categories = file.description["encoder"], dict(file.arrays), []
+    for at, category in enumerate(encoder["categories"]):
+        slots = dict(zip(category["levels"], category["slots"], strict=True))
+        learned = {level: slot for level, slot in slots.items() if slot != category["unseen"]}
+        if pooled := slots.keys() - learned:
+            arrays[f"encoder.pooled.{at}"] = np.unique(hashes_of(pooled))
+        categories.append(category | {"levels": list(learned), "slots": list(learned.values())})
+    encoder = encoder | {"categories": categories, "words": {}, "spellings": {}}
+    return file._replace(description=file.description | {"encoder": encoder}, arrays=arrays)

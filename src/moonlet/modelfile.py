@@ -7,7 +7,8 @@ Opening one runs no code from it.
 
 import hashlib
 import json
-from collections.abc import Mapping
+import zlib
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -112,3 +113,9 @@ def _checksum(header: dict[str, Any], arrays: Mapping[str, np.ndarray]) -> str:
     for name in names:
         digest.update(arrays[name].data)
     return digest.hexdigest()
+
+
+def hashes_of(texts: Iterable[str]) -> np.ndarray:
+    """An int32 for each text, by which a model file can know it without holding it."""
+    checksums = (zlib.crc32(text.encode(errors="replace")) for text in texts)
+    return np.fromiter(checksums, np.uint32).view(np.int32)

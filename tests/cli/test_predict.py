@@ -79,7 +79,9 @@ def test_json_from_standard_input(moonlet, monkeypatch, text):
 
 
 def test_a_firm_called_total_is_predicted_even_if_it_adds_up(moonlet, folder):
-    rows = "".join(f"{['BP', 'Eni', 'Total'][n % 3]},{n},{n % 7},{n + 9 * (n % 7)}\n" for n in range(60))
+    rows = "".join(
+        f"{['BP', 'Eni', 'Total'][n % 3]},{n},{n % 7},{n + 9 * (n % 7)}\n" for n in range(60)
+    )
     (folder / "firms.csv").write_text("firm,a,b,y\n" + rows)
     TabularRegressor("fast", n_jobs=1).fit("firms.csv", "y").save("firms")
     for last, count in ("Total", 6), ("Sum", 5):

@@ -35,7 +35,7 @@ def test_the_export_knows_every_part_of_a_table_model():
     assert [[field.name for field in fields(part)] for part in (Ensemble, Quantities, Encoder)] == [
         ["networks", "weights", "floor"],
         ["names", "center", "scale", "low", "high", "is_flat"],
-        ["types", "sources", "numbers", "categories"],
+        ["types", "sources", "numbers", "categories", "words", "spellings"],
     ]
 
 
@@ -113,7 +113,8 @@ def test_the_onnx_file_says_what_it_takes(classifier, frame, tmp_path):
     metadata = session.get_modelmeta().custom_metadata_map
     columns = {column["input"]: column for column in json.loads(metadata["columns"])}
     assert columns["colour"]["levels"] == ["Blå", "green", "red"]
-    assert set(columns["shop"]["levels"]) == set(frame["shop"].dropna())
+    counts = frame["shop"].value_counts()  # Rarer shops are pooled, and so not named.
+    assert set(columns["shop"]["levels"]) == set(counts.index[counts >= 3])
     assert columns["when"]["unit"].startswith("seconds since 1970")
     assert json.loads(metadata["classes"]) == ["high", "low", "mid"]
 

@@ -1,7 +1,7 @@
 """What spreadsheets, banks and instruments export: totals, merged headers, codes, odd dates."""
 
 import io
-from datetime import datetime
+from datetime import UTC, datetime
 
 import numpy as np
 import pandas as pd
@@ -128,8 +128,8 @@ def test_wavelengths_as_names_and_a_cell_of_two_lines_in_the_header():
 
 
 def test_a_first_row_of_readings_below_a_limit_is_not_units():
-    with pytest.raises(MoonletError, match=r"line 2.*'<0\.5'"):
-        rows_of(HEADER + "Paris,<0.5,<0.5\n" + BODY)
+    file = opened(HEADER + "Paris,<0.5,<0.5\n" + BODY)
+    assert len(file.read()) == 1 + len(ROWS) and "'<0.5'" in said(file)[0]
 
 
 @pytest.mark.parametrize("cells", [["01234", "90210"], ["12345678901234567891", "2" * 20]])
@@ -140,8 +140,9 @@ def test_codes_keep_every_digit(cells):
 
 @pytest.mark.parametrize("odd", ["12 k", "1.2 M", "12.50 DR"])
 def test_a_factor_or_sign_is_not_dropped_as_a_unit(odd):
+    assert np.isnan(column([odd, *range(100, 130)])[0])
     with pytest.raises(MoonletError, match=f"line 2.*{odd}"):
-        column([odd, *range(100, 130)])
+        column([odd], opened("a,b\n12000,1\n"))
 
 
 def test_values_in_an_unknown_form_are_announced():
@@ -173,7 +174,8 @@ def test_another_currency_than_in_training_is_pointed_out():
     ],
 )
 def test_dates(cell):
-    assert column([cell, "2024-03-01T13:00Z"]) == [datetime(2024, 3, 1, 13)] * 2
+    cells = [cell, "2024-03-01T13:00Z", "2024-03-01 13:00Z"]
+    assert column(cells) == [datetime(2024, 3, 1, 13, tzinfo=UTC)] * 3
 
 
 def test_two_digit_years_stay_together():

@@ -5,7 +5,7 @@ import gzip
 import io
 import lzma
 import zipfile
-from datetime import date, datetime, time
+from datetime import UTC, date, datetime, time
 
 import openpyxl
 import pandas as pd
@@ -124,7 +124,10 @@ def test_valid_utf8_is_never_taken_for_windows_1252():
         (["9:30 PM", "10:00"], [time(21, 30), time(10)]),
         (["3rd Sept 2024", "Jan-24"], [datetime(2024, 9, 3), datetime(2024, 1, 1)]),
         (["13/2/24", "1/2/50"], [datetime(2024, 2, 13), datetime(1950, 2, 1)]),
-        (["2024-01-31T10:00Z", "2024-01-31 11:00+01:00"], [datetime(2024, 1, 31, 10)] * 2),
+        (
+            ["2024-01-31T10:00Z", "2024-01-31 11:00+01:00"],
+            [datetime(2024, 1, 31, 10, tzinfo=UTC)] * 2,
+        ),
     ],
 )
 def test_cells(cells, values):
@@ -137,8 +140,9 @@ def test_cells(cells, values):
         ("a,b\n1,2\n3\n", "line 3 has 1 cell.*bad_rows=", {"bad_rows": "keep"}, (3, None)),
         ("a,b\n1,2\n1,2\n3,4,5\n", "line 4 has 3 cells", {"bad_rows": "skip"}, (1, 2)),
         ("a,b\n1,2\n3,4\n14.6 9,6\n", "line 4, column 'a'.*skip", {"bad_rows": "skip"}, (3, 4)),
-        ("a,b\n1,2\n3,4\nlost,6\n", "line 4.*missing=", {"missing": "lost"}, (None, 6)),
-        ("a,b\n1,2\n3,4\n5+,6\n", "categorical=", {"categorical": "a"}, ("5+", 6)),
+        ("a;b\n1.5;2\n3.5;4\n4,5;6\n", "line 4, column 'a'.*skip", {"bad_rows": "skip"}, (3.5, 4)),
+        ("a,b\n9:00,2\n9:30,4\nlost,6\n", "line 4.*missing=", {"missing": "lost"}, (None, 6)),
+        ("a,b\n9:00,2\n9:30,4\nlate,6\n", "categorical=", {"categorical": "a"}, ("late", 6)),
         ("a;b\n1,500;2\n", "line 2, column 'a'.*decimal=", {"decimal": "comma"}, (1.5, 2)),
         (
             "a,b\n03/04/2024,2\n",
@@ -175,7 +179,7 @@ def test_broken_files(content, message):
 def test_faults_and_evidence_far_down_a_file(small_blocks):
     top = "a,b,c\n" + '1,"x\ny",\n' * 200
     with pytest.raises(MoonletError, match="line 402, column 'a'"):
-        rows_of(top + "oops,x,\n")
+        rows_of(top + "oops,x,\n", opened("a,b,c\n1,x,\n"))
     assert rows_of(top + "1.6, x ,late\n")[-1] == (1.6, "x", "late")
     assert column(["03/04/2024"] * 200 + ["03/25/2024"])[0] == datetime(2024, 3, 4)
     assert column(["-"] * 200 + ["5"])[-2:] == [None, 5]
@@ -239,7 +243,7 @@ def test_any_column_name(name, tmp_path):
 @pytest.mark.parametrize(
     ("training", "later", "value", "note"),
     [
-        ("a,b\n5%,1\n40%,2\n", workbook(s=[["a", "b"], [0.25, 1]]), 25, "0.12 as 12%"),
+        ("a,b\n5%,1\n40%,2\n", workbook(s=[["a", "b"], [0.25, 1]]), 0.25, "12 as 12%"),
         ("a,b\n5%,1\n40%,2\n", "a,b\n25,1\n", 25, "12 as 12%"),
         ("a,b\n0.05,1\n0.4,2\n1.5,3\n", "a,b\n25%,1\n", 0.25, "12% as 0.12"),
         ("a,b\n0,1\n0,2\n40,3\n", "a,b\n25%,1\n", 25, "12% as 12"),

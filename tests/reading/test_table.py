@@ -139,7 +139,7 @@ def test_a_float_array_is_shared_and_loads_no_polars():
     [
         (pd.DataFrame([[1, 2]], columns=["a", "a"]), "more than one column named 'a'"),
         (pa.table([[1], [2]], names=["a", "a"]), "more than one column named 'a'"),
-        ({"a": ["1", "2", "3", "four"]}, "row 3 .* has 'four'"),
+        ({"a": ["1.5", "2.5", "3", "4,5"]}, "row 3 .* has '4,5'"),
         ({"a": ["01/02/2024"]}, "day or the month"),
         ({"a": [1], "b": [1, 2]}, "differ in length"),
         (pd.DataFrame({"a": [[1], [2]]}), "one number, date or text"),

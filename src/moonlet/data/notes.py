@@ -3,7 +3,9 @@
 A field called `cells` quotes the user's data. It is emptied before a note is saved with a model.
 """
 
-from moonlet.notes import Column, Interface, listing, note, quoted
+from collections.abc import Sequence
+
+from moonlet.notes import Column, Interface, Note, listing, note, quoted
 
 
 def reading_option(interface: Interface, name: str) -> str:
@@ -92,6 +94,40 @@ def several_currencies(interface: Interface, columns: list[Column], has_model: b
 @note
 def matched_percentages(interface: Interface, columns: list[Column], reading: str) -> str:
     return f"Read {reading}, to match the training data: {interface.columns(columns)}."
+
+
+@note
+def some_percent_signs(interface: Interface, column: Column) -> str:
+    return (
+        f"Only some numbers in {_the_column(interface, column)} have a % sign. Both 12% and 12 "
+        "were read as 12."
+    )
+
+
+@note
+def unit_not_in_training(interface: Interface, column: Column, unit: str) -> str:
+    return (
+        f"The numbers in {_the_column(interface, column)} have the unit {quoted(unit)}, and those "
+        "of the training data had none. They were taken to be in the same unit."
+    )
+
+
+@note
+def zone_not_in_training(interface: Interface, columns: list[Column]) -> str:
+    return (
+        "The training data had no time zone, so times were read as their own zone's clocks show "
+        f"them: {interface.columns(columns)}."
+    )
+
+
+def by_position(found: Note, names: Sequence[str]) -> Note:
+    """The same note for a table whose columns have no names."""
+    fields = dict(found.fields)
+    if "column" in fields:
+        fields["column"] = names.index(fields["column"])
+    if "columns" in fields:
+        fields["columns"] = [names.index(name) for name in fields["columns"]]
+    return Note(found.code, fields)
 
 
 # Errors.

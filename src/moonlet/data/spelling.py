@@ -33,6 +33,8 @@ _TRUTHS = {  # as Excel writes them in several languages
     **dict.fromkeys(["false", "falsch", "faux", "falso", "onwaar"], 0),
     **dict.fromkeys(["true", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar"], 1),
 }
+YES_AND_NO = _TRUTHS | {"0": 0, "no": 0, "n": 0, "1": 1, "yes": 1, "y": 1}
+"""In lower case. They are one pair only in a column that has both, as N may also be north."""
 _PLAIN_NUMBER = re.compile(r"[-+]?[0-9]{1,30}([.,][0-9]{0,30})?")
 
 
@@ -46,7 +48,7 @@ def tidy(text: str) -> str:
 def as_text(value: Any) -> str | None:
     """The one spelling of a value from any library: 1 and 1.0 are both "1". None is missing."""
     if isinstance(value, str):
-        return tidy(value)
+        return tidy(str(value))
     if value is None or type(value).__name__ == "NAType" or value != value:
         return None
     if isinstance(value, bool | np.bool_):
@@ -57,8 +59,10 @@ def as_text(value: Any) -> str | None:
         return str(int(value))
     if isinstance(value, bytes):
         return tidy(value.decode(errors="backslashreplace"))
-    if isinstance(value, np.datetime64):
-        value = value.astype("datetime64[us]").item()
+    if isinstance(value, np.datetime64 | np.timedelta64):
+        value = value.astype(f"{value.dtype.kind}8[us]").item()
+    if type(value).__name__ == "Period":
+        value = value.start_time
     return str(value).removesuffix(" 00:00:00")
 
 
@@ -76,7 +80,7 @@ def match_levels(levels: Sequence[str], known: Sequence[str]) -> np.ndarray:
     """Translate a column's codes to a model's, as ``match_levels(levels, known)[codes]``.
 
     A level that is not among `known` takes the only known one that looks like it (OSLO and Oslo,
-    7 and 007), and otherwise becomes `UNSEEN`. Missing stays -1.
+    7 and 007, true and yes), and otherwise becomes `UNSEEN`. Missing stays -1.
     """
     return KnownLevels(known).match(levels)
 
@@ -87,10 +91,24 @@ class KnownLevels:
     def __init__(self, known: Sequence[str]) -> None:
         self._index = dict(zip(known, range(len(known)), strict=True))
 
+    def __contains__(self, level: str) -> bool:
+        return level in self._index
+
     @cached_property
     def _by_look(self) -> dict[object, int]:
         groups = _group_by_look(self._index).items()
-        return {look: self._index[alike[0]] for look, alike in groups if len(alike) == 1}
+        by_look = {look: self._index[alike[0]] for look, alike in groups if len(alike) == 1}
+        truths: dict[int, list[int]] = defaultdict(list)
+        for level, code in self._index.items():
+            if level.lower() in YES_AND_NO:
+                truths[YES_AND_NO[level.lower()]].append(code)
+        has_other_numbers = any(
+            isinstance(look, Decimal) and look not in (0, 1) for look in by_look
+        )
+        if len(truths) == 2 and not has_other_numbers:
+            for text, truth in YES_AND_NO.items():
+                by_look.setdefault(_look(text), truths[truth][0])
+        return by_look
 
     def match(self, levels: Sequence[str]) -> np.ndarray:
         index = self._index

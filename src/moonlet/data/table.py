@@ -1,19 +1,19 @@
 """`Table`: typed columns as two plain arrays, whatever file or frame they came from."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, TypedDict
 
 import numpy as np
 
-from moonlet.data.limits import check_width
-from moonlet.data.names import match_columns, positional_names
-from moonlet.errors import MoonletError
 from moonlet.notes import Column, Note
 
 ColumnType = Literal["number", "category", "date", "time", "empty"]
 Types = Mapping[str, ColumnType]
+MOST_SPELLINGS = 100_000  # of one column, so that a stream's memory stays bounded
+LARGEST_EXACT = 2**53 - 1
+"""Beyond this, float64 rounds whole numbers. A column that has such is read as categories."""
 
 
 class Conventions(TypedDict, total=False):
@@ -24,10 +24,13 @@ class Conventions(TypedDict, total=False):
     centuries: dict[str, str]  # date columns whose two-digit years start at another year than 1950
     missing: list[str]  # the user's own spellings of a missing value
     na_is_code: list[str]  # category columns in which NA is a value, as among EU and APAC
+    time_zones: dict[str, str]  # date columns that have a zone; if absent, every one is in UTC
     units: dict[str, str]  # number columns written with a unit, such as kg, $ or %
-    fractions: list[str]  # number columns mostly between -1 and 1, where a later 12% means 0.12
+    words: list[str]  # number columns with words among them, where a later word is no fault
+    binary: list[str]  # number columns of 0 and 1, where a later yes or true means 1
+    fractions: list[str]  # number columns where 12% means 0.12, and not 12
+    within_one: list[str]  # those from -1 to 1: a frame's stand-in for `fractions`, in workbooks
     thousands: list[str]  # columns of large whole numbers, where a later 1.500 means 1500
-    hundredths: list[str]  # the reverse, for one later table: columns where 0.12 means 12%
     columns: list[str]  # every column of the file, to name those of a later file with no header
 
 
@@ -41,13 +44,17 @@ class Table:
         Every column, in order.
     numbers : float32 or float64 array of shape (rows, columns that are not categories)
         NaN is missing; infinities stay. A date is seconds since 1970 (in UTC if it had a zone) and
-        a time is seconds since midnight. The values of an empty column mean nothing.
+        a time is seconds since midnight. A word among numbers is a tagged NaN: see `words`.
+        The values of an empty column mean nothing.
     codes : int32 array of shape (rows, category columns)
         Indices into the column's `levels`; -1 is missing.
     levels : mapping of name to sorted list of str
         Each table has its own: `spelling.match_levels` maps them to those of a model.
     named : bool
         False if the names are only positions ("column 1", ...), as for an array.
+    spellings : mapping of name to set of str
+        Text that the arrays do not show, and that exports need: a number column's words, and
+        those of a category's cells that are not written as their level is.
     """
 
     types: Types
@@ -57,6 +64,7 @@ class Table:
     named: bool = True
     conventions: Conventions = field(default_factory=Conventions)
     notes: Sequence[Note] = ()
+    spellings: Mapping[str, Collection[str]] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -95,24 +103,11 @@ class Table:
         )
 
 
-def needs_no_conversion(types: Types, conventions: Conventions | None) -> bool:
-    """Whether a block of numbers can stand for these columns as it is."""
-    return {"number", "empty"}.issuperset(types.values()) and not (conventions or {}).get("missing")
-
-
-def from_numbers(array: np.ndarray, types: Types | None) -> Table:
-    """The whole array at once, with no work per column."""
-    rows, width = array.shape
-    numbers = array if array.dtype in (np.float32, np.float64) else array.astype(np.float64)
-    if types is None:
-        check_width(width, "The table")
-        if not array.size:
-            raise MoonletError(f"The table is empty: its shape is {array.shape}.")
-        names = positional_names(width)
-        empty = np.isnan(numbers[0])
-        empty[empty] = np.isnan(numbers[:, empty]).all(axis=0)
-        kinds: list[ColumnType] = ["empty" if gap else "number" for gap in empty]
-        types = dict(zip(names, kinds, strict=True))
-    elif width != len(types):
-        match_columns(positional_names(width), types, named=False)  # raises
-    return Table(types, numbers, np.empty((rows, 0), np.int32), named=False)
+def merge_spellings(parts: Iterable[Mapping[str, Collection[str]]]) -> dict[str, set[str]]:
+    """The `spellings` of a table, from those of its batches."""
+    merged: dict[str, set[str]] = {}
+    for spellings in parts:
+        for name, texts in spellings.items():
+            if len(merged.setdefault(name, set())) < MOST_SPELLINGS:
+                merged[name].update(texts)
+    return merged

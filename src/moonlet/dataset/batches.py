@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from moonlet.data.table import Table
+from moonlet.data.table import Table, merge_spellings
 from moonlet.dataset.examples import Labelled, Selection
 from moonlet.dataset.roles import Roles
 from moonlet.features.target import Target
@@ -81,8 +81,9 @@ def joined(batches: Sequence[Batch]) -> Batch:
             columns.append(new_codes[table.column(name)])
         codes[:, first.slots[name]] = np.concatenate(columns)
     numbers = np.concatenate([table.numbers for table in tables])
+    spellings = merge_spellings(table.spellings for table in tables)
     return Batch(
-        replace(first, numbers=numbers, codes=codes, levels=levels),
+        replace(first, numbers=numbers, codes=codes, levels=levels, spellings=spellings),
         np.concatenate([batch.keys for batch in batches]),
         np.concatenate([batch.lines for batch in batches]),
     )

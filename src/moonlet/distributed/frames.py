@@ -12,7 +12,8 @@ from distributed import get_client
 
 from moonlet.data.frames import as_table
 from moonlet.data.names import find_column, positional_names
-from moonlet.data.table import Table
+from moonlet.data.notes import words_among_numbers
+from moonlet.data.table import Conventions, Table
 from moonlet.dataset.dataset import Dataset
 from moonlet.dataset.roles import Roles
 from moonlet.dataset.sharding import Stream
@@ -91,18 +92,25 @@ class FramePartition:
 
     def __init__(self, frames: Sequence[Any], schema: Table) -> None:
         self.frames, self.schema = frames, schema
+        self._with_words: dict[str, None] = {}
 
     def __iter__(self) -> Iterator[tuple[Table, np.ndarray]]:
         types, step = self.schema.types, max(1000, _BATCH_CELLS // len(self.schema.types))
+        # These rows are for training, so words that the schema's sample missed are no fault.
+        numbers = [name for name, kind in types.items() if kind == "number"]
+        conventions = self.schema.conventions | Conventions(words=numbers)
         for frame in self.frames:
             frame = frame if isinstance(frame, pd.DataFrame) else frame.compute()
             for start in range(0, len(frame), step):
-                table = as_table(frame.iloc[start : start + step], types, self.schema.conventions)
+                table = as_table(frame.iloc[start : start + step], types, conventions)
+                self._with_words |= dict.fromkeys(n for n in table.spellings if n in numbers)
                 yield replace(table, named=self.schema.named), start + np.arange(len(table))
 
     @property
     def notes(self) -> Sequence[Note]:
-        return self.schema.notes
+        late = (name for name in self._with_words if name not in self.schema.spellings)
+        columns = map(self.schema.reference, late)
+        return [*self.schema.notes, *(words_among_numbers(column, []) for column in columns)]
 
 
 def as_frame(data: Any) -> Any:

@@ -24,7 +24,7 @@ from moonlet.export.graph import (
     step,
 )
 from moonlet.expressions import Expression
-from moonlet.features.numeric import BOUND, MISSING, VALUE, WAVE, Numbers
+from moonlet.features.numeric import BOUND, MISSING, VALUE, WAVE, WORD, Numbers
 from moonlet.layers import (
     Blend,
     CategoryLookup,
@@ -144,10 +144,13 @@ FEATURES: dict[int, tuple[str, Callable[[Vector, np.ndarray], Vector] | None]] =
 }
 
 
-def number_features(numbers: Numbers, sources: Vector) -> Vector:
-    """`numbers.transform`, from float64 to float32."""
+def number_features(numbers: Numbers, sources: Vector, word_flags: Vector | None) -> Vector:
+    """`numbers.transform`, from float64 to float32. `word_flags` are its WORD features."""
     parts = []
     for kind in np.unique(numbers.kind):
+        if kind == WORD and word_flags is not None:
+            parts.append(word_flags)
+            continue
         chosen, (note, formula) = numbers.kind == kind, FEATURES[kind]
         values = sources[numbers.source[chosen]]
         if formula is None:

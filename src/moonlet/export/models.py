@@ -3,14 +3,13 @@
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from moonlet.adapter import table_model_in
 from moonlet.checks import check_choice
-from moonlet.data.convert import category_keys
-from moonlet.data.schema.numbers import parse_numbers
+from moonlet.data.convert import category_keys, missing_codes
 from moonlet.data.spelling import MISSING
 from moonlet.data.table import Conventions
+from moonlet.data.words import tag_of
 from moonlet.errors import MoonletError
 from moonlet.export.formulas import forward, number_features
 from moonlet.export.graph import (
@@ -28,15 +27,17 @@ from moonlet.export.graph import (
 )
 from moonlet.export.program import UNITS, Column, Program
 from moonlet.features.categorical import Category
+from moonlet.features.encoder import Encoder
 from moonlet.features.target import Classes
+from moonlet.features.words import Words
 from moonlet.network import Network
 from moonlet.tabular.ensemble import Ensemble
 from moonlet.tabular.model import Model
 
+_ANSWERS = "true", "false", "yes", "no", "y", "n", "1", "0"
 # Spellings that raw rows often have, and that `predict` takes for missing or for a boolean.
 _COMMON = sorted(
-    {case(text) for text in (*MISSING, "true", "false") for case in (str, str.upper, str.title)}
-    | {"NaN"}
+    {case(text) for text in (*MISSING, *_ANSWERS) for case in (str, str.upper, str.title)} | {"NaN"}
 )
 
 
@@ -66,19 +67,34 @@ def _table_program(model: Model) -> Program:
         name: Column(name, kind, UNITS.get(kind, units.get(name, "")), levels.get(name, ()))
         for name, kind in encoder.used.items()
     }
-    inputs, features = {}, []
+    # A number cannot hold a word, so a column whose words were learned has a text input too.
+    words = {name: learned for name, learned in encoder.words.items() if learned.spellings}
+    text_columns = [columns[name] for name in levels]
+    for source, learned in words.items():
+        name = f"{source}_word"
+        while name in columns:
+            name += "_"
+        columns[name] = Column(name, "category", levels=learned.spellings)
+        text_columns.append(columns[name])
+
+    inputs, features, word_flags = {}, [], None
+    if text_columns:
+        texts = Input(len(text_columns), TEXT, [], "categories")
+        mappings = [_slots_by_spelling(c, encoder, conventions) for c in encoder.categories]
+        mappings += map(_places_by_spelling, words.values())
+        unseen = [category.unseen for category in encoder.categories] + [-1] * len(words)
+        codes = step("Categories to codes", Codes(texts.width, FLOAT, [texts], mappings, unseen))
+        if words:
+            word_flags = _word_flags(codes[len(levels) :], list(words.values()))
+            codes = codes[: len(levels)]
     if encoder.sources:
         numbers = Input(len(encoder.sources), DOUBLE, [], "numbers")
         inputs[numbers] = [columns[name] for name in encoder.sources]
         sources = _without_missing_codes(numbers, inputs[numbers], conventions)
-        features.append(number_features(encoder.numbers, sources))
-    if encoder.categories:
-        texts = Input(len(encoder.categories), TEXT, [], "categories")
-        inputs[texts] = [columns[name] for name in levels]
-        mappings = [_slots_by_spelling(category, conventions) for category in encoder.categories]
-        unseen = [category.unseen for category in encoder.categories]
-        codes = Codes(texts.width, FLOAT, [texts], mappings, unseen)
-        features.append(step("Categories to codes", codes))
+        features.append(number_features(encoder.numbers, sources, word_flags))
+    if text_columns:
+        inputs[texts] = text_columns
+        features += [codes] if levels else []
 
     outputs = _average(model.ensemble, join(*features))
     about: dict[str, Any] = {"targets": target.names, "table": list(columns.values())}
@@ -90,17 +106,30 @@ def _table_program(model: Model) -> Program:
 
 def _without_missing_codes(x: Vector, columns: list[Column], conventions: Conventions) -> Vector:
     """Turn the user's own codes for a missing number, such as -999, into NaN."""
-    spellings = pl.Series(conventions.get("missing", []), dtype=pl.String)
     is_number = [column.type == "number" for column in columns]
-    for code in parse_numbers(spellings, "point").drop_nulls():
+    for code in missing_codes(conventions).tolist():
         is_code = each("equal", x, np.where(is_number, code, np.nan))
         x = step(f"{code:g} is missing", each("where", is_code, np.nan, x))
     return x
 
 
-def _slots_by_spelling(category: Category, conventions: Conventions) -> dict[str, int]:
-    """The levels, and the common spellings that `predict` does not take for an unseen level."""
-    others = [*_COMMON, *conventions.get("missing", [])]
+def _places_by_spelling(words: Words) -> dict[str, int]:
+    return {text: words.tags.index(tag_of(text)) for text in words.spellings}
+
+
+def _word_flags(places: Vector, columns: list[Words]) -> Vector:
+    """For each learned word of each column, whether it is the one given."""
+    counts = [len(words.tags) for words in columns]
+    given = places[np.arange(len(counts)).repeat(counts)]
+    flags = each("equal", given, np.concatenate([np.arange(count) for count in counts]))
+    return step("Flags for words among numbers", flags.astype(FLOAT))
+
+
+def _slots_by_spelling(
+    category: Category, encoder: Encoder, conventions: Conventions
+) -> dict[str, int]:
+    """The levels, training's other spellings, and common ones that `predict` would know."""
+    others = [*_COMMON, *conventions.get("missing", []), *encoder.spellings_of(category)]
     keys = category_keys(category.name, others, conventions)
     present = [key for key in keys if key is not None]
     slot_of: dict[str | None, int] = {None: category.missing}

@@ -42,7 +42,7 @@ def _input_names(columns: list[str], outputs: Collection[str]) -> dict[str, str]
     """Each column's own name, with a suffix if that is an output's."""
     taken, names = {*columns, *outputs}, {}
     for column in columns:
-        name = encoded(column).decode()
+        name = encoded(column).decode() or "column"  # To ONNX, "" is an input left out.
         while name in taken and (name != column or name in outputs):
             name += "_input"
         taken.add(name)
@@ -105,4 +105,4 @@ def _metadata(program: Program, names: dict[str, str]) -> dict[str, str]:
 
 def _about(column: Column, input_name: str | None) -> dict[str, Any]:
     about = {"name": column.name, "input": input_name} | column._asdict()
-    return {key: value for key, value in about.items() if value}
+    return {key: value for key, value in about.items() if value or key == "name"}

@@ -1,18 +1,21 @@
 """A `Table` to the float32 matrix that a network reads: numbers first, then category codes."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
+from moonlet.data.convert import category_keys
 from moonlet.data.spelling import UNSEEN
-from moonlet.data.table import ColumnType, Table
+from moonlet.data.table import ColumnType, Conventions, Table
 from moonlet.errors import MoonletError
 from moonlet.features.categorical import Category
 from moonlet.features.numeric import Numbers
+from moonlet.features.words import Words
 
+_POOL = "pooled."  # starts the name of a category's array of hashes
 _SLAB_CELLS = 1 << 16  # Encoded at a time, so that the temporaries stay in cache.
 
 
@@ -26,12 +29,16 @@ class Encoder:
     sources : the number, date and time columns that are used
     numbers : how the first `len(numbers)` outputs follow from the sources
     categories : one for each remaining output, which is a code
+    words : for each source that had words among its numbers, those words
+    spellings : for some categories, other ways in which training wrote their levels, for exports
     """
 
     types: dict[str, ColumnType]
     sources: list[str]
     numbers: Numbers
     categories: list[Category]
+    words: dict[str, Words] = field(default_factory=dict)
+    spellings: dict[str, list[str]] = field(default_factory=dict)
 
     @classmethod
     def fit(
@@ -47,7 +54,11 @@ class Encoder:
         """
         wanted = {n: kind for n, kind in table.types.items() if n not in leave_out}
         names = [name for name, kind in wanted.items() if kind not in ("category", "empty")]
-        numbers, kept = Numbers.fit([(table.column(name), wanted[name]) for name in names])
+        found = {n: Words.fit(table.column(n), table.spellings.get(n, ())) for n in names}
+        words = {name: each for name, each in found.items() if each}
+        numbers, kept = Numbers.fit(
+            [(table.column(n), wanted[n], words[n].tags if n in words else []) for n in names]
+        )
         sources = [names[at] for at in kept]
         fitted = (
             Category.from_counts(name, *level_counts[name])
@@ -59,7 +70,29 @@ class Encoder:
         categories = [category for category in fitted if category.size > 1]
         used = {*sources, *(category.name for category in categories)}
         types = {name: kind if name in used else "empty" for name, kind in table.types.items()}
-        return cls(types, sources, numbers, categories)
+        words = {name: each for name, each in words.items() if name in used}
+        spelled = (category.name for category in categories if category.name in table.spellings)
+        spellings = {name: sorted(table.spellings[name]) for name in spelled}
+        return cls(types, sources, numbers, categories, words, spellings)
+
+    @cached_property
+    def conventions(self) -> Conventions:
+        """What the values of training say about how a later table's text is to be read."""
+        binary, within_one = [], []
+        for name, low, high, has_two_values in zip(
+            self.sources, *self.numbers.ranges(), strict=True
+        ):
+            if has_two_values and (low, high) == (0, 1) and name not in self.words:
+                binary.append(name)
+            elif low >= -1 and high <= 1:
+                within_one.append(name)
+        return Conventions(words=list(self.words), binary=binary, within_one=within_one)
+
+    def spellings_of(self, category: Category) -> list[str]:
+        """Those of `spellings` that stand for a learned level, or for a missing value."""
+        texts, learned = self.spellings.get(category.name, []), {None, *category.levels}
+        keys = category_keys(category.name, texts, {})
+        return [text for text, key in zip(texts, keys, strict=True) if key in learned]
 
     @cached_property
     def used(self) -> dict[str, ColumnType]:
@@ -99,12 +132,15 @@ class Encoder:
         return X
 
     def unseen(self, table: Table) -> dict[str, np.ndarray]:
-        """For each column that has categories not met in training, a mask of their rows."""
+        """For each column with categories or words not met in training, a mask of their rows."""
         found = {}
         for category in self.categories:
             is_new = category.match(table.levels[category.name]) == UNSEEN
             if is_new.any() and (mask := is_new[table.column(category.name)]).any():
                 found[category.name] = mask
+        for name, words in self.words.items():
+            if (mask := words.are_new(table.column(name))).any():
+                found[name] = mask
         return found
 
     def far_out(self, table: Table) -> dict[str, np.ndarray]:
@@ -128,14 +164,25 @@ class Encoder:
         description = {
             "types": list(self.types.items()),
             "categories": [category.describe() for category in self.categories],
+            "words": {name: asdict(words) for name, words in self.words.items()},
+            "spellings": {
+                c.name: texts for c in self.categories if (texts := self.spellings_of(c))
+            },
         }
-        return description, self.numbers.describe()
+        pools = {f"{_POOL}{at}": c.pooled for at, c in enumerate(self.categories) if len(c.pooled)}
+        return description, self.numbers.describe() | pools
 
     @classmethod
     def rebuild(cls, description: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Self:
         """The inverse of `describe`, which checks everything it is given."""
         types = dict(description["types"])
-        categories = [Category(**entry).checked() for entry in description["categories"]]
+        arrays = dict(arrays)
+        categories = [
+            Category(**entry, pooled=arrays.pop(f"{_POOL}{at}", np.empty(0, np.int32))).checked()
+            for at, entry in enumerate(description["categories"])
+        ]
+        words = {name: Words(**w).checked() for name, w in description["words"].items()}
+        spellings = {n: list(map(str, s)) for n, s in description["spellings"].items()}
         sources = [name for name, kind in types.items() if kind in ("number", "date", "time")]
         names = [name for name, kind in types.items() if kind == "category"]
         known = len(sources) + len(names) + list(types.values()).count("empty")
@@ -143,4 +190,8 @@ class Encoder:
             raise MoonletError("its column types are unknown")
         if names != [category.name for category in categories]:
             raise MoonletError("its categories do not match its columns")
-        return cls(types, sources, Numbers.rebuild(arrays, len(sources)), categories)
+        numbers = Numbers.rebuild(arrays, len(sources))
+        learned = [(sources.index(name), tag) for name in words for tag in words[name].tags]
+        if sorted(learned) != numbers.words():
+            raise MoonletError("its words do not match its features")
+        return cls(types, sources, numbers, categories, words, spellings)

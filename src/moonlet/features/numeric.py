@@ -7,9 +7,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from moonlet.data.words import tags_in
 from moonlet.errors import MoonletError
 
-VALUE, WAVE, MISSING = range(3)
+VALUE, WAVE, MISSING, WORD = range(4)
 """The kinds of feature."""
 BOUND = 1e6
 """Scaled values are first held within this, so that infinities are just very large."""
@@ -38,6 +39,7 @@ class Numbers:
     VALUE    u / sqrt(1 + (u / clip)^2), with u first held within BOUND; 0 if missing
     WAVE     cos(2 pi u), for the cycles of a date or time; 0 if missing
     MISSING  1 if the value is missing, and otherwise 0
+    WORD     1 if the value is the word whose tag is `center`, and otherwise 0
     """
 
     # For each feature:
@@ -56,14 +58,19 @@ class Numbers:
         return len(self.source)
 
     @classmethod
-    def fit(cls, columns: Sequence[tuple[np.ndarray, str]]) -> tuple[Self, list[int]]:
-        """From each column's values and type. Also says which columns vary: the sources."""
+    def fit(
+        cls, columns: Sequence[tuple[np.ndarray, str, Sequence[int]]]
+    ) -> tuple[Self, list[int]]:
+        """From each column's values, its type, and the tags of the words to learn.
+
+        Also says which columns vary: the sources.
+        """
         features, limits = [], []
         kept: list[int] = []
-        for at, (values, kind) in enumerate(columns):
+        for at, (values, kind, tags) in enumerate(columns):
             values = np.array(values, np.float64)
             if found := _features_of(values, kind, source=len(kept)):
-                features += found
+                features += found + [_Feature(True, len(kept), WORD, tag) for tag in tags]
                 limits.append(_limits(values))
                 kept.append(at)
         features.sort(key=lambda feature: feature.is_plain)
@@ -76,7 +83,7 @@ class Numbers:
         """From (rows, sources) to (rows, features)."""
         with np.errstate(over="ignore"):
             u = (sources[:, self.source] - self.center) * self.scale
-        is_missing, (waves, flags) = np.isnan(u), self._waves_and_flags
+        is_missing, (waves, flags, words) = np.isnan(u), self._places
         turns = np.clip(u[:, waves], -1e12, 1e12) if len(waves) else None
         np.clip(u, -BOUND, BOUND, out=u)
         u /= np.sqrt(1 + (u / self.clip) ** 2)
@@ -84,11 +91,25 @@ class Numbers:
             u[:, waves] = np.cos(2 * np.pi * turns)
         u[is_missing] = 0
         u[:, flags] = is_missing[:, flags]
+        if len(words):
+            u[:, words] = tags_in(sources[:, self.source[words]]) == self.center[words]
         return u
 
     @cached_property
-    def _waves_and_flags(self) -> tuple[np.ndarray, np.ndarray]:
-        return np.flatnonzero(self.kind == WAVE), np.flatnonzero(self.kind == MISSING)
+    def _places(self) -> list[np.ndarray]:
+        return [np.flatnonzero(self.kind == kind) for kind in (WAVE, MISSING, WORD)]
+
+    def words(self) -> list[tuple[int, int]]:
+        """The source and the tag of each WORD feature, in order."""
+        return [(int(self.source[at]), int(self.center[at])) for at in self._places[2]]
+
+    def ranges(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each source's least and greatest value in training, and whether it had no others."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            margin = (self.highest - self.lowest) * _FAR / (1 + 2 * _FAR)
+            low, high = self.lowest + margin, self.highest - margin
+        plain_values = self.source[(self.kind == VALUE) & self.is_plain]
+        return low, high, np.isin(np.arange(len(low)), plain_values)
 
     def describe(self) -> dict[str, np.ndarray]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
@@ -101,7 +122,7 @@ class Numbers:
         if not (
             layout == [(kind, (len(self),)) for kind in "iifffb"] + [("f", (sources,))] * 2
             and np.isin(self.source, range(sources)).all()
-            and np.isin(self.kind, (VALUE, WAVE, MISSING)).all()
+            and np.isin(self.kind, (VALUE, WAVE, MISSING, WORD)).all()
             and np.isfinite([self.center, self.scale, self.clip]).all()
             and (self.scale > 0).all()
             and (self.clip >= 1).all()

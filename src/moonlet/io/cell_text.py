@@ -5,9 +5,7 @@ from datetime import timedelta
 from decimal import Decimal
 from typing import Any
 
-import polars as pl
-
-from moonlet.data.schema.numbers import MARK, NUMBER, plain, shown_decimal
+from moonlet.data.schema.evidence import Evidence
 from moonlet.data.spelling import as_text
 from moonlet.io import notes
 from moonlet.notes import Note
@@ -19,12 +17,12 @@ class Percent(Decimal):
 
 def choose_decimal(cells: Iterable[Any], usual: str) -> tuple[str, list[Note]]:
     """The decimal mark of the numbers that were typed as text, or else `usual`."""
-    texts = sorted({cell for cell in cells if type(cell) is str})
-    frame = pl.DataFrame({"text": texts}, {"text": pl.String}).select(plain(pl.first()))
-    if shown := frame.select(shown_decimal(pl.first()).drop_nulls().mode().max()).item():
-        return shown, []
-    doubtful = frame.filter(pl.first().str.contains(NUMBER[usual]), pl.first().str.contains(MARK))
-    return usual, [notes.assumed_decimal_in_text(cell, usual) for cell in doubtful["text"].head(1)]
+    evidence = Evidence()
+    evidence.add(sorted({cell for cell in cells if type(cell) is str}))
+    if votes := evidence.votes["decimal"]:
+        return max(("point", "comma"), key=lambda decimal: votes.get(decimal, 0)), []
+    doubtful = evidence.doubtful["decimal"][:1]
+    return usual, [notes.assumed_decimal_in_text(cell, usual) for cell in doubtful]
 
 
 def cell_text(cell: Any, decimal: str) -> str:

@@ -1,9 +1,7 @@
 """The one path from a file to typed rows, in batches or all at once."""
 
-import math
 import re
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from copy import copy
 from functools import partial
 from itertools import chain
@@ -12,76 +10,30 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from moonlet.data.convert import is_blank, stored_type
+from moonlet.data.cells import read_cells
 from moonlet.data.names import find_columns, match_columns
 from moonlet.data.notes import ambiguous_cell
-from moonlet.data.schema.inference import AmbiguityError, SchemaInference
-from moonlet.data.table import ColumnType, Conventions, Types
+from moonlet.data.schema.inference import AmbiguityError, SchemaInference, sample_rows
+from moonlet.data.spelling import MISSING
+from moonlet.data.stored import add_stored_columns
+from moonlet.data.table import ColumnType, Conventions, Types, merge_spellings
 from moonlet.errors import MoonletError
+from moonlet.forking import check_polars_works
 from moonlet.io import reading_notes as notes
+from moonlet.io.columns import cast_plain_numbers
 from moonlet.io.layout import LINE
 from moonlet.io.opening import Input, name_of, open_sources
 from moonlet.io.options import ReadOptions
 from moonlet.io.rows import POSITION, FileBatch, Pass
 from moonlet.io.sources import Source
 from moonlet.io.totals import KnownLevels
-from moonlet.notes import MoonletWarning, Note, listing, warn
+from moonlet.notes import MoonletWarning, Note, listing
 
 _INDEX_NAME = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_0__|__null_dask_index__")
 
 
 class ReadingWarning(MoonletWarning):
     """Something that `read_table` skipped or assumed."""
-
-
-def read_table(file: Input, **options: Any) -> pl.DataFrame:
-    """Read a CSV, JSON, Excel or Parquet file, or a folder of them, as the command line does.
-
-    The separator, header, encoding, conventions and column types are worked out from the file.
-    An ambiguous or broken file raises `MoonletError`, and a row is never dropped, nor a
-    convention assumed, without a `ReadingWarning`.
-
-    Parameters
-    ----------
-    file : path or open binary file
-    **options
-        Any of `sheet`, `separator`, `encoding`, `header_row`, `decimal`, `date_order`, `missing`,
-        `categorical`, `numeric` and `bad_rows`, as the command line's options: see docs/files.md.
-
-    Returns
-    -------
-    polars.DataFrame
-        Columns of Int64, Float64, String, Categorical, Date, Datetime or Time; null is missing.
-
-    Examples
-    --------
-    >>> import io
-    >>> read_table(io.BytesIO(b"city;price\\nOslo;1.234,5\\n")).rows()
-    [('Oslo', 1234.5)]
-    """
-    table = TableFile(file, ReadOptions(**options))
-    frame = table.read().frame
-    warn(table.notes, ReadingWarning)
-    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-        columns = pool.map(_natural, frame, [name in table.declared for name in frame.columns])
-    return pl.DataFrame({column.name: column for column in columns})
-
-
-def _natural(column: pl.Series, declared: bool) -> pl.Series:
-    """A column in the dtype that a person expects, and that `as_table` gives the same type."""
-    if column.dtype == pl.String:
-        return column.cast(pl.Categorical) if declared else column
-    if column.dtype == pl.Datetime:
-        return column.cast(pl.Date) if (column.dt.truncate("1d") == column).all() else column
-    if column.dtype != pl.Float64:
-        return column
-    if math.isnan(column.sum()):
-        column = column.fill_nan(None)
-    if any(value % 1 for value in column.head(20) if value is not None):
-        return column
-    whole = column.cast(pl.Int64, strict=False)
-    is_exact = whole.eq_missing(column).all() and column.is_between(-(2**53), 2**53).all()
-    return whole if is_exact else column
 
 
 class TableFile:
@@ -127,6 +79,7 @@ class TableFile:
         keeps_blank_rows: bool = False,
         levels: KnownLevels | None = None,
     ) -> None:
+        check_polars_works("A file")
         self.name, self.options = name or name_of(file), options or ReadOptions()
         self._new_pass = partial(
             Pass, self.options.bad_rows, types is not None, keeps_blank_rows, levels or {}
@@ -166,13 +119,14 @@ class TableFile:
     def batches(self) -> Iterator[FileBatch]:
         """The rows in order, a few megabytes at a time. Each call starts from the top."""
         for source, all_cells in self._cells():
-            frame, cells = self._pass.typed(
+            frame, cells, spellings = self._pass.typed(
                 source, all_cells, self._columns, self.types, self.conventions
             )
-            kept = pl.DataFrame({n: cells[n].cast(pl.String).str.strip_chars() for n in self._keep})
+            texts = (cells[name].cast(pl.String).str.strip_chars() for name in self._keep)
+            kept = pl.DataFrame({text.name: text.set(text == "", None) for text in texts})
             if len(cells):
                 places = cells[LINE].to_numpy(), cells[POSITION].to_numpy()
-                yield FileBatch(frame, *places, kept, self.types, self.conventions)
+                yield FileBatch(frame, *places, kept, self.types, self.conventions, spellings)
 
     def estimate_rows(self) -> int:
         """Roughly, without reading them all."""
@@ -199,6 +153,7 @@ class TableFile:
             pl.concat([rows.kept for rows in batches]),
             self.types,
             self.conventions,
+            merge_spellings(rows.spellings for rows in batches),
         )
 
     def _name_columns(self, types: Types | None, trained: Conventions | None) -> None:
@@ -219,6 +174,7 @@ class TableFile:
             self._renames[source] = {theirs: ours for ours, theirs in found.items()}
 
     def _cells(self) -> Iterator[tuple[Source, pl.DataFrame]]:
+        check_polars_works("A file")
         self._pass = self._new_pass()
         for source in self._sources:
             self._pass.position += source.skipped_below_header
@@ -231,7 +187,7 @@ class TableFile:
                     yield source, cells
 
     def _decide(self, types: Types | None, trained: Conventions | None) -> None:
-        batches = (cells for _, cells in self._cells())
+        batches: Iterator[pl.DataFrame] = (cells for _, cells in self._cells())
         if (first := next(batches, None)) is None:
             raise MoonletError(f"{self.name} has no rows of data.")
         fixed: dict[str, ColumnType]
@@ -244,43 +200,37 @@ class TableFile:
             fixed = dict(types)
             self._columns = match_columns(self.names, types, True, self.name)
 
-        def text(cells: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
-            return pl.DataFrame({n: cells[self._columns[n]].cast(pl.String) for n in names})
-
-        stored = {name: stored_type(first[theirs]) for name, theirs in self._columns.items()}
-        of_text = [n for n in stored if not stored[n] or is_blank(first[self._columns[n]])]
+        columns = {name: first[theirs] for name, theirs in self._columns.items()}
+        stored = {n: read_cells(n, c) for n, c in columns.items() if c.dtype != pl.String}
+        stored = {name: cells for name, cells in stored.items() if not cells.is_blank}
+        chosen = first[sample_rows(len(first), len(columns))]
+        sample = {
+            n: _texts(chosen[theirs]) for n, theirs in self._columns.items() if n not in stored
+        }
+        source = self._sources[0]
+        if trained and source.stores_fractions and "fractions" not in trained:
+            trained = trained | Conventions(fractions=trained.get("within_one", []))
         given = Conventions(missing=list(self.options.missing))
-        if decimal := self.options.decimal or self._sources[0].decimal:
+        if decimal := self.options.decimal or source.decimal:
             given["decimal"] = decimal
         if self.options.date_order:
             given["date_order"] = self.options.date_order
-        inference = SchemaInference(
-            text(first, of_text), fixed, given, trained, self._sources[0].separator
-        )
-        for cells in chain([first], batches):
-            if names := inference.open_columns():
-                inference.add(text(cells, names))
-            if not names or not inference.open_columns():
-                break
+        inference = SchemaInference(sample, fixed, given, trained, source.separator)
+        batches = chain([first], batches) if len(chosen) < len(first) else batches
+        while (names := inference.open_columns()) and (cells := next(batches, None)) is not None:
+            for name in names:
+                is_blank = inference.evidence[name].is_blank
+                inference.add(name, _telling(cells[self._columns[name]], is_blank))
         try:
-            self.conventions = inference.conventions()
+            found, self.conventions = add_stored_columns(inference, stored)
         except AmbiguityError as error:
             raise self._with_line(error.args[0]) from None
         self._notes += inference.notes
-        if (
-            types
-            and len(first) > 2
-            and (lost := [n for n in inference.unseen if types[n] != "empty"])
-        ):
+        lost = [name for name in inference.blank_columns if types and types[name] != "empty"]
+        if lost and len(first) > 2:
             self._notes.append(notes.file_has_no_values(self.name, lost))
-        found = {name: inference.types.get(name) or stored[name] for name in stored} | fixed
-        self.types: Types = {name: found[name] or "empty" for name in types or found}
-        self.declared = {
-            *inference.mixed,
-            *inference.codes,
-            *fixed,
-            *(n for n in stored if stored[n] == "category"),
-        }
+        self.types: Types = {name: fixed.get(name) or found[name] for name in types or columns}
+        self.declared = {*inference.reasons, *fixed, *(n for n in stored if found[n] == "category")}
         if types is None:
             self._drop_unnamed_empty_columns()
         self._find_plain_numbers(first, trained)
@@ -294,7 +244,7 @@ class TableFile:
                 unwanted[name] = notes.left_out_nested(name, str(column.dtype.base_type()))
             leads = name == self.names[0] and name in source.unnamed != source.names
             if (leads or _INDEX_NAME.fullmatch(name)) and name not in (*fixed, *self._use):
-                counts = column.cast(pl.Int64, strict=False)
+                counts = column.cast(pl.String).str.strip_chars().cast(pl.Int64, strict=False)
                 is_stacked = counts.head(3).to_list() == [0, 1, 2]  # as pandas' concat leaves it
                 if not counts.has_nulls() and (is_stacked or counts.is_unique().all()):
                     unwanted[name] = notes.left_out_index(name)
@@ -314,14 +264,14 @@ class TableFile:
         for name, kind in self.types.items():
             if kind == "number":
                 text = first.get_column(self._columns[name]).head(2000)
-                text = text.cast(pl.String) if text.dtype == pl.Categorical else text
-                if self.conventions.get("decimal") == "comma" and text.dtype == pl.String:
-                    text = text.str.replace(",", ".", literal=True)
-                numbers = text.cast(pl.Float64, strict=False)
+                if text.dtype != pl.String and not text.dtype.is_numeric():
+                    continue
+                numbers = cast_plain_numbers(text, self.conventions)
                 if numbers.null_count() == text.null_count():
                     self._plain.add(self._columns[name])
                 sizes = np.nan_to_num(abs(numbers.to_numpy()), posinf=2)
-                if (sizes > 1).sum() < (sizes > 0).sum() / 2:
+                has_unit = name in self.conventions["units"]
+                if (sizes > 1).sum() < (sizes > 0).sum() / 2 and not has_unit:
                     fractions.append(name)
                 elif (sizes >= 1000).any() and not (sizes % 1 > 0).any():
                     thousands.append(name)
@@ -344,3 +294,16 @@ class TableFile:
                 break
         place: dict[str, Any] = {"where": where, "column": name}
         return MoonletError(ambiguous_cell(**ambiguity.fields | place))
+
+
+def _texts(cells: pl.Series) -> list[str]:
+    return cells.cast(pl.String).drop_nulls().to_list()
+
+
+def _telling(cells: pl.Series, is_blank: bool) -> list[str]:
+    """The cells that may tell the type of a column that is blank so far, or else a convention."""
+    text = cells.cast(pl.String).drop_nulls()
+    if is_blank:
+        text = text.filter(~text.str.strip_chars().str.to_lowercase().is_in(list(MISSING)))
+        return _texts(text.gather(sample_rows(len(text), 10)))
+    return _texts(text.filter(text.str.contains("[.,/]|[0-9]-")).unique(maintain_order=True))

@@ -56,6 +56,7 @@ _PURPOSES = {
     "decimal": "to set the decimal mark",
     "date_order": "to set the order",
     "categorical": "to read the column as categories",
+    "numeric": "to read the column as durations",
     "header_row": "if that is the header",
 }
 

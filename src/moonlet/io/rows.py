@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -10,14 +10,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from moonlet.data.convert import convert, convert_category
 from moonlet.data.frames import as_table
+from moonlet.data.notes import words_among_numbers
 from moonlet.data.schema.dates import DAY_AND_MONTH
-from moonlet.data.schema.numbers import NUMBER
+from moonlet.data.schema.numbers import parse_durations, parse_numbers
 from moonlet.data.spelling import MANY_LEVELS, lookalike_note
 from moonlet.data.table import Conventions, Table, Types
 from moonlet.errors import MoonletError
 from moonlet.io import reading_notes as notes
+from moonlet.io.columns import type_column
 from moonlet.io.layout import CELLS, LINE, is_value
 from moonlet.io.notes import kept_unproven_total
 from moonlet.io.options import BadRows
@@ -39,6 +40,7 @@ class FileBatch:
     kept: pl.DataFrame  # the columns asked for with `keep`, as they were written
     types: Types
     conventions: Conventions
+    spellings: Mapping[str, Collection[str]]  # as in `Table`
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -50,7 +52,7 @@ class FileBatch:
 
     @cached_property
     def table(self) -> Table:
-        return as_table(self.frame, self.types, self.conventions)
+        return replace(as_table(self.frame, self.types, self.conventions), spellings=self.spellings)
 
 
 class Pass:
@@ -64,14 +66,17 @@ class Pass:
         self.counts: Counter[Event] = Counter()
         self.places: dict[Event, tuple[Source, list[int]]] = {}  # the first few
         self.levels: dict[str, set[str]] = defaultdict(set)
+        self.types: Types = {}
+        self.words: dict[str, list[str]] = {}  # the first few of each number column
 
     def notes(self) -> list[Note]:
         found = []
         for event, (source, lines) in self.places.items():
             (kind, *fields), count = event, self.counts[event]
             found.append(kind(*fields, count, source.at_first(lines, count)))
-        for name, levels in self.levels.items():
-            found += lookalike_note(name, levels)
+        for name in self.types:
+            found += lookalike_note(name, self.levels.get(name, ()))
+            found += [words_among_numbers(name, self.words[name])] if name in self.words else []
         return found
 
     def data_rows(self, source: Source, cells: pl.DataFrame) -> pl.DataFrame:
@@ -84,7 +89,13 @@ class Pass:
             trailing = is_blank if last is None else is_blank & (cells[POSITION] > last)
             is_data = cells[EXTRA].is_null()
             if known := self.totals.known.get(source.names[0]):
-                is_level = cells[:, 0].cast(pl.String).is_in(list(known)).fill_null(False)
+                is_level = (
+                    cells[:, 0]
+                    .cast(pl.String)
+                    .str.strip_chars()
+                    .is_in(list(known))
+                    .fill_null(False)
+                )
                 is_data |= is_level & (cells[EXTRA] != "repeated header")
             if self.keeps_blank_rows:  # of empty cells: an empty line has the wrong length
                 is_data |= is_blank & ~trailing & cells[CELLS].is_null()
@@ -114,9 +125,12 @@ class Pass:
         columns: Mapping[str, str],
         types: Types,
         conventions: Conventions,
-    ) -> tuple[pl.DataFrame, pl.DataFrame]:
-        """The typed columns, each made from `cells[columns[name]]`, and the cells of those rows."""
-        typed, faults, levels = {}, {}, {}
+    ) -> tuple[pl.DataFrame, pl.DataFrame, dict[str, Sequence[str]]]:
+        """Type each column from `cells[columns[name]]`.
+
+        Gives the typed rows, the cells of those rows, and their `Table.spellings`.
+        """
+        typed, faults, levels, spellings, self.types = {}, {}, {}, {}, types
         by_name = dict(zip(cells.columns, cells.get_columns(), strict=True))
         floats = {name for name, dtype in cells.schema.items() if isinstance(dtype, pl.Float64)}
         for name, kind in types.items():
@@ -125,16 +139,25 @@ class Pass:
             if kind == "date":
                 column = source.as_dates(column)
             if kind == "number" and theirs in floats and not conventions.get("missing"):
-                values = column
-            elif kind == "category":
-                values, levels[name] = convert_category(column, conventions)
+                typed[name] = column
+                continue
+            # A user who says what to do with unreadable cells means words too.
+            takes_words = self.bad_rows == "stop" and not self.has_model
+            takes_words |= name in conventions.get("words", ())
+            typed[name], unreadable, texts, found = type_column(
+                column, kind, conventions, takes_words
+            )
+            if unreadable:
+                faults[name] = unreadable
+            if texts:
+                spellings[name] = texts
+            if kind == "category":
+                levels[name] = list(found)
                 if not self.has_model and len(self.levels[name]) < MANY_LEVELS:
-                    self.levels[name].update(levels[name])
-            else:
-                values, unreadable = convert(column, kind, conventions)
-                if unreadable:
-                    faults[name] = unreadable
-            typed[name] = values
+                    self.levels[name].update(found)
+            elif texts and not self.has_model:
+                self.words[name] = list(dict.fromkeys([*self.words.get(name, ()), *texts]))[:6]
+                conventions["words"] = list(dict.fromkeys([*conventions.get("words", ()), name]))
         first, *others = typed.values()
         frame = first.to_frame().hstack(others)  # far quicker than the constructor, if wide
         if faults and self.bad_rows == "stop":
@@ -155,21 +178,24 @@ class Pass:
             skipped[(notes.skipped_unreadable_rows,)] = sorted(set().union(*faults.values()))
         else:
             for name, rows in faults.items():
-                self._count((notes.read_as_missing, name), source, cells[LINE].gather(rows))
+                self._count((notes.read_as_missing, name), source, cells[LINE].gather(list(rows)))
         if not any(skipped.values()):
-            return frame, cells
+            return frame, cells, spellings
         is_data = np.ones(len(cells), bool)
         for event, rows in skipped.items():
             if rows:
                 self._count(event, source, cells[LINE].gather(rows))
                 is_data[rows] = False
-        return frame.filter(is_data), cells.filter(is_data)
+        return frame.filter(is_data), cells.filter(is_data), spellings
 
     def _advice(self, cell: str, kind: str, conventions: Conventions) -> tuple[str, list[str]]:
         """What an unreadable cell should have been, and the options that would get past it."""
         option = "missing"
-        if kind == "number" and any(re.match(form, cell) for form in NUMBER.values()):
+        readings = [parse_numbers([cell], decimal)[0] for decimal in ("point", "comma")]
+        if kind == "number" and not np.isnan(readings).all():
             kind, option = f"number with a decimal {conventions.get('decimal', 'point')}", "decimal"
+        elif kind == "time" and not (self.has_model or np.isnan(parse_durations([cell])[0])):
+            option = "numeric"
         elif kind == "date" and re.match(DAY_AND_MONTH, cell) and "date_order" in conventions:
             kind, option = f"date with the {conventions['date_order']} first", "date_order"
         return kind, [option] if self.has_model else [option, "categorical"]

@@ -25,6 +25,7 @@ _DAYS_FROM_1900_TO_1904 = 1462
 
 class Sheet(Grid):
     place = "row"
+    stores_fractions = True
 
     def __init__(
         self,

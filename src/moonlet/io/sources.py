@@ -34,6 +34,7 @@ class Source:
     place = "line"  # what messages call a position in this kind of file
     separator: str | None = None
     decimal: str | None = None  # set by a format that knows it
+    stores_fractions = False  # whether other programs read this format's 12% as 0.12
     skipped_below_header = 0  # rows, such as units
 
     def __init__(self, name: str) -> None:
@@ -118,7 +119,10 @@ class Grid(Source):
                 frame = frame.with_columns(length.alias(CELLS))
             labels = label_extra_rows(frame, self.layout)
             frame = frame.drop(spare) if spare else frame
-        frame = frame.hstack([label_footer(frame, labels, self.layout).alias(EXTRA)])
+        labels = label_footer(frame, labels, self.layout).alias(EXTRA)
+        # Cells go on as they were written, since an export must know those spellings.
+        first, *others = columns[: self.layout.used]
+        frame = first.to_frame().hstack([*others, frame[LINE], frame[CELLS], labels])
         frame.columns = [*self.names, LINE, CELLS, EXTRA]
         return frame
 

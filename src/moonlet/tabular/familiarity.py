@@ -7,6 +7,7 @@ import numpy as np
 
 from moonlet.data.spelling import UNSEEN
 from moonlet.data.table import Table
+from moonlet.data.words import tags_in
 from moonlet.notes import Column, Note
 from moonlet.tabular import notes
 from moonlet.tabular.model import Model
@@ -38,7 +39,7 @@ def lost_columns(model: Model, table: Table) -> list[Note]:
         return []
     empty, new = [], []
     if np.isnan(table.numbers[0]).any():  # Most tables need no more than this look.
-        empty += [name for name in model.encoder.sources if np.isnan(table.column(name)).all()]
+        empty += [name for name in model.encoder.sources if _has_no_value(model, table, name)]
     for category in model.encoder.categories:
         codes, levels = table.column(category.name), table.levels[category.name]
         if codes[0] >= 0 and category.match([levels[codes[0]]])[0] != UNSEEN:
@@ -49,3 +50,11 @@ def lost_columns(model: Model, table: Table) -> list[Note]:
             new.append(category.name)
     kinds = (notes.columns_without_values, empty), (notes.columns_of_new_values, new)
     return [kind([*map(table.reference, names)]) for kind, names in kinds if names]
+
+
+def _has_no_value(model: Model, table: Table, name: str) -> bool:
+    """Whether a column has no number, and no word that the model learned."""
+    values, words = table.column(name), model.encoder.words.get(name)
+    return bool(np.isnan(values).all()) and not (
+        words and np.isin(tags_in(values), words.tags).any()
+    )

@@ -38,6 +38,9 @@ class Model:
     notes: list[Note]
     settings: Settings
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "conventions", self.conventions | self.encoder.conventions)
+
     @property
     def kind(self) -> str:
         return "TabularClassifier" if self.target.is_classifier else "TabularRegressor"
@@ -49,7 +52,7 @@ class Model:
 
     @property
     def levels(self) -> dict[str, set[str]]:
-        """The categories that training met in each column, and the target's classes."""
+        """The categories that were learned in each column, and the target's classes."""
         levels = {category.name: set(category.levels) for category in self.encoder.categories}
         if isinstance(self.target, Classes):
             levels[self.target.names[0]] = set(map(str, self.target.labels))
@@ -74,14 +77,15 @@ class Model:
 
     def describe(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         (encoder, encoding), (ensemble, members) = self.encoder.describe(), self.ensemble.describe()
+        derived = self.encoder.conventions
         description = {
             "encoder": encoder,
             "ensemble": ensemble,
             "target": self.target.describe(),
-            "conventions": self.conventions,
+            "conventions": {k: v for k, v in self.conventions.items() if k not in derived},
             "named": self.named,
             "score": asdict(self.score),
-            "notes": [asdict(note) for note in self.notes],
+            "notes": [asdict(note.without_cells()) for note in self.notes],
             "settings": self.settings.describe(),
         }
         intervals = vars(self.intervals) if self.intervals else {}

@@ -1,264 +1,243 @@
 """Deciding each column's type, and the table's conventions, from a sample of its text."""
 
+import re
 from collections import defaultdict
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
 
-import polars as pl
+import numpy as np
 
 from moonlet.data import notes
-from moonlet.data.schema.cells import describe_cells
-from moonlet.data.schema.dates import (
-    DAY_AND_MONTH,
-    FIRST_SHORT_YEAR,
-    first_short_year,
-)
-from moonlet.data.schema.numbers import CURRENCY, FACTOR
+from moonlet.data.schema.column_type import infer_type
+from moonlet.data.schema.dates import FIRST_SHORT_YEAR, first_short_year, parse_dates
+from moonlet.data.schema.evidence import Evidence
+from moonlet.data.schema.numbers import DURATION, MULTIPLIER, unit_key
 from moonlet.data.table import ColumnType, Conventions, Types
+from moonlet.data.zones import name_of_offset
 from moonlet.errors import MoonletError
 from moonlet.notes import Note
 
 SAMPLE_CELLS = 60_000
 SAMPLE_ROWS = 100  # at least, however wide the table
-_KINDS: tuple[ColumnType, ...] = ("number", "date", "time")
-_UP_TO_ONE, _HUNDREDTHS = r"^-?(1|0([.,][0-9]+)?|.*e-[0-9]+)$", "0.12 as 12%"
-_CODE = "^(?:0[0-9]{2,}|9[0-9]{15}|[0-9]{17,})$"  # a number would lose its zeros or its last digits
-_LIKE_A_VALUE = "^[-+<>~]? ?[0-9][^A-Za-z]|[0-9][.,:][0-9]"
-_NAME, _TEXT, _COUNT, _KIND = map(pl.col, ["name", "text", "count", "kind"])
+_SHORT_CODE = re.compile("(?!YES|TRUE|FALSE)[A-Z]{2,5}")
+_KIND_OF: dict[str, ColumnType] = {"decimal": "number", "date_order": "date"}
 
 
 class AmbiguityError(MoonletError):
     """A cell with two readings. To its note, `ambiguous_cell`, a file adds the line."""
 
 
+def sample_rows(rows: int, width: int) -> np.ndarray:
+    """The rows from which a table's types are inferred: the same for a file and its frame."""
+    size = max(SAMPLE_ROWS, SAMPLE_CELLS // max(width, 1))
+    if rows <= size:
+        return np.arange(rows)
+    return np.sort(np.random.default_rng(0).choice(rows, size, replace=False))
+
+
+def takes_na_as_code(levels: Iterable[str]) -> bool:
+    """Whether most levels are short codes in capitals, among which NA is one more."""
+    distinct = set(levels)
+    return 2 * sum(map(bool, map(_SHORT_CODE.fullmatch, distinct))) > len(distinct)
+
+
 class SchemaInference:
-    """Evidence about text columns: a row for each distinct cell seen, with what it could be.
+    """Gathers evidence about text columns, and decides their types and conventions.
 
     Parameters
     ----------
-    text : frame of String columns
+    sample : some cells of each text column
     types : those that are already settled, by a model or by the user
     given : conventions that the user set, which nothing overrules
     trained : the training table's conventions, which settle what this table leaves open
     separator : the file's, as a hint: commas go with decimal points, and semicolons do not
+
+    Attributes
+    ----------
+    types : of the text columns
+    reasons : why some that look like numbers or dates are categories
     """
 
     def __init__(
         self,
-        text: pl.DataFrame,
+        sample: Mapping[str, Sequence[str]],
         types: Types,
         given: Conventions,
         trained: Conventions | None,
         separator: str | None = None,
     ) -> None:
-        self.names, self.fixed, self.given = text.columns, types, given
-        self.trained, self.separator = trained, separator
-        self.missing = [*given.get("missing", []), *(trained or {}).get("missing", [])]
+        self.fixed, self.given, self.has_model = types, given, trained is not None
+        self.trained = trained or Conventions()
+        self.separator = separator
+        self.missing = {*given.get("missing", []), *self.trained.get("missing", [])}
         self.notes: list[Note] = []
-        rows = max(SAMPLE_ROWS, SAMPLE_CELLS // max(text.width, 1))
-        sample = text.sample(rows, seed=0) if len(text) > rows else text
-        self.cells = describe_cells(sample, self.missing)
-        self._decide_types()
+        self.types: dict[str, ColumnType] = {}
+        self.reasons: dict[str, str] = {}
+        self.evidence: dict[str, Evidence] = {}
+        for name, cells in sample.items():
+            has_unit = not self.has_model or name in self.trained.get("units", {})
+            self.evidence[name] = Evidence(self.missing, types.get(name) == "number" and has_unit)
+            self._add_to_type(name, cells)
+
+    @property
+    def blank_columns(self) -> list[str]:
+        return [name for name, evidence in self.evidence.items() if evidence.is_blank]
 
     def open_columns(self) -> list[str]:
         """The columns of which more cells might change a decision."""
-        names = list(self.unseen)
-        if not self._shown("date_order"):
-            names.extend(self._cells_of("date").filter("two_dates")["name"].unique())
-        if not self._shown("decimal"):
-            numbers = self._cells_of("number")
-            doubtful = numbers if self.separator == ";" else numbers.filter("two_numbers")
-            names.extend(doubtful["name"].unique())
+        names = self.blank_columns
+        for convention, kind in _KIND_OF.items():
+            if not self._proven(convention):
+                # Between semicolons even whole numbers leave it open, as neither mark is usual.
+                is_open = kind == "number" and self.separator == ";"
+                names += [n for n, e in self._columns(kind) if is_open or e.doubtful[convention]]
         return [name for name in dict.fromkeys(names) if self.fixed.get(name) != "empty"]
 
-    def add(self, text: pl.DataFrame) -> None:
-        """Take in more rows of the open columns, keeping only cells that tell something new."""
-        known = pl.selectors.by_name(set(text.columns).difference(self.unseen)).as_expr()
-        marked = pl.when(known.str.contains("[.,/]|[0-9]-")).then(known)  # 12 shows no convention
-        cells = describe_cells(text.with_columns(marked), self.missing)
-        unseen = _NAME.is_in(self.unseen)
-        doubtful = pl.when(pl.col("two_numbers") | pl.col("two_dates")).then(pl.lit("doubt"))
-        shows = pl.coalesce("decimal", "date_order", doubtful)
-        early = pl.int_range(pl.len()).over("name", shows) < 1000
-        news = cells.filter(early & (shows.is_not_null() | (unseen & (_KIND != "missing"))))
-        self.cells = pl.concat([self.cells, news])
-        self._decide_types()
+    def add(self, name: str, cells: Sequence[str]) -> None:
+        """Take in more cells of one of the open columns."""
+        if (evidence := self.evidence[name]).is_blank:
+            evidence.dashes = evidence.dashes[:1]  # A long file may have nothing else.
+            self._add_to_type(name, cells)
+        else:
+            evidence.add_conventions(cells)
 
     def conventions(self) -> Conventions:
         """Settle the conventions, adding a note for each assumption."""
-        for names, reason in (
-            (self.mixed, "mixed"),
-            (self.codes, "codes"),
-            (self._unknown_forms(), "unknown form"),
-        ):
-            if names:
-                self.notes.append(
-                    notes.read_as_categories([*names], reason, reason != "unknown form")
-                )
-        found = Conventions(missing=sorted(set(self.missing)), units=self._units())
-        if decimal := self._shown("decimal") or self._assume_decimal():
+        for reason in dict.fromkeys(self.reasons.values()):
+            names = [name for name in self.reasons if self.reasons[name] == reason]
+            has_numbers = all(n not in self.evidence or self.evidence[n].numbers for n in names)
+            self.notes.append(notes.read_as_categories([*names], reason, has_numbers))
+        found = self.trained | Conventions(missing=sorted(self.missing), units=self._units())
+        if decimal := self._proven("decimal") or self._assume_decimal():
             found["decimal"] = decimal
-        if order := self._shown("date_order") or self._assume_date_order():
+        if order := self._proven("date_order") or self._assume_date_order():
             found["date_order"] = order
-        if centuries := self._centuries(order or "day"):
-            found["centuries"] = centuries
-        if self.trained and (hundredths := self._match_percentages(self.trained)):
-            found["hundredths"] = hundredths
-        found["na_is_code"] = self._among_codes()
+        if self.has_model:
+            self._note_percentages()
+        else:
+            found["centuries"] = self._centuries(order or "day")
+            found["time_zones"] = self.time_zones()
+        if "na_is_code" not in found:
+            categories = self._columns("category")
+            found["na_is_code"] = [name for name, e in categories if takes_na_as_code(e.words)]
         return found
 
-    def _decide_types(self) -> None:
-        # "12 kg" is a number only if the column has no other unit, as "3 days" and "2 weeks" do.
-        unit = pl.col("unit")
-        is_bare = (_KIND == "number") & unit.is_null() & _TEXT.str.contains("[1-9]")
-        has_factor = unit.str.contains(FACTOR).any() & is_bare.any()
-        mixed = (unit.drop_nulls().n_unique() > 1) | has_factor
-        is_word = mixed.over("name") & unit.is_not_null()
-        self.judged = self.cells.with_columns(
-            kind=pl.when(is_word).then(pl.lit("word")).otherwise(_KIND)
-        )
-        tally = self.judged.group_by("name", "kind").agg(_COUNT.sum(), pl.len())
-        counts: dict[str, dict[str, tuple[int, int]]] = {name: {} for name in self.names}
-        for name, kind_name, cells, distinct in tally.filter(_KIND != "missing").iter_rows():
-            counts[name][kind_name] = cells, distinct
-        # Columns with nothing but gaps so far, or dashes, which may be gaps.
-        self.unseen = [name for name in self.names if counts[name].keys() <= {"dash"}]
-        self.types: dict[str, ColumnType] = {}
-        self.mixed: list[str] = []  # categories in which most cells are numbers or dates
-        for name in self.names:
-            self.types[name] = self.fixed.get(name) or _column_type(counts[name])
-            words = counts[name].get("word", (0, 0))[0]
-            values = sum(counts[name].get(kind, (0, 0))[0] for kind in _KINDS)
-            is_guess = name not in self.fixed
-            if is_guess and self.types[name] == "category" and values >= max(words, 1):
-                self.mixed.append(name)
-        numbers = self._cells_of("number").filter(_KIND == "number").group_by("name")
-        is_code = _TEXT.str.contains(_CODE).any() & _TEXT.str.contains("^[0-9]+$").all()
-        codes = set(numbers.agg(is_code).filter(_TEXT)["name"])
-        self.codes = [name for name in self.names if name in codes and name not in self.fixed]
-        self.types |= dict.fromkeys(self.codes, "category")
+    def time_zones(self) -> dict[str, str]:
+        """For each column of dates that are written with a zone, the commonest."""
+        zoned = ((name, e.offsets) for name, e in self._columns("date") if e.offsets)
+        return {name: name_of_offset(max(found, key=found.__getitem__)) for name, found in zoned}
 
-    def _unknown_forms(self) -> list[str]:
-        """Categories with many levels that nearly all look like numbers or dates."""
-        words = self._cells_of("category").filter(_KIND == "word").group_by("name")
-        alike = words.agg((_TEXT.str.contains(_LIKE_A_VALUE).mean() > 0.9) & (pl.len() > 20))
-        return sorted(set(alike.filter(_TEXT)["name"]).difference(self.fixed, self.mixed))
+    def _add_to_type(self, name: str, cells: Sequence[str]) -> None:
+        evidence = self.evidence[name]
+        evidence.add(cells)
+        if name in self.fixed:
+            self.types[name] = self.fixed[name]
+            return
+        kinds = evidence.by_kind(evidence.unit(is_number=False))
+        self.types[name], reason = infer_type(kinds, bool(evidence.dashes))
+        if reason:
+            self.reasons[name] = reason
 
-    def _centuries(self, order: str) -> dict[str, str]:
-        if self.trained is not None:
-            return self.trained.get("centuries", {})
-        dates = self._cells_of("date").filter(_KIND == "date").group_by("name", maintain_order=True)
-        years = {name: first_short_year(cells["text"], order) for (name,), cells in dates}
-        return {name: str(year) for name, year in years.items() if year != FIRST_SHORT_YEAR}
+    def _columns(self, kind: ColumnType) -> list[tuple[str, Evidence]]:
+        return [(name, each) for name, each in self.evidence.items() if self.types[name] == kind]
+
+    def _proven(self, convention: str) -> str | None:
+        """The choice that the user gave, or else that most cells prove, or else None."""
+        if given := self.given.get(convention):
+            return str(given)
+        votes: dict[str, int] = defaultdict(int)
+        for _, evidence in self._columns(_KIND_OF[convention]):
+            for choice, count in evidence.votes[convention].items():
+                votes[choice] += count
+        winner = max(votes, key=votes.__getitem__, default=None)
+        return None if winner == "day" and self._may_start_with_year() else winner
+
+    def _doubtful(self, convention: str) -> list[tuple[str, str]]:
+        """Columns and cells that read differently under each choice."""
+        columns = self._columns(_KIND_OF[convention])
+        return [
+            (name, cell) for name, evidence in columns for cell in evidence.doubtful[convention]
+        ]
 
     def _may_start_with_year(self) -> bool:
         """Whether 24-01-31 may be in 2024: it was in training, or its last part varies most."""
-        dates = self._cells_of("date").drop_nulls("first")
-        last = dates["text"].str.extract(DAY_AND_MONTH + " ?([0-9]{1,4})", 3).cast(pl.Int32)
-        if not len(dates) or not last.is_between(1, 31).all() or (dates["second"] > 12).any():
+        parts = [each for _, evidence in self._columns("date") for each in evidence.date_parts]
+        if not parts or not all(second <= 12 and 1 <= last <= 31 for _, second, last in parts):
             return False
-        if trained := (self.trained or {}).get("date_order"):
+        if trained := self.trained.get("date_order"):
             return trained == "year"
-        return last.n_unique() > dates["first"].n_unique()
-
-    def _cells_of(self, kind: ColumnType) -> pl.DataFrame:
-        return self.judged.filter(_NAME.is_in([n for n in self.names if self.types[n] == kind]))
-
-    def _shown(self, convention: str) -> Any:
-        """The value that the user gave, or else that most cells prove, or else None."""
-        cells = self._cells_of("number" if convention == "decimal" else "date")
-        votes = cells.drop_nulls(convention).group_by(convention, maintain_order=True).len()
-        winner = votes.sort("len", descending=True, maintain_order=True)[convention].first()
-        if winner == "day" and self._may_start_with_year():
-            winner = None
-        return self.given.get(convention) or winner
+        return len({last for *_, last in parts}) > len({first for first, *_ in parts})
 
     def _assume_decimal(self) -> str | None:
-        trained = (self.trained or {}).get("decimal")
-        doubtful = self._cells_of("number").filter("two_numbers")
-        if doubtful.is_empty():
+        trained = self.trained.get("decimal")
+        if not (doubtful := self._doubtful("decimal")):
             return trained
-        whole = doubtful.filter(_NAME.is_in((self.trained or {}).get("thousands", [])))
-        name, cell = doubtful.sort(~_TEXT.str.contains(","), maintain_order=True).row(0)[:2]
-        if len(whole) == len(doubtful) and ("," in cell or self.separator != ","):
+        name, cell = min(doubtful, key=lambda pair: "," not in pair[1])
+        were_whole = {name for name, _ in doubtful} <= set(self.trained.get("thousands", []))
+        if were_whole and ("," in cell or self.separator != ","):
             self.notes.append(notes.assumed_whole_number(name, [cell]))
             return "point" if "," in cell else "comma"
-        usual = self.separator in (",", None) if "," in cell else self.separator != ";"
-        if not trained and not usual:
+        is_point_usual = self.separator in (",", None) if "," in cell else self.separator != ";"
+        if not trained and not is_point_usual:
             raise AmbiguityError(notes.ambiguous_cell("", name, cell, "decimal", False))
+        decimal = trained or "point"
         if "," in cell or self.separator not in (",", None) or trained == "comma":
-            self.notes.append(
-                notes.assumed_decimal(name, [cell], trained or "point", bool(trained))
-            )
-        return trained or "point"
+            self.notes.append(notes.assumed_decimal(name, [cell], decimal, bool(trained)))
+        return decimal
 
     def _assume_date_order(self) -> str | None:
-        trained = (self.trained or {}).get("date_order")
-        doubtful = self._cells_of("date").filter("two_dates")
-        if doubtful.is_empty():
+        trained = self.trained.get("date_order")
+        if not (doubtful := self._doubtful("date_order")):
             return trained
-        name, cell = doubtful.row(0)[:2]
-        or_year = self._may_start_with_year()
-        has_dots = doubtful["text"].str.contains(r"^[0-9]+\.").all()
-        if not trained and (or_year or not has_dots):
+        (name, cell), or_year = doubtful[0], self._may_start_with_year()
+        have_dots = all(re.match(r"[0-9]+\.", cell) for _, cell in doubtful)
+        if not trained and (or_year or not have_dots):
             raise AmbiguityError(notes.ambiguous_cell("", name, cell, "date_order", or_year))
         self.notes.append(notes.assumed_date_order(name, [cell], trained or "day", bool(trained)))
         return trained or "day"
 
+    def _centuries(self, order: str) -> dict[str, str]:
+        years = {}
+        for name, evidence in self._columns("date"):
+            cells = list(set(evidence.dates))
+            are_all_short = not re.search("[12][0-9]{3}", " ".join(cells))
+            years[name] = first_short_year(parse_dates(cells, order).clock, are_all_short)
+        return {name: str(year) for name, year in years.items() if year != FIRST_SHORT_YEAR}
+
     def _units(self) -> dict[str, str]:
-        """Each number column's unit. A model accepts no unit but the one it was trained with."""
-        numbers = self._cells_of("number")
-        sign = _TEXT.str.extract(f"{CURRENCY}|%$", 0)
-        found = numbers.filter(_KIND == "number").select("name", unit=pl.coalesce("unit", sign))
-        found = found.drop_nulls().unique(maintain_order=True)
-        units, trained = dict(found.iter_rows()), (self.trained or {}).get("units", {})
-        signs = found.filter(pl.col("unit").str.contains(f"^{CURRENCY}$"))
-        others = (
-            name for name, sign in signs.iter_rows() if trained.get(name, units[name]) != sign
-        )
-        if several := sorted(set(others)):
-            self.notes.append(notes.several_currencies(several, bool(self.trained)))
-        return units if self.trained is None else trained
+        """Each number column's unit, currency or %. A model that knows a unit takes no other."""
+        units = dict(self.trained.get("units", {}))
+        new_units, several_currencies = [], []
+        for name, evidence in self._columns("number"):
+            key = evidence.unit(is_number=name in self.fixed)
+            unit = DURATION if key == unit_key(DURATION) else evidence.units.get(key, "")
+            currencies = [sign for sign in evidence.signs if sign != "%"]
+            if currencies and len({units.get(name, currencies[0]), *currencies}) > 1:
+                several_currencies.append(name)
+            if not self.has_model:
+                if unit or evidence.signs:
+                    units[name] = unit or max(evidence.signs, key=evidence.signs.__getitem__)
+                if 0 < evidence.signs.get("%", 0) < len(evidence.numbers.get("", ())):
+                    self.notes.append(notes.some_percent_signs(name))
+            # Where words are levels, a number with a new unit is a word, whatever other rows have.
+            elif unit and name not in units and name not in self.trained.get("words", ()):
+                if MULTIPLIER.fullmatch(key):
+                    continue
+                units[name] = unit
+                if unit != DURATION:
+                    new_units.append(name)
+        if several_currencies:
+            self.notes.append(notes.several_currencies([*several_currencies], self.has_model))
+        self.notes += [notes.unit_not_in_training(name, units[name]) for name in new_units]
+        return units
 
-    def _match_percentages(self, trained: Conventions) -> list[str]:
-        """Say how columns are read that have % here or in training alone. Gives `hundredths`."""
-        numbers = self._cells_of("number").filter(_KIND == "number")
-        has_sign, is_small = _TEXT.str.contains("%").any(), _TEXT.str.contains(_UP_TO_ONE).all()
-        columns = numbers.group_by("name", maintain_order=True).agg(sign=has_sign, small=is_small)
+    def _note_percentages(self) -> None:
+        """Say how the columns are read that have % signs here or in training, but not in both."""
         readings = defaultdict(list)
-        for name, sign, small in columns.iter_rows():
-            if sign != (trained.get("units", {}).get(name) == "%"):
-                if sign:
-                    reading = "12% as 0.12" if name in trained.get("fractions", ()) else "12% as 12"
-                else:  # a workbook holds 12% as 0.12
-                    reading = _HUNDREDTHS if small and self.separator is None else "12 as 12%"
-                readings[reading].append(name)
-        for reading, names in readings.items():
-            self.notes.append(notes.matched_percentages(names, reading))
-        return readings[_HUNDREDTHS]
-
-    def _among_codes(self) -> list[str]:
-        """Columns in which NA stands among other short codes in capitals."""
-        if self.trained and "na_is_code" in self.trained:
-            return self.trained["na_is_code"]
-        code = _TEXT.str.contains("^[A-Z]{2,5}$") & ~_TEXT.is_in(["YES", "TRUE", "FALSE"])
-        words = self._cells_of("category").filter(_KIND == "word")
-        share = words.group_by("name").agg(code.mean())
-        return sorted(share.filter(_TEXT > 0.5)["name"])
-
-
-def _column_type(counts: dict[str, tuple[int, int]]) -> ColumnType:
-    """The type of a column, from the number of cells and of distinct cells of each kind."""
-    if not counts:
-        return "empty"
-    kind = max(_KINDS, key=lambda kind: counts.get(kind, (0, 0)))
-    values, distinct_values = counts.get(kind, (0, 0))
-    others = [count for other, count in counts.items() if other not in (kind, "dash")]
-    words, distinct_words = sum(n for n, _ in others), sum(n for _, n in others)
-    if not words:
-        return kind if values else "category"
-    if distinct_values <= 10 and words > max(2 * distinct_words, values / 100):
-        return "category"  # a few codes that all recur, such as 1, 2 and 3+
-    # The words are strays, which conversion will report, if they are rare or few.
-    rare = words <= values / 10
-    few = distinct_values >= 2 and distinct_words <= max(1, distinct_values / 4)
-    return kind if rare or few else "category"
+        for name, evidence in self._columns("number"):
+            had_signs = self.trained.get("units", {}).get(name) == "%"
+            if had_signs and evidence.numbers and "%" not in evidence.signs:
+                readings["12 as 12%"].append(name)
+            elif not had_signs and "%" in evidence.signs:
+                is_fraction = name in self.trained.get("fractions", ())
+                readings["12% as 0.12" if is_fraction else "12% as 12"].append(name)
+        self.notes += [notes.matched_percentages([*n], reading) for reading, n in readings.items()]

@@ -1,8 +1,14 @@
-"""Numbers as people write them: 1,234.5 and 1.234,5, $12, 12 %, (12) and 12-."""
+"""Numbers as people write them: 1,234.5 and 1.234,5, $12, 12 %, 12 kg, (12) and 30:00:00."""
 
 import re
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import lru_cache
+from typing import NamedTuple
 
-import polars as pl
+import numpy as np
+
+from moonlet.data.schema.shapes import digits_by_layout, plain, whole_numbers
 
 # These patterns are for both Python's and Polars' regular expressions.
 CURRENCY = (
@@ -24,43 +30,105 @@ def _pattern(decimal: str, thousands: str) -> str:
 
 
 NUMBER = {"point": _pattern(".", ","), "comma": _pattern(",", ".")}
-MARK = "[0-9][.,][0-9]"
-UNIT = r"[0-9](?: ([\p{L}°][\p{L}°/²³]{0,7})|(°[CF]?|[km]?g|[kcm]m|ml|lbs?))$"
-# A 12 k or a 12 DR is not the same as a 12 beside it.
-FACTOR = r"(?i)^(?:k|m|mm|mn|b|bn|t|mio|mrd|tsd|thousand|[mb]illion|lakhs?|crores?|cr|dr|s|h)$"
-_DASHED_ZERO = rf"^(?:{CURRENCY} *-|- *{CURRENCY})$"  # in Excel's accounting formats
+_NUMBER = {decimal: re.compile(pattern) for decimal, pattern in NUMBER.items()}
+_DASHED_ZERO = re.compile(rf"{CURRENCY} *-|- *{CURRENCY}")  # in Excel's accounting formats
+_SIGN = re.compile(f"{CURRENCY}|%$")
+_LETTER = r"(?:[^\W\d_]|°)"
+_SUFFIX = re.compile(rf"(.*[0-9])( ?{_LETTER}[^0-9]{{0,20}})")
+# Other letters after a number, as in 12B or 5 or more, are a unit only if the user says so.
+_USUAL_UNIT = re.compile(
+    rf" (?:sq\.? ?)?{_LETTER}(?:{_LETTER}|/){{0,7}}\.?|°[CF]?|[km]?g|[kcm]m|ml|lbs?"
+)
+MULTIPLIER = re.compile(r"k|M|B|MM|(?i:mn|bn|mio|mrd|tsd|thousand|[mb]illion|lakhs?|crores?|cr|dr)")
+"""Units that change a number's size or sign: 12 k is not 12."""
+MAYBE_MULTIPLIER = re.compile(rf"{MULTIPLIER.pattern}|(?i:k|m|mm|b|t|s|h)")
+"""Beside bare numbers these count too: m may be million, S and H German debit and credit."""
+DURATION = "seconds"
+"""The unit of a column of durations."""
+_DURATION = re.compile(r"(-?)(?:(1{1,6}) days?,? \+?)?(1{1,9}):(11):(11)(?:\.(1{1,9}))?")
 
 
-def plain(text: pl.Expr) -> pl.Expr:
-    """Text with full-width digits, typographic minus signs and thin spaces as ASCII."""
-    text = text.str.normalize("NFKC").str.strip_chars().str.replace("^[\u2212\u2013]", "-")
-    return text.str.replace(_DASHED_ZERO, "0")
+class NumberLayout(NamedTuple):
+    """How the cells of one shape read as numbers."""
+
+    templates: dict[str, str]
+    """For each decimal mark that fits, the shape as Python would write it: ($1,111) is -1111."""
+    grouped: set[str]
+    """The decimal marks under which it has thousands separators, and so cannot start with 0."""
+    sign: str
+    """A currency or %."""
+    unit: str
+    is_usual_unit: bool
 
 
-def shown_decimal(text: pl.Expr) -> pl.Expr:
-    """The decimal mark that a cell proves, or null: 1,5 proves a comma, and 1,500 nothing."""
-    point, comma = text.str.contains(NUMBER["point"]), text.str.contains(NUMBER["comma"])
-    return pl.when(point & ~comma).then(pl.lit("point")).when(comma & ~point).then(pl.lit("comma"))
+@lru_cache(maxsize=4096)
+def number_layout(shape: str) -> NumberLayout | None:
+    shape, suffix = plain(shape), ""
+    if _DASHED_ZERO.fullmatch(shape):
+        return NumberLayout(dict.fromkeys(NUMBER, "0"), set(), "", "", True)
+    marks = [decimal for decimal, pattern in _NUMBER.items() if pattern.match(shape)]
+    if not marks and (match := _SUFFIX.fullmatch(shape)):
+        shape, suffix = match.groups()
+        marks = [decimal for decimal, pattern in _NUMBER.items() if pattern.match(shape)]
+    if not marks:
+        return None
+    size = re.sub(rf"{CURRENCY}|[()%]", "", shape).strip("-+ ")
+    minus = "-" if re.search(r"(?:^|[^eE])-|\(", shape) else ""
+    templates, grouped = {}, set()
+    for decimal in marks:
+        thousands = "," if decimal == "point" else "."
+        bare = re.sub(f"[{thousands} '\u2019]", "", size)
+        templates[decimal] = minus + bare.replace(",", ".")
+        if bare != size:
+            grouped.add(decimal)
+    sign = _SIGN.search(shape)
+    is_usual = not suffix or bool(_USUAL_UNIT.fullmatch(suffix))
+    return NumberLayout(templates, grouped, sign[0] if sign else "", suffix.strip(), is_usual)
 
 
-def parse_numbers(cells: pl.Series, decimal: str, unit: str = "") -> pl.Series:
-    """Text to Float64, with null for what is not a number in this convention."""
-    simple, unit = cells, "" if re.fullmatch(CURRENCY, unit) else unit
-    if decimal == "comma":  # a point now separates thousands, which only the second step reads
-        simple = cells.str.replace(".", "_", literal=True).str.replace(",", ".", literal=True)
-    values = simple.cast(pl.Float64, strict=False)
-    if values.null_count() == cells.null_count():
-        return values
+def unit_key(unit: str) -> str:
+    """One spelling for mi and mi., and for year and years."""
+    unit = unit.removesuffix(".")
+    return unit.removesuffix("s") if len(unit) > 3 else unit
 
-    rest = (values.is_null() & cells.is_not_null()).arg_true()
-    text = pl.col("text")
-    digits = text.str.replace_all(rf"{CURRENCY}|^[-+]|[-()% '\u2019]$|[() '\u2019%]", "")
-    digits = digits.str.replace_all("," if decimal == "point" else ".", "", literal=True)
-    size = digits.str.strip_chars("-+").str.replace(",", ".", literal=True)
-    sign = pl.when(text.str.contains(r"(?:^|[^eE])-|\(")).then(-1.0).otherwise(1.0)
-    value = sign * size.cast(pl.Float64, strict=False)
-    dressed = pl.DataFrame({"text": cells.gather(rest)}).select(
-        plain(text.str.strip_chars().str.strip_suffix(unit) if unit else text)
-    )
-    parsed = dressed.select(pl.when(text.str.contains(NUMBER[decimal])).then(value))
-    return values.scatter(rest, parsed.to_series())
+
+def parse_numbers(
+    cells: Sequence[str], decimal: str, unit: str = "", percent_as_fraction: bool = False
+) -> np.ndarray:
+    """Text to float64, with NaN for what is not a number with this decimal mark and unit."""
+    text = "".join(cells)
+    if "_" not in text and (decimal == "point" or "." not in text):  # Python reads 1_000.
+        with suppress(ValueError):
+            return np.fromiter(map(float, cells), np.float64, len(cells))
+    values = parse_durations(cells) if unit == DURATION else np.full(len(cells), np.nan)
+    for layout, rows, digits in digits_by_layout(cells, number_layout):
+        if decimal in layout.templates and unit_key(layout.unit) in ("", unit_key(unit)):
+            numbers = _fill(layout.templates[decimal], digits)
+            if decimal in layout.grouped:
+                numbers[digits[:, 0] == 0] = np.nan
+            values[rows] = numbers / 100 if percent_as_fraction and layout.sign == "%" else numbers
+    return values
+
+
+def _fill(template: str, digits: np.ndarray) -> np.ndarray:
+    """Put each row of digits in the template's place for them, and read the result."""
+    characters = np.frombuffer(template.encode(), np.uint8)
+    text = np.tile(characters, (len(digits), 1))
+    text[:, characters == ord("1")] = digits + ord("0")
+    with np.errstate(over="ignore"):
+        return text.view(f"S{len(characters)}")[:, 0].astype(np.float64)
+
+
+def parse_durations(cells: Sequence[str]) -> np.ndarray:
+    """Text such as 30:00:00 or 1 day, 6:00:00 to seconds, with NaN for anything else."""
+    values = np.full(len(cells), np.nan)
+    for match, rows, digits in digits_by_layout(cells, _DURATION.fullmatch):
+        minus, *runs = match.groups("")
+        parts = np.split(digits, np.cumsum([len(run) for run in runs[:-1]]), axis=1)
+        days, hours, minutes, seconds, fraction = map(whole_numbers, parts)
+        clock = 3600 * hours + 60 * minutes + seconds + fraction / 10 ** len(runs[-1])
+        clock[(minutes > 59) | (seconds > 59)] = np.nan
+        sign = -1 if minus else 1
+        # In Python's "-1 day, 23:00:00", only the days are negative.
+        values[rows] = sign * 86400 * days + clock if runs[0] else sign * clock
+    return values

@@ -1,0 +1,105 @@
+"""What a model remembers of how its table was written, and what it keeps to itself."""
+
+import multiprocessing
+import sys
+from datetime import date, timedelta
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from exported import check_exports, open_onnx
+from numpy.testing import assert_allclose, assert_array_equal
+
+import moonlet
+from moonlet import MoonletError
+
+pytestmark = pytest.mark.filterwarnings("ignore::moonlet.MoonletWarning")
+WORTH = {">20": 40.0, "<1": -10.0, "n/a": 5.0}
+
+
+def regressor():
+    return moonlet.TabularRegressor("fast", random_state=0, n_jobs=1)
+
+
+@pytest.fixture(scope="module")
+def careers():
+    random = np.random.default_rng(0)
+    years = random.choice([*map(str, range(1, 21)), *WORTH], 600).astype(object)
+    city = random.choice(["Oslo ", "Rome\xa0", "Bern"], 600).astype(object)
+    y = np.array([WORTH.get(cell) or float(cell) for cell in years]) + 9 * (city == "Oslo ")
+    return pd.DataFrame({"years": years, "city": city, "y": y})
+
+
+@pytest.mark.parametrize("route", ["frame", "file"])
+def test_words_and_spellings_are_learned_saved_and_exported(route, careers, tmp_path):
+    X, y = careers.drop(columns="y"), careers["y"]
+    careers.to_csv(tmp_path / "t.csv", index=False)
+    model = regressor().fit(X, y) if route == "frame" else regressor().fit(tmp_path / "t.csv", "y")
+    model.save(tmp_path / "m.moonlet")
+    model = moonlet.load(tmp_path / "m.moonlet")
+    assert np.std(model.predict(X) - y) < 1
+    assert_array_equal(model.predict(tmp_path / "t.csv"), model.predict(X))
+    assert model.unfamiliar({"years": [">20", "many", "3"], "city": ["Bern"] * 3})["unseen"] == 1
+    numbers = pd.to_numeric(X["years"], errors="coerce").to_numpy()
+    words = np.where(np.isnan(numbers), X["years"], "").astype(object)
+    rows = {"years": numbers, "city": X["city"].to_numpy(object), "years_word": words}
+    check_exports(model, X, tmp_path, rows, tolerance=1e-3)
+
+
+@pytest.mark.parametrize("trained", [("no", "yes"), (0, 1), (False, True)])
+def test_yes_and_no_are_one_thing_however_written(trained):
+    smokes = np.random.default_rng(0).integers(2, size=100)
+    model = regressor().fit({"smoker": [trained[n] for n in smokes]}, 10.0 * smokes)
+    for cells in ["No", "Yes"], ["n", "y"], [False, True], ["FALSE", "TRUE"], [0, 1]:
+        assert_array_equal(model.predict({"smoker": cells}), model.predict({"smoker": trained}))
+
+
+def test_a_model_file_holds_no_cell_that_the_model_does_not_use(tmp_path):
+    random = np.random.default_rng(0)
+    comments = ["fine", "bad"] * 50 + [f"secret {n} " for n in range(98)] + ["Secret", "SECRET"]
+    amounts = [*map(str, range(199)), "secret amount"]
+    X = {"comment": comments, "amount": amounts, "": random.normal(size=200)}
+    model = regressor().fit(X, random.normal(size=200))
+    model.save(tmp_path / "m.moonlet")
+    moonlet.to_onnx(model, tmp_path / "m.onnx")
+    moonlet.to_c(model, tmp_path / "m.h")
+    assert not any(b"secret" in path.read_bytes().lower() for path in tmp_path.iterdir())
+    loaded = moonlet.load(tmp_path / "m.moonlet")
+    assert_array_equal(loaded.predict(X), model.predict(X))
+    assert loaded.unfamiliar(X)["unseen"] == 0
+    assert loaded.unfamiliar(X | {"comment": ["new", *comments[1:]]})["unseen"] == 1
+    assert "column" in [each.name for each in open_onnx(tmp_path / "m.onnx").get_inputs()]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux forks by default.")
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_child_takes_frames_and_refuses_files(tmp_path):
+    days = [date(2024, 1, 1) + timedelta(n) for n in range(600)]
+    cells = {
+        "price": [f"${n},000.50" for n in range(1, 601)],
+        "written": [day.strftime("%d %b %Y") for day in days],
+        "day": days,
+        "city": ["Oslo", "Rome", None] * 200,
+        "count": [*range(599), None],
+    }
+    y, path = np.arange(600.0), tmp_path / "t.csv"
+    pl.DataFrame(cells).write_csv(path)
+    frames = [cells, pd.DataFrame(cells), pl.DataFrame(cells), pa.table(cells)]
+    frames += [pl.DataFrame(cells).to_dicts(), moonlet.read_table(path)]
+    model = regressor().fit(cells, y)
+    expected = model.predict(path)
+
+    def work():
+        for frame in frames:
+            assert_allclose(model.predict(frame), expected)
+        assert_allclose(regressor().fit(frames[2], y).predict(cells), expected)
+        with pytest.raises(MoonletError, match="spawn"):
+            model.predict(path)
+
+    child = multiprocessing.get_context("fork").Process(target=work)
+    child.start()
+    child.join(60)
+    child.kill()
+    assert child.exitcode == 0
