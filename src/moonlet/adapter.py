@@ -7,11 +7,11 @@ import numpy as np
 
 from moonlet.data.names import positional_names
 from moonlet.data.table import Conventions, Table, Types
-from moonlet.estimators.wrappers import innermost, winner
 from moonlet.features.target import Classes, Quantities, Target
 from moonlet.network import Network
 from moonlet.tabular.model import Model
 from moonlet.tabular.prediction import Prediction
+from moonlet.wrappers import innermost, winner
 
 
 def table_model_in(model: Any) -> Model | None:

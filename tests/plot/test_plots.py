@@ -23,7 +23,11 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 import moonlet
 from moonlet import Dense, History, MoonletError, Network, plot
 
-pytestmark = pytest.mark.filterwarnings("error", "ignore::sklearn.exceptions.ConvergenceWarning")
+pytestmark = pytest.mark.filterwarnings(
+    "error",
+    "ignore::sklearn.exceptions.ConvergenceWarning",
+    "ignore:.x0. alone all but gives the target away",
+)
 X = np.random.default_rng(0).normal(size=(400, 2))
 SIDE = (X[:, 0] + np.random.default_rng(1).normal(0, 0.7, 400) > 0).astype(int)
 THIRD = np.digitize(X[:, 0], [-0.5, 0.5])

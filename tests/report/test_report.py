@@ -19,7 +19,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from moonlet.cli import main
-from moonlet.report import baselines
+from moonlet.evaluation import baselines
 
 pytestmark = pytest.mark.filterwarnings("error")
 PENGUINS = Path(__file__).parents[2] / "examples" / "penguins.csv"

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from moonlet.cli.options import JsonOption, ModelArgument, ReportOption, TableArgument, reads_tables
-from moonlet.cli.output import command_line, progress, say, show_json, show_notes, worded
+from moonlet.cli.output import command_line, progress, say, show_json, show_notes
 from moonlet.cli.paths import check_not_tables, check_outputs
 from moonlet.cli.scores import score_json, show_score
 from moonlet.errors import MoonletError
@@ -30,7 +30,7 @@ def evaluate(
 
     from moonlet.adapter import MatrixModel
     from moonlet.cli.applying import Application, open_model
-    from moonlet.cli.scoring import ScoredFile
+    from moonlet.cli.scoring import ScoredFile, sampled_rows
     from moonlet.notes import counted
 
     opened = open_model(model)
@@ -57,9 +57,9 @@ def evaluate(
             table, _, lines = scored.sample
             held_out = predict_test_rows(opened, labelled_rows(table, opened.target, lines))
             origins = [Origin(applied.file, applied.count)]
-            notes = worded(scored.notes)
+            notes = list(scored.notes)
             if len(table) < scored.score.rows:
-                notes.append(f"This page is based on a random sample of {len(table):,} rows.")
+                notes.append(sampled_rows(len(table)))
             write_report(report, held_out, origins, notes=notes, command=command_line())
         if not as_json:
             say(f"Wrote the report to {report}.")

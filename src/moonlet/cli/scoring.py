@@ -19,6 +19,11 @@ def unknown_classes(say: Interface, count: int) -> str:
     return f"{counted(count, 'row')} had a class not seen in training: counted as wrong."
 
 
+@note
+def sampled_rows(say: Interface, count: int) -> str:
+    return f"This page is based on a random sample of {counted(count, 'row')}."
+
+
 class ScoredFile:
     """One pass over the rows that have a true answer.
 

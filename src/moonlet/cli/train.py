@@ -147,8 +147,8 @@ def train(
             from moonlet.report import Origin, write_report
 
             origins = [Origin(source, rows), *([Origin(tests.file, tests.count)] if tests else [])]
-            notes = worded(model.notes) + notes
-            write_report(report, fitted, origins, notes=notes, command=command_line())
+            remarks = [*model.notes, *dataset.reading_notes, *(tests.notes if tests else ())]
+            write_report(report, fitted, origins, notes=remarks, command=command_line())
         if not as_json:
             say(f"Wrote the report to {report}.")
 

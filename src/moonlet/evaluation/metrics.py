@@ -11,6 +11,20 @@ def log_losses(probabilities: np.ndarray, truth: np.ndarray) -> np.ndarray:
     return -np.log(np.maximum(of_truth, LEAST_PROBABILITY, dtype=np.float64))
 
 
+def row_losses(predicted: np.ndarray, truth: np.ndarray, scale: float = 1.0) -> np.ndarray:
+    """Log losses of probabilities, or squared errors of one target in units of `scale`."""
+    if predicted.ndim == 2:
+        return log_losses(predicted, truth)
+    return np.square((predicted - truth) / scale)
+
+
+def share_interval(hits: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """The two ends of Wilson's 95% interval for the share `hits / rows`."""
+    z = 1.96
+    middle, reach = hits + z**2 / 2, z * np.sqrt(hits * (rows - hits) / rows + z**2 / 4)
+    return np.array([middle - reach, middle + reach]) / (rows + z**2)
+
+
 def r_squared(squared_error: np.ndarray, variance: np.ndarray) -> float:
     """Averaged over the targets. For a constant one it is 1 if exact and else 0."""
     inexact = (squared_error > 0).astype(float)

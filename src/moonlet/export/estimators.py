@@ -18,10 +18,10 @@ from moonlet.errors import MoonletError
 from moonlet.estimators.mlp.classifier import MLPClassifier
 from moonlet.estimators.mlp.regressor import MLPRegressor
 from moonlet.estimators.tabular import TabularClassifier, TabularRegressor
-from moonlet.estimators.wrappers import winner
 from moonlet.export.formulas import activate, forward
 from moonlet.export.graph import DOUBLE, INT, Input, Vector, argmax, clip, join, step
 from moonlet.export.program import Column, Program
+from moonlet.wrappers import winner
 
 _ADVICE = (
     "Exports take a Network, a Moonlet estimator, or an MLPClassifier or MLPRegressor in a "

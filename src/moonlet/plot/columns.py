@@ -9,10 +9,16 @@ from matplotlib.axes import Axes
 from moonlet.checks import check_count
 from moonlet.data.table import Table
 from moonlet.errors import MoonletError
+from moonlet.evaluation.inspection import (
+    PartialDependence,
+    partial_dependence,
+    permutation_importance,
+    present,
+)
+from moonlet.evaluation.metrics import row_losses
 from moonlet.notes import quoted
 from moonlet.plot import style
-from moonlet.plot.probing import Effect, measure_effect, measure_importance, present
-from moonlet.plot.subject import Subject, column_named, title_of
+from moonlet.plot.model_adapter import ModelAdapter, column_named, title_of
 
 MOST_LINES = 4
 
@@ -43,21 +49,21 @@ def importance(
     >>> ax.get_yticklabels()[0].get_text()
     'x1'
     """
-    top, subject = check_count("top", top), Subject(model, X, y, output)
-    table = subject.table()
-    found = measure_importance(lambda rows, _: subject.predict(rows), table, subject.actual())
-    names, harms, margins = zip(*found[:top], strict=True)
+    top, adapter = check_count("top", top), ModelAdapter(model, X, y, output)
+    table, actual = adapter.table(), adapter.actual()
+    found = permutation_importance(
+        lambda altered, rows: row_losses(adapter.predict(altered), actual[rows]),
+        table,
+        actual if adapter.classes else None,
+    )
+    names, rises, margins = zip(*found[:top], strict=True)
     ax = style.axes(ax)
-    ax.barh(range(len(names)), harms, 0.65, xerr=margins, color=style.BLUE, ecolor=style.INK)
+    ax.barh(range(len(names)), rises, 0.65, xerr=margins, color=style.BLUE, ecolor=style.INK)
     style.name_ticks(ax.yaxis, [title_of(table, name) for name in names])
     ax.set_ylim(len(names) - 0.4, -0.6)
     ax.yaxis.grid(False)
-    if subject.classes is None:
-        ax.set_xlabel("Rise in average error when shuffled")
-        style.value_ticks(ax.xaxis)
-    else:
-        ax.set_xlabel("Probability that the right class\nloses when shuffled")
-        style.percent_ticks(ax.xaxis)
+    ax.set_xlabel(f"Rise in {'log loss' if adapter.classes else 'squared error'} when shuffled")
+    style.value_ticks(ax.xaxis)
     return ax
 
 
@@ -84,20 +90,20 @@ def effect(
     >>> plot.effect(Network(2, [Dense(1)]), [[0, 0], [1, 1], [2, 2]], 1).get_xlabel()
     'x1'
     """
-    subject = Subject(model, X, None, output)
-    table = subject.table()
+    adapter = ModelAdapter(model, X, None, output)
+    table = adapter.table()
     name = column_named(table, column)
     if not len(present(table, name)):
         raise MoonletError(f"The column {quoted(name)} is empty, or the model does not use it.")
-    found = measure_effect(subject.predict, table, name)
-    return draw_effect(ax, table, name, found, subject.classes)
+    found = partial_dependence(adapter.predict, table, name)
+    return draw_effect(ax, table, name, found, adapter.classes)
 
 
 def draw_effect(
     ax: Axes | None,
     table: Table,
     name: str,
-    found: Effect,
+    found: PartialDependence,
     classes: Sequence[str] | None,
     limits: tuple[float, float] | None = None,
 ) -> Axes:
@@ -136,14 +142,14 @@ def draw_effect(
     return ax
 
 
-def effect_lines(found: Effect) -> dict[int, np.ndarray]:
+def effect_lines(found: PartialDependence) -> dict[int, np.ndarray]:
     """The lines worth drawing, by class: of two the second, and of many those that move most."""
     means = found.means.reshape(len(found.grid), -1).T
     moving = np.argsort(-np.ptp(means, axis=1))[:MOST_LINES]
     return {int(index): means[index] for index in ([1] if len(means) == 2 else sorted(moving))}
 
 
-def effect_limits(effects: Sequence[Effect]) -> tuple[float, float]:
+def effect_limits(effects: Sequence[PartialDependence]) -> tuple[float, float]:
     """A range that holds all these lines. For probabilities it starts at zero."""
     means = np.concatenate([line for found in effects for line in effect_lines(found).values()])
     margin = 0.08 * (np.ptp(means) or abs(means[0]) or 1)

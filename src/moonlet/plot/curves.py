@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from moonlet.errors import MoonletError
-from moonlet.estimators.wrappers import innermost
 from moonlet.plot import style
 from moonlet.tabular.validation import Curve
+from moonlet.wrappers import innermost
 
 MOST_EPOCHS = 2000
 _SPANS = 200

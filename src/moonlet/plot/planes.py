@@ -11,10 +11,17 @@ from matplotlib.ticker import MaxNLocator
 from moonlet.data.frames import as_table
 from moonlet.data.table import Table
 from moonlet.errors import MoonletError
+from moonlet.evaluation.inspection import present, typical_row, with_values
 from moonlet.notes import quoted
 from moonlet.plot import style
-from moonlet.plot.probing import present, typical_row, with_values
-from moonlet.plot.subject import Subject, class_codes, column_named, name_of, targets, title_of
+from moonlet.plot.model_adapter import (
+    ModelAdapter,
+    class_codes,
+    column_named,
+    name_of,
+    targets,
+    title_of,
+)
 
 MOST_CLASSES = len(style.COLORS) * len(style.MARKERS)
 _GRID_CELLS = 4_000_000
@@ -83,17 +90,17 @@ def decision_boundary(
     >>> net = Network(2, [Dense(4, "tanh"), Dense(1, "sigmoid")])
     >>> ax = plot.decision_boundary(net, [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0])
     """
-    subject = Subject(model, X, y, output)
-    plane, actual = _Plane(subject.table(), columns), None if y is None else subject.actual()
+    adapter = ModelAdapter(model, X, y, output)
+    plane, actual = _Plane(adapter.table(), columns), None if y is None else adapter.actual()
     (across, up), rows = plane.grid()
-    predicted = subject.predict(rows)
+    predicted = adapter.predict(rows)
     surface = predicted.reshape(*across.shape, *predicted.shape[1:])
     ax = style.axes(ax, grid=False)
-    if subject.classes is None:
-        _draw_surface(ax, plane, (across, up, surface), actual, subject.target)
+    if adapter.classes is None:
+        _draw_surface(ax, plane, (across, up, surface), actual, adapter.target)
     else:
         _draw_regions(ax, across, up, surface)
-        _scatter_classes(ax, plane, actual, subject.classes, subject.target)
+        _scatter_classes(ax, plane, actual, adapter.classes, adapter.target)
     ax.set(xlim=(across.min(), across.max()), ylim=(up.min(), up.max()))
     if len(plane.table.types) > 2:
         ax.set_title("Other columns at typical values", loc="right", size="small", c=style.GREY)
@@ -113,7 +120,7 @@ class _Plane:
         if len(set(names)) < 2:
             raise MoonletError("This plot needs two columns of numbers. For one, use effect.")
         self.table, self.names = table, names
-        self.shown = style.sample(len(table))
+        self.shown = style.shown_rows(len(table))
 
     def points(self, rows: np.ndarray) -> list[np.ndarray]:
         return self._positions([self.table.column(name)[rows] for name in self.names])

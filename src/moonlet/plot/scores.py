@@ -9,9 +9,10 @@ from matplotlib.colors import PowerNorm
 from sklearn.metrics import ConfusionMatrixDisplay, PredictionErrorDisplay
 
 from moonlet.errors import MoonletError
+from moonlet.evaluation.inspection import commonest
+from moonlet.evaluation.metrics import share_interval
 from moonlet.plot import style
-from moonlet.plot.probing import commonest
-from moonlet.plot.subject import Subject
+from moonlet.plot.model_adapter import ModelAdapter
 
 MOST_CLASSES = 30
 MOST_COUNTED = 12
@@ -40,9 +41,9 @@ def confusion_matrix(
     >>> from moonlet import Dense, Network, plot
     >>> ax = plot.confusion_matrix(Network(1, [Dense(1, "sigmoid")]), [[0], [1]], [0, 1])
     """
-    subject = Subject(model, X, y, output)
-    classes = subject.require_classes("A confusion matrix")
-    return draw_confusion_matrix(ax, subject.actual(), subject.predicted, classes)
+    adapter = ModelAdapter(model, X, y, output)
+    classes = adapter.require_classes("A confusion matrix")
+    return draw_confusion_matrix(ax, adapter.actual(), adapter.predicted, classes)
 
 
 def calibration(
@@ -66,9 +67,9 @@ def calibration(
     >>> from moonlet import Dense, Network, plot
     >>> ax = plot.calibration(Network(1, [Dense(1, "sigmoid")]), [[0], [1]], [0, 1])
     """
-    subject = Subject(model, X, y, output)
-    classes = subject.require_classes("A calibration plot")
-    return draw_calibration(ax, subject.actual(), subject.predicted, classes)
+    adapter = ModelAdapter(model, X, y, output)
+    classes = adapter.require_classes("A calibration plot")
+    return draw_calibration(ax, adapter.actual(), adapter.predicted, classes)
 
 
 def predicted_vs_actual(
@@ -89,10 +90,10 @@ def predicted_vs_actual(
     >>> from moonlet import Dense, Network, plot
     >>> ax = plot.predicted_vs_actual(Network(1, [Dense(1)]), [[0], [1]], [0.5, 2])
     """
-    subject = Subject(model, X, y, output)
-    if subject.classes is not None:
+    adapter = ModelAdapter(model, X, y, output)
+    if adapter.classes is not None:
         raise MoonletError("This plot needs a regressor. For classes, use confusion_matrix.")
-    return draw_predicted_vs_actual(ax, subject.actual(), subject.predicted, subject.target)
+    return draw_predicted_vs_actual(ax, adapter.actual(), adapter.predicted, adapter.target)
 
 
 def draw_confusion_matrix(
@@ -164,7 +165,7 @@ def draw_calibration(
 def draw_predicted_vs_actual(
     ax: Axes | None, actual: np.ndarray, predicted: np.ndarray, target: str
 ) -> Axes:
-    rows, ax = style.sample(len(actual)), style.axes(ax)
+    rows, ax = style.shown_rows(len(actual)), style.axes(ax)
     dots = {"s": style.dot_area(len(rows)), "alpha": 0.8 if len(rows) < 300 else 0.4}
     PredictionErrorDisplay(y_true=actual[rows], y_pred=predicted[rows]).plot(
         ax,
@@ -178,10 +179,3 @@ def draw_predicted_vs_actual(
     for axis in ax.xaxis, ax.yaxis:
         style.value_ticks(axis)
     return ax
-
-
-def share_interval(hits: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """The two ends of Wilson's 95% interval for the share `hits / rows`."""
-    z = 1.96
-    middle, reach = hits + z**2 / 2, z * np.sqrt(hits * (rows - hits) / rows + z**2 / 4)
-    return np.array([middle - reach, middle + reach]) / (rows + z**2)

@@ -14,6 +14,8 @@ from rich.cells import cell_len
 
 from moonlet.data.table import ColumnType
 from moonlet.errors import MoonletError
+from moonlet.evaluation.inspection import DAY
+from moonlet.evaluation.sampling import sample_rows
 
 # Okabe and Ito's colours, which stay distinct under the common kinds of colour blindness. No plot
 # relies on them alone: classes differ in marker too, and lines in dashes.
@@ -23,7 +25,6 @@ MARKERS = "o^sDvPX*"  # One more than the colours, so that 56 classes all look d
 DASHES = ("-", "--", "-.", ":")
 INK, GREY, FAINT = "#22272E", "#6E7781", "#E4E7EB"
 MOST_POINTS = 3000
-DAY = 86_400
 
 
 def axes(ax: Axes | None, grid: bool = True) -> Axes:
@@ -86,9 +87,9 @@ def dot_area(points: int) -> float:
     return float(np.clip(400 / np.sqrt(max(points, 1)), 8, 32))
 
 
-def sample(rows: int, most: int = MOST_POINTS) -> np.ndarray:
-    """Row numbers in a random order that is the same on every call: all, or `most` of them."""
-    return np.random.default_rng(0).choice(rows, min(rows, most), replace=False)
+def shown_rows(rows: int) -> np.ndarray:
+    """Those that a scatter plot shows."""
+    return sample_rows(rows, MOST_POINTS)
 
 
 def name_ticks(axis: Axis, names: Sequence[object], most: int = 24) -> None:

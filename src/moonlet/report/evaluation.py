@@ -6,6 +6,13 @@ import numpy as np
 
 from moonlet.data.spelling import as_text
 from moonlet.data.table import Table
+from moonlet.evaluation.baselines import (
+    LinearBaseline,
+    TrainingRows,
+    cross_validation,
+    linear_baseline,
+)
+from moonlet.evaluation.metrics import row_losses
 from moonlet.features.target import Classes
 from moonlet.io.reading import TableFile
 from moonlet.tabular.copies import units_of
@@ -66,6 +73,30 @@ class Evaluation:
     def predict_unseen(self, table: Table, rows: np.ndarray) -> np.ndarray:
         """For altered copies of these `rows`, from the networks that never saw them."""
         return self.shaped(self.held.predict(table, rows))
+
+    def losses(self, altered: Table, rows: np.ndarray) -> np.ndarray:
+        scale = getattr(self.model.target, "scale", [1.0])[0]
+        return row_losses(self.predict_unseen(altered, rows), self.actual[rows], scale)
+
+    def linear_baseline(self) -> LinearBaseline | None:
+        """On the splits that the model had, if those are known."""
+        training = TrainingRows(self.table, self.actual, None)
+        splits = cross_validation(self.units)
+        if self.fit:
+            sample, out_of_fold = self.fit.dataset.sample, self.held.out_of_fold
+            truth, every = (
+                sample.truth if self.classes else sample.truth[:, 0],
+                np.arange(len(sample)),
+            )
+            own = [(every, np.arange(len(self.actual)))]
+            if out_of_fold and self.held.method is not Method.VALIDATION:
+                folds = {at.tobytes(): at for at in out_of_fold.positions}.values()
+                own = [(np.setdiff1d(every, self.held.in_sample[fold]), fold) for fold in folds]
+            if all(len(learned) > 1 for learned, _ in own):
+                training = TrainingRows(sample.table.select(list(self.table.types)), truth, None)
+                splits = own
+        classes = len(self.classes or ())
+        return linear_baseline(training, self.table, splits, classes) if splits else None
 
     def explain_split(self) -> str:
         """Where the unseen rows come from."""

@@ -8,9 +8,9 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from moonlet.data.table import Types
+from moonlet.evaluation.inspection import Importance, permutation_importance
 from moonlet.files import PathLike, write_atomically
-from moonlet.notes import counted, percent
-from moonlet.plot.probing import Importance, errors, measure_importance
+from moonlet.notes import COMMAND_LINE, Interface, Note, counted, percent
 from moonlet.plot.style import one_line
 from moonlet.report import pictures
 from moonlet.report.evaluation import Evaluation, Origin
@@ -31,7 +31,8 @@ def write_report(
     origins: Sequence[Origin],
     *,
     command: str,
-    notes: Sequence[str] = (),
+    notes: Sequence[Note] = (),
+    interface: Interface = COMMAND_LINE,
 ) -> None:
     """Write a page that needs no other file and no network, and holds no script.
 
@@ -42,11 +43,13 @@ def write_report(
     command
         A command line that gives this result again.
     notes
-        All that there is to point out.
+        All that there is to point out, which is worded for the `interface`.
     """
     evaluation = Evaluation(result)
-    ranked = measure_importance(evaluation.predict_unseen, evaluation.table, evaluation.actual)
-    matter = [found.column for found in ranked if found.harm > found.margin]
+    ranked = permutation_importance(
+        evaluation.losses, evaluation.table, evaluation.actual if evaluation.classes else None
+    )
+    matter = [found.column for found in ranked if found.is_significant]
     environment = Environment(
         loader=PackageLoader("moonlet.report", "."),
         autoescape=True,
@@ -65,27 +68,26 @@ def write_report(
         pictures=pictures.of_predictions(evaluation),
         training=pictures.of_training(evaluation),
         classes=by_class(evaluation) if evaluation.classes else [],
-        importance=_bars(evaluation, ranked[:MOST_BARS]),
+        importance=_bars(ranked[:MOST_BARS]),
         effects=pictures.of_effects(evaluation, matter),
         mistakes=_mistakes(evaluation, [found.column for found in ranked[:MOST_SHOWN_CELLS]]),
         columns=_columns(evaluation, origins[0].file.types),
         origins=origins,
-        notes=list(dict.fromkeys(notes)),
+        notes=list(dict.fromkeys(note.text(interface) for note in notes)),
         command=command,
         version=version("moonlet"),
     )
     write_atomically(path, page.encode(errors="backslashreplace"))  # A file name may not be UTF-8.
 
 
-def _bars(evaluation: Evaluation, ranked: Sequence[Importance]) -> list[dict[str, Any]]:
-    largest = max((found.harm for found in ranked), default=0)
-    scale = 1 if evaluation.classes is None else 100
+def _bars(ranked: Sequence[Importance]) -> list[dict[str, Any]]:
+    largest = max((found.rise for found in ranked), default=0)
     return [
         {
             "name": found.column,
-            "figure": like(scale * found.harm, scale * largest),
-            "length": max(found.harm, 0) / largest if largest > 0 else 0,
-            "is_clear": found.harm > found.margin,
+            "figure": like(found.rise, largest),
+            "length": max(found.rise, 0) / largest if largest > 0 else 0,
+            "is_clear": found.is_significant,
         }
         for found in ranked
     ]
@@ -100,7 +102,7 @@ def _mistakes(evaluation: Evaluation, names: Sequence[str]) -> dict[str, Any]:
         evaluation.classes,
     )
     if classes is None:
-        misses = errors(actual, predicted)
+        misses = abs(actual - predicted)
         candidates, order = np.flatnonzero(misses), -misses
     else:
         candidates = np.flatnonzero(predicted.argmax(axis=1) != actual)

@@ -12,8 +12,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from moonlet.evaluation.inspection import partial_dependence, present
 from moonlet.plot import columns, learning_curves, scores, style
-from moonlet.plot.probing import measure_effect, present
 from moonlet.report.evaluation import Evaluation
 
 MOST_EFFECTS = 6
@@ -85,7 +85,7 @@ def of_effects(evaluation: Evaluation, names: Sequence[str]) -> list[Picture]:
     """All on one scale, so that a small effect looks small."""
     table, classes = evaluation.table, evaluation.classes
     names = [name for name in names if len(present(table, name))][:MOST_EFFECTS]
-    effects = {name: measure_effect(evaluation.predict, table, name) for name in names}
+    effects = {name: partial_dependence(evaluation.predict, table, name) for name in names}
 
     def draw(name: str, ax: Axes) -> None:
         limits = columns.effect_limits([*effects.values()])

@@ -5,12 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
-from moonlet.evaluation.metrics import QuantityMetrics, log_losses
+from moonlet.evaluation.inspection import commonest
+from moonlet.evaluation.metrics import QuantityMetrics, log_losses, share_interval
 from moonlet.notes import counted, percent
-from moonlet.plot.probing import commonest, errors
-from moonlet.plot.scores import share_interval
 from moonlet.plot.style import one_line
-from moonlet.report.baselines import constant_guess, linear_model
 from moonlet.report.evaluation import Evaluation
 from moonlet.report.wording import like, number
 
@@ -76,7 +74,8 @@ def by_class(evaluation: Evaluation) -> list[tuple[str, ...]]:
 
 
 def _contenders(evaluation: Evaluation) -> list[Contender]:
-    guess, linear = constant_guess(evaluation), linear_model(evaluation)
+    guess = evaluation.shaped(evaluation.held.guess[None])
+    guess, linear = np.broadcast_to(guess, evaluation.predicted.shape), evaluation.linear_baseline()
     contenders = [Contender("this model", "a neural network", evaluation.predicted)]
     if linear is not None:
         method = "ridge regression" if evaluation.classes is None else "logistic regression"
@@ -99,7 +98,7 @@ def _contenders(evaluation: Evaluation) -> list[Contender]:
 def _for_numbers(evaluation: Evaluation, contenders: list[Contender]) -> Verdict:
     actual = evaluation.actual
     found = [_figures(actual, contender) for contender in contenders]
-    means, misses = [each["mae"] for each in found], errors(actual, evaluation.predicted)
+    means, misses = [each["mae"] for each in found], abs(actual - evaluation.predicted)
     unit = evaluation.model.conventions.get("units", {}).get(evaluation.target, "")
     average, median, most = map(number, [means[0], *np.quantile(misses, [0.5, 0.9])])
     low, high = (number(end, 4) for end in (actual.min(), actual.max()))
@@ -139,7 +138,7 @@ def _for_classes(evaluation: Evaluation, contenders: list[Contender]) -> Verdict
 
 
 def _compare_numbers(evaluation: Evaluation, model: Contender, baseline: Contender) -> str:
-    ours, theirs = (errors(evaluation.actual, c.predicted) for c in (model, baseline))
+    ours, theirs = (abs(evaluation.actual - c.predicted) for c in (model, baseline))
     lead = _lead(ours, theirs, evaluation.units)
     if lead > 0:
         share = percent(1 - ours.mean() / theirs.mean())

@@ -11,13 +11,13 @@ from moonlet.data.names import find_column
 from moonlet.data.spelling import as_text
 from moonlet.data.table import Table
 from moonlet.errors import MoonletError
-from moonlet.estimators.wrappers import winner
 from moonlet.network import Network
 from moonlet.notes import counted, quoted
 from moonlet.plot.rows import ModelInputs, as_floats, column_names, inputs_of
+from moonlet.wrappers import winner
 
 
-class Subject:
+class ModelAdapter:
     """A model, or one output of a model that has several, with the rows it is shown on.
 
     Attributes
