@@ -42,6 +42,8 @@ class Labelled:
     times: np.ndarray | None = None
     keys: np.ndarray | None = None
     """A random number that tells a streamed row from all others, in every pass."""
+    parts: np.ndarray | None = None
+    """Of training rows, for features that are fitted from the target: see features/parts.py."""
 
     def __len__(self) -> int:
         return len(self.table)
@@ -61,7 +63,8 @@ class Labelled:
         return rows if weights is None or weights.all() else rows.take(weights > 0)
 
     def encode(self, encoder: Encoder, target: Target) -> Examples:
-        return Examples(encoder.transform(self.table), target.encode(self.truth), self.weights)
+        X = encoder.transform(self.table, self.parts)
+        return Examples(X, target.encode(self.truth), self.weights)
 
 
 def _take(values: np.ndarray | None, rows: Selection) -> np.ndarray | None:

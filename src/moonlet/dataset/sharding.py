@@ -15,6 +15,7 @@ from moonlet.dataset.examples import Examples, Labelled
 from moonlet.dataset.roles import Roles
 from moonlet.dataset.summary import Summary
 from moonlet.features.encoder import Encoder
+from moonlet.features.parts import NO_PART
 from moonlet.features.target import Target
 
 SHARD_ROWS, SHARD_BYTES = 65_536, 10 << 20
@@ -71,6 +72,8 @@ class RecordMaker:
     class_weights: np.ndarray | None
     folds_of: Callable[[Labelled, np.ndarray], np.ndarray]
     """Gives the fold of each of these rows, from the rows and their encoded inputs."""
+    parts_of: Callable[[Labelled, np.ndarray, np.ndarray], np.ndarray]
+    """Gives their parts, from the same and their folds. Neither sees the cross-fitted inputs."""
     rows: int
     """As the first pass counted them."""
 
@@ -98,9 +101,15 @@ class RecordMaker:
             kept = batch if share == 1 else batch.take(batch.keys < share * KEYS)
             rows = kept.labelled(self.roles, self.target).weighted(self.class_weights)
             X, y, weights = rows.encode(self.encoder, self.target)
+            plain = X[:, self.encoder.cross_fitted :]
+            folds = self.folds_of(rows, plain)
+            if self.encoder.cross_fitted:
+                parts = self.parts_of(rows, plain, folds)
+                own = np.flatnonzero(parts != NO_PART)
+                X[own] = self.encoder.transform(rows.table.take(own), parts[own])
             records = np.empty(len(rows), self.record)
             records["key"], records["X"], records["y"] = rows.keys, X, y
-            records["fold"] = self.folds_of(rows, X)
+            records["fold"] = folds
             if weights is not None:
                 records["weight"] = weights
             yield records, len(batch.keys)

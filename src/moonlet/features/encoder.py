@@ -109,8 +109,13 @@ class Encoder:
         numeric = [self.sources[at] for at in self.numbers.source]
         return numeric + [category.name for category in self.categories]
 
-    def transform(self, table: Table) -> np.ndarray:
-        """Encode a table that has the `used` columns."""
+    @property
+    def cross_fitted(self) -> int:
+        """How many of the first outputs are fitted from the target, and so depend on a part."""
+        return 0
+
+    def transform(self, table: Table, parts: np.ndarray | None = None) -> np.ndarray:
+        """Encode a table that has the `used` columns. Only training rows have `parts`."""
         X, count = np.empty((len(table), self.width), np.float32), len(self.numbers)
         slots, step = self._slots(table), max(1, _SLAB_CELLS // max(1, count))
         for start in range(0, len(table) if count else 0, step):

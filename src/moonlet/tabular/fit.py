@@ -27,6 +27,7 @@ from moonlet.tabular.folds import NO_FOLD, Method, Split, StreamFolds
 from moonlet.tabular.held_out import HeldOut, predict_test_rows
 from moonlet.tabular.intervals import Intervals
 from moonlet.tabular.model import Model
+from moonlet.tabular.parts import StreamParts, assign_parts
 from moonlet.tabular.recipe import Shape, lineup
 from moonlet.tabular.selection import select
 from moonlet.tabular.settings import Settings
@@ -83,6 +84,7 @@ def fit(
     checkpoint.match(dataset, validation, members)
     random = np.random.RandomState(checkpoint.seed)
     split = Split.of(rows, sample, given, members.folds, random)
+    rows = replace(rows, parts=assign_parts(split, sample, checkpoint.seed))
     seeds = random.randint(2**31, size=len(members.members)).tolist()
     bagging = Bagging(members, seeds, encoder, target, sample, given, split)
     found += _suspicions(dataset, bagging)
@@ -169,8 +171,9 @@ def _shards(
     sample = bagging.sample
     if dataset.stream is None:
         return nullcontext(MemoryShards(sample, bagging.split.sample_folds))
-    folds = StreamFolds(bagging.split, rows, sample.X)
+    plain = sample.X[:, bagging.encoder.cross_fitted :]
+    folds, parts = StreamFolds(bagging.split, rows, plain), StreamParts(bagging.split, rows, plain)
     records = RecordMaker(
-        dataset.roles, bagging.encoder, bagging.target, class_weights, folds, dataset.size
+        dataset.roles, bagging.encoder, bagging.target, class_weights, folds, parts, dataset.size
     )
     return dataset.stream.shards(records, replicas)

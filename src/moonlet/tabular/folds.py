@@ -86,23 +86,33 @@ class Split:
 
 
 class StreamFolds:
-    """Extends the sample's folds to the whole table, so that the same rows stay together.
-
-    A row follows the held-out row of the sample that is the row itself, or is in its group, or has
-    the same inputs. The last does not hold for inputs that the sample's own units set apart.
-    """
+    """Extends the sample's folds to the whole table, so that the same rows stay together."""
 
     def __init__(self, split: Split, sample: Labelled, X: np.ndarray) -> None:
-        self._cutoff, folds = split.cutoff, split.sample_folds
-        hashes = row_hashes(X)
-        _, first_rows, distinct = np.unique(hashes, return_index=True, return_inverse=True)
-        is_apart = np.bincount(distinct, split.units != split.units[first_rows][distinct]) > 0
-        self._by_inputs = _Lookup(hashes, np.where(is_apart[distinct], NO_FOLD, folds))
-        self._by_group, self._by_key = _Lookup(sample.groups, folds), _Lookup(sample.keys, folds)
+        self._cutoff = split.cutoff
+        self._followers = Followers(split.sample_folds, split.units, sample, X)
 
     def __call__(self, rows: Labelled, X: np.ndarray) -> np.ndarray:
         if rows.times is not None:
             return np.where(rows.times >= self._cutoff, 0, NO_FOLD)
+        return self._followers(rows, X)
+
+
+class Followers:
+    """Gives streamed rows the folds or parts of the sample's rows, and -1 if they follow none.
+
+    A row follows the row of the sample that is the row itself, or is in its group, or has the same
+    inputs. The last does not hold for inputs that the sample's own units set apart.
+    """
+
+    def __init__(self, folds: np.ndarray, units: np.ndarray, sample: Labelled, X: np.ndarray):
+        hashes = row_hashes(X)
+        _, first_rows, distinct = np.unique(hashes, return_index=True, return_inverse=True)
+        is_apart = np.bincount(distinct, units != units[first_rows][distinct]) > 0
+        self._by_inputs = _Lookup(hashes, np.where(is_apart[distinct], NO_FOLD, folds))
+        self._by_group, self._by_key = _Lookup(sample.groups, folds), _Lookup(sample.keys, folds)
+
+    def __call__(self, rows: Labelled, X: np.ndarray) -> np.ndarray:
         folds = np.full(len(X), NO_FOLD)
         self._by_inputs.apply(row_hashes(X), folds)
         self._by_group.apply(rows.groups, folds)

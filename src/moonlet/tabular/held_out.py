@@ -40,8 +40,8 @@ class HeldOut:
         """
         if self.out_of_fold is None:
             return self.model.predict(table).outputs
-        X = self.model.encoder.transform(table)
-        origins = np.arange(len(X)) if origins is None else origins
+        origins, parts = np.arange(len(table)) if origins is None else origins, self.rows.parts
+        X = self.model.encoder.transform(table, None if parts is None else parts[origins])
         return self.model.target.decode(self.out_of_fold.predict(X, origins))
 
 

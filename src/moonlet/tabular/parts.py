@@ -1,0 +1,36 @@
+"""Which part each row is in, for the cross-fitting that features/parts.py describes."""
+
+import numpy as np
+
+from moonlet.dataset.examples import Examples, Labelled
+from moonlet.features.parts import LATEST, RANDOM_PARTS
+from moonlet.tabular.folds import NO_FOLD, Followers, Method, Split
+
+
+def assign_parts(split: Split, sample: Examples, seed: int) -> np.ndarray:
+    """Deal out whole units in the order of their targets, so that the parts are alike."""
+    _, first_rows, units = np.unique(split.units, return_index=True, return_inverse=True)
+    random, count = np.random.default_rng(seed), len(first_rows)
+    order = np.lexsort((random.random(count), sample.y.reshape(len(units), -1)[first_rows, 0]))
+    rounds = random.random((-(-count // RANDOM_PARTS), RANDOM_PARTS)).argsort(axis=1)
+    parts = np.empty(count, np.int8)
+    parts[order] = rounds.ravel()[:count]
+    return _with_latest(parts[units], split.method, split.sample_folds)
+
+
+class StreamParts:
+    """Extends the sample's parts to a stream. A row with no tie to the sample is as good as new."""
+
+    def __init__(self, split: Split, sample: Labelled, X: np.ndarray) -> None:
+        assert sample.parts is not None
+        self._method, self._followers = (
+            split.method,
+            Followers(sample.parts, split.units, sample, X),
+        )
+
+    def __call__(self, rows: Labelled, X: np.ndarray, folds: np.ndarray) -> np.ndarray:
+        return _with_latest(self._followers(rows, X), self._method, folds)
+
+
+def _with_latest(parts: np.ndarray, method: Method, folds: np.ndarray) -> np.ndarray:
+    return np.where(folds != NO_FOLD, LATEST, parts) if method is Method.TIME else parts
