@@ -32,7 +32,8 @@ def test_a_row_for_each_row_whatever_the_conventions(moonlet, houses, small_batc
     assert result.err == ""
     assert numbers(result.rows) == pytest.approx(load("price").predict(houses), rel=1e-5)
     lower, upper = (numbers(result.rows, end) for end in ("lower", "upper"))
-    assert 0.85 < ((houses["price"] > lower) & (houses["price"] < upper)).mean() < 1
+    prices = houses["price"].to_numpy()
+    assert 0.85 < ((prices > lower) & (prices < upper)).mean() < 1
 
 
 def test_probabilities_and_kept_columns(moonlet, folder):

@@ -69,7 +69,7 @@ def label_footer(cells: pl.DataFrame, labels: pl.Series, layout: Layout) -> pl.S
             is_total = is_first and bool(re.search(f"(?i){TOTAL}", word))
             is_certain = (is_total or bool(footer)) and words[0] in layout.value_columns
         if is_certain and (cells[:, words[0]].cast(pl.String) == word).sum() <= 1:
-            footer = dict(suspects)
+            footer = dict(sorted(suspects.items()))  # `scatter` may need them in order
     return labels.scatter(list(footer), list(footer.values())) if footer else labels
 
 

@@ -87,7 +87,8 @@ class ParquetFile(Source):
             yield self._scan.slice(start, min(step, self.rows.stop - start)).collect()
 
     def _with_usual_types(self, frame: pl.DataFrame) -> pl.DataFrame:
-        frame = frame.with_columns(_unwrap(c) for c in frame if isinstance(c.dtype, pl.Extension))
+        # Polars 1.35 has no pl.Extension to compare with.
+        frame = frame.with_columns(_unwrap(c) for c in frame if hasattr(c.dtype, "ext_name"))
         frame = _spell_impossible_dates(frame)
         if self._versions is None:
             self._versions = [cells.name for cells in frame if _holds_versions(cells)]
