@@ -26,7 +26,9 @@ def train(
     reading: ReadOptions,
     target: Annotated[
         list[str],
-        Option(metavar="COLUMN", help="A column to predict, by name or position from 1."),
+        Option(
+            metavar="COLUMN", help="A column to predict, by name or position from 1. Repeatable."
+        ),
     ],
     out: Annotated[
         str | None, Option(metavar="MODEL", help="Where to save. By default, FILE's name.moonlet.")
@@ -56,8 +58,16 @@ def train(
         Option(metavar="COLUMN", help="Hold out rows with the same value here together."),
     ] = None,
     time_column: Annotated[
-        str | None, Option(metavar="COLUMN", help="Score on the latest fifth of the rows.")
+        str | None,
+        Option(
+            metavar="COLUMN",
+            help="Score on the latest fifth of the rows. By default, a date that they are in "
+            "order of.",
+        ),
     ] = None,
+    no_time_column: Annotated[
+        bool, Option("--no-time-column", help="Hold out random rows even if they are in order.")
+    ] = False,
     seed: Annotated[int, Option(metavar="N", help="The same seed gives the same model.")] = 0,
     jobs: Annotated[
         int | None, Option(metavar="N", min=1, help="The most cores to use. By default, all.")
@@ -78,6 +88,8 @@ def train(
     """Learn to predict a column from the others, and save the model."""
     if out == "-":
         raise MoonletError("A model is saved to a file, so --out needs a path.")
+    if time_column and no_time_column:
+        raise MoonletError("--time-column and --no-time-column cannot go together.")
     if test and is_same_file(test, file):
         raise MoonletError("--test needs rows that the model does not learn from: another file.")
     check_outputs([out or _default_out(file), report, checkpoint], [file, test])
@@ -100,9 +112,10 @@ def train(
                 for names in (target, ignore, use, reading.categorical, [group], [time_column])
             )
             ignored += [name for name in groups if name not in (*used, *ignored)]
-            group, time_column = next(iter(groups), None), next(iter(times), None)
+            group = next(iter(groups), None)
+            when: str | Literal[False] | None = False if no_time_column else next(iter(times), None)
             roles = Roles.resolve(
-                source.types, targets, group=group, time=time_column, ignore=ignored, use=used
+                source.types, targets, group=group, time=when, ignore=ignored, use=used
             )
             settings = Settings(
                 preset,
@@ -111,7 +124,7 @@ def train(
                 categorical=[name for name in categorical if name not in targets] or None,
                 ignore=ignored or None,
                 use=used or None,
-                time_column=time_column,
+                time_column=when,
             )
             state = Checkpoint(checkpoint, settings)
             dataset, executor = open_dataset(source, roles, task, stream, scheduler, jobs, cluster)

@@ -10,12 +10,13 @@ import numpy as np
 
 from moonlet.data.table import Table
 from moonlet.dataset import notes
-from moonlet.dataset.batches import Batch, UsableRows
+from moonlet.dataset.batches import KEYS, Batch, UsableRows
 from moonlet.dataset.digest import digest
 from moonlet.dataset.examples import Labelled
 from moonlet.dataset.ids import id_columns
 from moonlet.dataset.roles import Roles
 from moonlet.dataset.sharding import Stream
+from moonlet.dataset.time_order import Order, orders_in, time_column
 from moonlet.errors import MoonletError
 from moonlet.features.target import Target, Task, choose_task, target_of
 from moonlet.notes import Note, quoted
@@ -44,7 +45,11 @@ class Dataset:
     @classmethod
     def of_rows(cls, rows: Labelled, target: Target, roles: Roles) -> Self:
         """From inputs whose targets, weights and groups came apart from them."""
-        rows = replace(rows, times=roles.times(rows.table)).weighted()
+        rows = rows.weighted()
+        if rows.groups is None:
+            keys = np.random.default_rng(0).integers(KEYS, size=len(rows))
+            roles = _with_time(roles, orders_in(rows.table, keys, roles), rows.table)
+        rows = replace(rows, times=roles.times(rows.table))
         return cls(rows, len(rows), len(rows), target, roles, rows.table.notes)
 
     @classmethod
@@ -54,6 +59,7 @@ class Dataset:
         """From a table in memory that holds its target."""
         usable = UsableRows([(table, np.arange(len(table)) if lines is None else lines)], roles)
         batch = _required(next(iter(usable), None), roles)
+        roles = _with_time(roles, orders_in(batch.table, batch.keys, roles), batch.table)
         task, reason = choose_task(batch.table, roles.targets, task)
         target = target_of(batch.table, roles.targets, task, roles.weights(batch.table))
         rows = _without_role_columns(batch, roles, target)
@@ -66,6 +72,7 @@ class Dataset:
         """From one pass over a table that holds its target, and is never in memory at once."""
         summary = stream.summarise(roles)
         batch = _required(summary.sample, roles)
+        roles = _with_time(roles, summary.orders, batch.table)
         # The sample may lack a rare class, so the classes come from the exact counts.
         distinct, totals = summary.distinct(roles.targets[0])
         is_single = len(roles.targets) == 1
@@ -133,6 +140,10 @@ def _required(batch: Batch | None, roles: Roles) -> Batch:
         targets = " and ".join(map(quoted, roles.targets))
         raise MoonletError(f"No row has a value for {targets}{weight}.")
     return batch
+
+
+def _with_time(roles: Roles, orders: Mapping[str, Order], sample: Table) -> Roles:
+    return replace(roles, time=time_column(orders, sample)) if roles.finds_time else roles
 
 
 def _without_role_columns(batch: Batch, roles: Roles, target: Target) -> Labelled:

@@ -3,8 +3,8 @@
 import hashlib
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, replace
+from typing import Literal, Self
 
 import numpy as np
 
@@ -26,6 +26,8 @@ class Roles:
     ignore: Sequence[str] = ()
     use: Sequence[str] = ()
     """Inputs to keep although they look like IDs."""
+    finds_time: bool = False
+    """Whether `time` is left to the order of the rows. Such a column may have gaps."""
 
     @classmethod
     def resolve(
@@ -35,11 +37,16 @@ class Roles:
         *,
         weight: Column | None = None,
         group: Column | None = None,
-        time: Column | None = None,
+        time: Column | Literal[False] | None = None,
         ignore: Collection[Column] = (),
         use: Collection[Column] = (),
     ) -> Self:
-        """Find each column among `names`, and refuse roles that clash."""
+        """Find each column among `names`, and refuse roles that clash.
+
+        If `time` is None, it is yet to be found, unless a group says how to hold rows out.
+        """
+        if time is True:
+            raise MoonletError("time_column must be a column, None to find one, or False for none")
 
         def one(column: Column | None) -> str | None:
             return None if column is None else find_column(column, names)
@@ -47,13 +54,14 @@ class Roles:
         def each(columns: Collection[Column]) -> list[str]:
             return [find_column(column, names) for column in columns]
 
-        self = cls(each(targets), one(weight), one(group), one(time), each(ignore), each(use))
+        named = None if time is False else one(time)
+        self = cls(each(targets), one(weight), one(group), named, each(ignore), each(use))
         parts = Counter([*self.targets, self.weight, self.group])
         parts.update({self.time, *self.ignore, *self.use}.intersection(self.targets))
         for name in (name for name, count in parts.items() if name is not None and count > 1):
             why = " is the target, so it" * (name in self.targets)
             raise MoonletError(f"The column {quoted(name)}{why} cannot have two parts in a fit.")
-        return self
+        return replace(self, finds_time=time is None and group is None)
 
     def inputs(self, names: Collection[str]) -> list[str]:
         """The model's columns. The weight or group is among them only if it is named again."""
@@ -90,6 +98,6 @@ class Roles:
             return None
         if table.types[self.time] in ("category", "empty"):
             raise MoonletError(f"The time column {quoted(self.time)} must hold dates or numbers.")
-        if not has_value(table, self.time).all():
+        if not (self.finds_time or has_value(table, self.time).all()):
             raise MoonletError(f"The time column {quoted(self.time)} is missing in some rows.")
         return table.column(self.time)

@@ -1,6 +1,6 @@
 """Shards: random parts of the encoded rows, each small enough to train on in memory.
 
-Every row carries the number of the fold that holds it out, so one set of shards serves all members.
+Every row carries a bit for each fold that holds it out, so one set of shards serves all members.
 """
 
 from collections.abc import Callable, Iterator
@@ -47,19 +47,25 @@ class Shards(Protocol):
     def layout(self) -> ShardLayout: ...
 
 
+def is_withheld(bits: np.ndarray, fold: int) -> np.ndarray:
+    """Which rows the members of a fold must not learn from."""
+    return (bits >> fold) & 1 == 1
+
+
 class MemoryShards:
     """Rows that are in memory already. Most tables make just one shard."""
 
-    def __init__(self, rows: Examples, folds: np.ndarray) -> None:
+    def __init__(self, rows: Examples, withheld: np.ndarray) -> None:
         most = min(SHARD_ROWS, _SHARD_BYTES_IN_MEMORY // rows.X[0].nbytes)
-        self.layout, self._rows, self._folds = ShardLayout.of(len(folds), most), rows, folds
-        shuffled = np.random.default_rng(0).permutation(len(folds))
+        self.layout = ShardLayout.of(len(withheld), most)
+        self._rows, self._withheld = rows, withheld
+        shuffled = np.random.default_rng(0).permutation(len(withheld))
         self._indices = [np.sort(part) for part in np.array_split(shuffled, self.layout.shards)]
 
     def load(self, shard: int, fold: int) -> Examples:
         """The rows of a shard, without those that `fold` holds out."""
         indices = self._indices[shard]
-        return self._rows.take(indices[self._folds[indices] != fold])
+        return self._rows.take(indices[~is_withheld(self._withheld[indices], fold)])
 
 
 @dataclass(frozen=True)
@@ -71,9 +77,9 @@ class RecordMaker:
     target: Target
     class_weights: np.ndarray | None
     folds_of: Callable[[Labelled, np.ndarray], np.ndarray]
-    """Gives the fold of each of these rows, from the rows and their encoded inputs."""
+    """Gives each row's bits for `is_withheld`, from the rows and their encoded inputs."""
     parts_of: Callable[[Labelled, np.ndarray, np.ndarray], np.ndarray]
-    """Gives their parts, from the same and their folds. Neither sees the cross-fitted inputs."""
+    """Gives their parts, from the same and those bits. Neither sees the cross-fitted inputs."""
     rows: int
     """As the first pass counted them."""
 
@@ -117,7 +123,7 @@ class RecordMaker:
 
 def examples_in(records: np.ndarray, fold: int) -> Examples:
     """The rows of a shard's records, without those that `fold` holds out."""
-    own = records["fold"] != fold
+    own = ~is_withheld(records["fold"], fold)
     weights = records["weight"][own] if "weight" in (records.dtype.names or ()) else None
     return Examples(records["X"][own], records["y"][own], weights)
 

@@ -10,6 +10,7 @@ from moonlet.data.table import Table
 from moonlet.dataset.batches import KEYS, Batch, Partition, UsableRows, joined
 from moonlet.dataset.digest import digest
 from moonlet.dataset.roles import Roles
+from moonlet.dataset.time_order import Order, orders_in
 from moonlet.features.categorical import MOST_LEVELS
 from moonlet.notes import Note
 
@@ -30,6 +31,7 @@ class Summary:
     counts: dict[str, pl.DataFrame] = field(default_factory=dict)
     """For category columns and the target: each "value" (null if missing), "rows" and "weight"."""
     digests: list[str] = field(default_factory=list)
+    orders: dict[str, Order] = field(default_factory=dict)
     unlabelled: int = 0
     notes: list[Note] = field(default_factory=list)
 
@@ -68,7 +70,8 @@ def summarise(partition: Partition, number: int, roles: Roles) -> Summary:
         table, weights = batch.table, roles.weights(batch.table)
         counted = dict.fromkeys([*table.levels, roles.targets[0]])
         counts = {name: _counts(table, name, weights) for name in counted}
-        summaries.append(Summary(len(table), _sample_of(batch, last_key), counts, [digest(table)]))
+        sample, orders = _sample_of(batch, last_key), orders_in(table, batch.keys, roles)
+        summaries.append(Summary(len(table), sample, counts, [digest(table)], orders))
         waiting = sum(len(summary.sample.keys) for summary in summaries[1:] if summary.sample)
         if len(summaries) > _MOST_WAITING or waiting > sample_size(table) // 2:
             summaries = [total := merge(summaries)]
@@ -78,16 +81,19 @@ def summarise(partition: Partition, number: int, roles: Roles) -> Summary:
 
 
 def merge(summaries: Sequence[Summary]) -> Summary:
+    """They must come in the order of their rows."""
     filled = [summary for summary in summaries if summary.sample]
-    sample, counts = None, {}
+    sample, counts, orders = None, {}, {}
     if filled:
         sample = _sample_of(joined([summary.sample for summary in filled if summary.sample]))
         counts = {name: _added([s.counts[name] for s in filled]) for name in filled[0].counts}
+        orders = {n: Order.joined([s.orders[n] for s in filled]) for n in filled[0].orders}
     return Summary(
         sum(summary.rows for summary in summaries),
         sample,
         counts,
         [text for summary in summaries for text in summary.digests],
+        orders,
         sum(summary.unlabelled for summary in summaries),
         list(dict.fromkeys(note for summary in summaries for note in summary.notes)),
     )

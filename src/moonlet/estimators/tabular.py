@@ -27,8 +27,9 @@ class TabularClassifier(ClassifierMixin, TabularEstimator):
     categorical, ignore, use : list of names or positions from 0, optional
         Columns that are categories although they look like numbers; to leave out; and to keep
         although they look like IDs.
-    time_column : name or position, optional
-        The model is then stopped, weighed and scored on the latest fifth of the rows.
+    time_column : name or position, None or False
+        With one, the score and the intervals come from forecasting the latest fifth of the rows.
+        None takes a date column that the rows are in order of, if there is one; False takes none.
     random_state : int, RandomState, Generator or None
     n_jobs : int or None
         The most threads to use; None means all allowed cores. Results do not depend on it.

@@ -44,14 +44,11 @@ class Bagging:
         """Given its first three arguments, an executor's task. `attach` is a checkpoint's."""
         (recipe, fold), count = self.lineup.members[at], len(self.seeds)
         recipe, fold = adapted(recipe, layout, count), self.split.fold_for(fold)
-        is_held, own = (
-            self.split.folds.fold == fold,
-            np.flatnonzero(self.split.sample_folds != fold),
-        )
-        held = (self.validation or self.sample).take(is_held)
+        checked, own = self.split.checked_by(fold), self.split.learned_by(fold)
+        held = (self.validation or self.sample).take(checked)
         if self.validation is None:
             held = held._replace(X=self.encoder.as_if_new(held.X))
-        member = self._member(recipe, self.seeds[at], own, held, fold, np.flatnonzero(is_held))
+        member = self._member(recipe, self.seeds[at], own, held, fold, checked)
         if attach:
             attach(at, member)
         # Single rows are held out from the sample alone, but groups and times from the whole table.

@@ -23,7 +23,7 @@ from moonlet.tabular.bagging import Bagging
 from moonlet.tabular.checkpoint import Checkpoint
 from moonlet.tabular.diagnostics import leak_notes, outlier_notes
 from moonlet.tabular.executor import Executor, OnProgress
-from moonlet.tabular.folds import NO_FOLD, Method, Split, StreamFolds
+from moonlet.tabular.folds import Method, Split, StreamFolds
 from moonlet.tabular.held_out import HeldOut, predict_test_rows
 from moonlet.tabular.intervals import Intervals
 from moonlet.tabular.model import Model
@@ -87,6 +87,8 @@ def fit(
     rows = replace(rows, parts=assign_parts(split, sample, checkpoint.seed))
     seeds = random.randint(2**31, size=len(members.members)).tolist()
     bagging = Bagging(members, seeds, encoder, target, sample, given, split)
+    if split.method is Method.TIME and dataset.roles.finds_time and dataset.roles.time:
+        found.append(notes.time_order(rows.table.reference(dataset.roles.time)))
     found += _suspicions(dataset, bagging)
 
     seconds = math.inf
@@ -99,12 +101,13 @@ def fit(
         run_round = partial(executor.run_round, shards)
         attach = checkpoint.attach if checkpoint.path else None
         task = partial(bagging.train_member, shards.layout, run_round, attach)
-        ensemble, out_of_fold, curves = select(executor.map(task, len(seeds), seconds, on_progress))
+        trained = executor.map(task, len(seeds), seconds, on_progress)
+    ensemble, out_of_fold, curves = select(trained, split.method is Method.TIME)
 
     held, outputs = (validation or rows).take(out_of_fold.rows), target.decode(out_of_fold.outputs)
     guess = target.guess
     if split.method is Method.TIME:  # The baseline too knows only the past.
-        past = rows.take(split.sample_folds == NO_FOLD)
+        past = rows.take(split.learned_by(0))
         guess = best_guess(target, past.truth, past.weights)
     model = Model(
         encoder,
@@ -170,7 +173,7 @@ def _shards(
     """The sample itself, or a second pass over the stream."""
     sample = bagging.sample
     if dataset.stream is None:
-        return nullcontext(MemoryShards(sample, bagging.split.sample_folds))
+        return nullcontext(MemoryShards(sample, bagging.split.withheld))
     plain = sample.X[:, bagging.encoder.cross_fitted :]
     folds, parts = StreamFolds(bagging.split, rows, plain), StreamParts(bagging.split, rows, plain)
     records = RecordMaker(

@@ -7,16 +7,16 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from moonlet.dataset.examples import Examples, Labelled
+from moonlet.dataset.sharding import is_withheld
 from moonlet.errors import MoonletError
 from moonlet.tabular.copies import row_hashes, units_of
+from moonlet.tabular.timeline import Timeline
 
 NO_FOLD = -1
 """The fold of a row that no member holds out."""
 MOST_HELD_OUT = 10_000
 """Rows in a fold, beyond which more would tell little. The rest are never held out."""
 _ENOUGH_HELD_OUT = 600
-_LATEST_SHARE = 0.2
-_TIME_BLOCKS = 8  # Of the latest rows. Neighbours in time are alike, so they stay in one half.
 
 
 class Method(StrEnum):
@@ -46,8 +46,10 @@ class Split:
     folds: Folds
     units: np.ndarray
     """Of the sample, as `units_of` gives them."""
-    cutoff: float = np.inf
-    """The time from which rows are held out."""
+    withheld: np.ndarray
+    """For each row of the sample, a bit for each fold whose members must not learn from it."""
+    timeline: Timeline | None = None
+    """In a split by time. `folds` then has just fold 0, whose rows are those behind the score."""
 
     @classmethod
     def of(
@@ -63,23 +65,36 @@ class Split:
         if validation is not None:
             own = units_of(validation)
             own = own if np.ptp(own) else np.arange(len(own))  # They must fall in two halves.
-            return cls(Method.VALIDATION, make_folds(validation, own, 1, random), units)
-        if rows.times is not None:
-            cutoff = _cutoff(rows.times)
-            return cls(Method.TIME, _latest_fold(rows.times, cutoff), units, cutoff)
+            folds = make_folds(validation, own, 1, random)
+            return cls(Method.VALIDATION, folds, units, np.zeros(len(units), int))
+        if (times := rows.times) is not None:
+            line = Timeline.of(times)
+            folds = Folds(np.where(times >= line.cutoff, 0, NO_FOLD), line.halves(times), count)
+            return cls(Method.TIME, folds, units, line.withheld(times), line)
         method = Method.ROWS if rows.groups is None else Method.GROUPS
-        return cls(method, make_folds(examples, units, count, random), units)
+        folds = make_folds(examples, units, count, random)
+        return cls(method, folds, units, _bits(folds.fold))
 
     def fold_for(self, wanted: int) -> int:
-        """The fold of a member that the lineup gives this one.
+        """The fold of a member that the lineup gives this one."""
+        return wanted % self.folds.filled
 
-        In a split by time only fold 0 has rows, so the other members learn from all the rows.
-        """
-        return wanted if self.method is Method.TIME else wanted % self.folds.filled
+    def learned_by(self, fold: int) -> np.ndarray:
+        """The rows of the sample that a fold's members learn from."""
+        return np.flatnonzero(~is_withheld(self.withheld, fold))
+
+    def checked_by(self, fold: int) -> np.ndarray:
+        """The rows that they are checked on, in the sample or among the validation rows."""
+        if not self.timeline:
+            return np.flatnonzero(self.folds.fold == fold)
+        rows = np.flatnonzero(is_withheld(self.withheld, fold) if fold else self.folds.fold == 0)
+        if len(rows) <= 2 * MOST_HELD_OUT:
+            return rows
+        return np.sort(np.random.default_rng(0).choice(rows, 2 * MOST_HELD_OUT, replace=False))
 
     @property
     def sample_folds(self) -> np.ndarray:
-        """For each row of the sample, the fold whose members must not learn from it."""
+        """For each row of the sample, the fold in which it is scored."""
         if self.method is Method.VALIDATION:
             return np.full(len(self.units), NO_FOLD)
         return self.folds.fold
@@ -89,13 +104,14 @@ class StreamFolds:
     """Extends the sample's folds to the whole table, so that the same rows stay together."""
 
     def __init__(self, split: Split, sample: Labelled, X: np.ndarray) -> None:
-        self._cutoff = split.cutoff
+        self._timeline = split.timeline
         self._followers = Followers(split.sample_folds, split.units, sample, X)
 
     def __call__(self, rows: Labelled, X: np.ndarray) -> np.ndarray:
-        if rows.times is not None:
-            return np.where(rows.times >= self._cutoff, 0, NO_FOLD)
-        return self._followers(rows, X)
+        """As `Split.withheld`."""
+        if self._timeline and rows.times is not None:
+            return self._timeline.withheld(rows.times)
+        return _bits(self._followers(rows, X))
 
 
 class Followers:
@@ -160,18 +176,5 @@ def make_folds(
     return Folds(fold[units], half[units], count)
 
 
-def _cutoff(times: np.ndarray) -> float:
-    """The time at which about the last fifth begins. Rows with the same time stay together."""
-    if not np.ptp(times):
-        raise MoonletError("The time column has one value, so there are no later rows to test on.")
-    cutoff = np.quantile(times, 1 - _LATEST_SHARE, method="higher")
-    return float(max(cutoff, times[times > times.min()].min()))
-
-
-def _latest_fold(times: np.ndarray, cutoff: float) -> Folds:
-    latest = np.flatnonzero(times >= cutoff)
-    fold, half = np.full(len(times), NO_FOLD), np.zeros(len(times), int)
-    in_order = latest[np.argsort(times[latest], kind="stable")]
-    blocks = min(_TIME_BLOCKS, len(latest))
-    fold[latest], half[in_order] = 0, np.arange(len(latest)) * blocks // len(latest) % 2
-    return Folds(fold, half, 1)
+def _bits(folds: np.ndarray) -> np.ndarray:
+    return (1 << (folds + 1)) >> 1  # NO_FOLD has none.

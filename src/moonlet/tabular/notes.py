@@ -10,6 +10,16 @@ def idle_columns(say: Interface, columns: list[Column]) -> str:
     return f"Left out {say.columns(columns)}: empty, constant or with no value that recurs."
 
 
+@informative
+@note
+def time_order(say: Interface, column: Column) -> str:
+    off = "--no-time-column" if say.is_command_line else "time_column=False"
+    return (
+        f"The rows are in order of {say.column(column)}, so the score and any intervals come from "
+        f"forecasting the latest of them. If you will not be predicting later rows, use {off}."
+    )
+
+
 @note
 def nothing_to_learn_from(say: Interface, ids: list[Column]) -> str:
     advice = f" These look like IDs, which {say.option('use')} keeps: {say.columns(ids)}."

@@ -3,8 +3,9 @@
 import numpy as np
 
 from moonlet.dataset.examples import Examples, Labelled
+from moonlet.dataset.sharding import is_withheld
 from moonlet.features.parts import LATEST, RANDOM_PARTS
-from moonlet.tabular.folds import NO_FOLD, Followers, Method, Split
+from moonlet.tabular.folds import Followers, Method, Split
 
 
 def assign_parts(split: Split, sample: Examples, seed: int) -> np.ndarray:
@@ -15,7 +16,7 @@ def assign_parts(split: Split, sample: Examples, seed: int) -> np.ndarray:
     rounds = random.random((-(-count // RANDOM_PARTS), RANDOM_PARTS)).argsort(axis=1)
     parts = np.empty(count, np.int8)
     parts[order] = rounds.ravel()[:count]
-    return _with_latest(parts[units], split.method, split.sample_folds)
+    return _with_latest(parts[units], split.method, split.withheld)
 
 
 class StreamParts:
@@ -28,9 +29,9 @@ class StreamParts:
             Followers(sample.parts, split.units, sample, X),
         )
 
-    def __call__(self, rows: Labelled, X: np.ndarray, folds: np.ndarray) -> np.ndarray:
-        return _with_latest(self._followers(rows, X), self._method, folds)
+    def __call__(self, rows: Labelled, X: np.ndarray, withheld: np.ndarray) -> np.ndarray:
+        return _with_latest(self._followers(rows, X), self._method, withheld)
 
 
-def _with_latest(parts: np.ndarray, method: Method, folds: np.ndarray) -> np.ndarray:
-    return np.where(folds != NO_FOLD, LATEST, parts) if method is Method.TIME else parts
+def _with_latest(parts: np.ndarray, method: Method, withheld: np.ndarray) -> np.ndarray:
+    return np.where(is_withheld(withheld, 0), LATEST, parts) if method is Method.TIME else parts

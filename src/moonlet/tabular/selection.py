@@ -6,7 +6,7 @@ predicted with the choice of the *other*, so that no row is scored on a choice t
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -54,10 +54,10 @@ class _Choice(NamedTuple):
     """Its recipe's weight in the ensemble."""
 
 
-def select(members: Sequence[MemberTrainer]) -> Selected:
-    """Finish trained members. If some learned from all the rows, they alone make the model."""
-    validated = [member for member in members if len(member.held_out)]
-    complete = [member for member in members if not len(member.held_out)]
+def select(members: Sequence[MemberTrainer], is_by_time: bool = False) -> Selected:
+    """Finish trained members. By time, fold 0 gives the score and the others make the model."""
+    validated = [member for member in members if not (is_by_time and member.fold)]
+    final = [member for member in members if is_by_time and member.fold]
     rows = np.unique(np.concatenate([member.held_out for member in validated]))
     positions = [np.searchsorted(rows, member.held_out) for member in validated]
     outputs, is_classifier = members[0].network.outputs, members[0].history.is_classifier
@@ -70,8 +70,7 @@ def select(members: Sequence[MemberTrainer]) -> Selected:
         ]
         return Ensemble(networks, _weights(some, choices), floor)
 
-    choices = _choose([*validated, *complete], validated, positions, [0, 1])
-    own, others = choices[: len(validated)], choices[len(validated) :]
+    own = _choose(validated, validated, positions, [0, 1])
     ensemble = ensemble_of(validated, own)
     honest = np.empty((len(rows), outputs))
     for half in 0, 1:
@@ -81,10 +80,31 @@ def select(members: Sequence[MemberTrainer]) -> Selected:
         for member, at in zip(validated, positions, strict=True):
             honest[at[member.history.halves == half]] = pooled[at[member.history.halves == half]]
     return Selected(
-        ensemble_of(complete, others) if complete else ensemble,
+        ensemble_of(final, _choose(final, *_both_kinds(validated, final), [0, 1]))
+        if final
+        else ensemble,
         OutOfFold(ensemble, rows, positions, honest),
         [member.history.curve(choice.check) for member, choice in zip(validated, own, strict=True)],
     )
+
+
+def _both_kinds(
+    forecasters: Sequence[MemberTrainer], final: Sequence[MemberTrainer]
+) -> tuple[list[MemberTrainer], list[np.ndarray]]:
+    """The members with evidence from the latest rows or from blocks of time, and their positions.
+
+    Each kind counts relative to its own least loss. So a change that no forecaster could foresee
+    does not drown what the blocks show.
+    """
+    members, positions, start = [], [], 0
+    for kind in forecasters, [member for member in final if len(member.held_out)]:
+        least = 1e-30
+        for fold in {member.fold for member in kind}:
+            least += min(np.sum(m.history.losses, axis=2).min() for m in kind if m.fold == fold)
+        members += [replace(member, history=member.history.scaled(1 / least)) for member in kind]
+        positions += [start + member.held_out for member in kind]
+        start = 1 + max(at.max() for at in positions)
+    return members, positions
 
 
 def _weights(members: Sequence[MemberTrainer], choices: Sequence[_Choice]) -> list[float]:
@@ -115,7 +135,10 @@ def _choose(
     """For each of `members`, the choice of the rows that `validated` held out in `halves`."""
     recipes = list(dict.fromkeys(member.recipe for member in validated))
     histories = {r: [member.history for member in validated if member.recipe == r] for r in recipes}
-    stops = {id(m): _stop(m.history, histories.get(m.recipe, []), halves) for m in members}
+    stops = {
+        id(member): _stop(member.history, histories.get(member.recipe, []), halves)
+        for member in {*members, *validated}
+    }
     is_classifier = members[0].history.is_classifier
     # For each recipe and row: the probability of the true class, or the errors.
     columns = 1 if is_classifier else members[0].network.outputs

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -22,7 +22,7 @@ class Settings:
     categorical: Sequence[Column] | None = None
     ignore: Sequence[Column] | None = None
     use: Sequence[Column] | None = None
-    time_column: Column | None = None
+    time_column: Column | Literal[False] | None = None
     class_weight: str | Mapping[Any, float] | None = None
     bounds: tuple[Any, Any] | None = None
 

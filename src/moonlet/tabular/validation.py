@@ -1,7 +1,8 @@
 """A member's validation history: its loss on held-out rows at each check and temperature."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from copy import copy
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -85,6 +86,12 @@ class ValidationHistory:
         for name in "weights", "bias":
             network.stack.last.values(name)[:] *= inverse_temperature
         return network
+
+    def scaled(self, factor: float) -> Self:
+        """As if each row's weight had been multiplied by this."""
+        other = copy(self)
+        other.weights, other.losses = factor * self.weights, [factor * s for s in self.losses]
+        return other
 
     def curve(self, kept: int) -> Curve:
         val_loss = np.sum(self.losses, axis=2).min(axis=1) / self.weights.sum()
