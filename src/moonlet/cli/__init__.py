@@ -14,6 +14,7 @@ from typing import Annotated
 
 import typer
 
+from moonlet.cli.options import Command
 from moonlet.cli.output import complain, say, standard_streams
 from moonlet.errors import MoonletError
 from moonlet.extras import MissingExtraError, needing_extra
@@ -48,7 +49,7 @@ def make_app() -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     for name in COMMANDS:
-        app.command(name)(getattr(import_module(f"moonlet.cli.{name}"), name))
+        app.command(name, cls=Command)(getattr(import_module(f"moonlet.cli.{name}"), name))
     return app
 
 

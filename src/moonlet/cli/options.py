@@ -1,11 +1,13 @@
 """The arguments and options that several commands share."""
 
+from collections import Counter
 from collections.abc import Callable
 from functools import wraps
 from inspect import Parameter, signature
 from typing import Annotated, Any
 
 from typer import Argument, Option
+from typer.core import TyperCommand, TyperOption
 
 from moonlet.io.options import BadRows, DateOrder, DecimalMark, ReadOptions
 
@@ -40,6 +42,19 @@ _READING: dict[str, tuple[Any, str | None, str]] = {
         "with missing values.",
     ),
 }
+
+
+class Command(TyperCommand):
+    """It refuses a second value for an option that takes one, where Typer would keep the last."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _, _, given = self.make_parser(ctx).parse_args(list(args))
+        rest = super().parse_args(ctx, args)  # which answers --help first
+        for option, count in Counter(given).items():
+            takes_one = isinstance(option, TyperOption) and not (option.multiple or option.is_flag)
+            if takes_one and count > 1:
+                ctx.fail(f"{option.opts[0]} takes one value, but was given {count} times.")
+        return rest
 
 
 def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
