@@ -126,3 +126,43 @@ def test_streamed_with_a_report_and_a_checkpoint(moonlet, folder):
     line = "train houses.csv --target price --preset fast --stream --checkpoint saved --json"
     assert moonlet(f"{line} --report page.html").json["score"]["r2"] > 0.9
     assert "houses.csv" in (folder / "page.html").read_text()
+
+
+def test_rows_in_order_of_date_are_scored_on_the_latest(moonlet, houses):
+    houses.with_columns(sold=pl.int_range(300, 0, -1).cast(pl.Date)).write_csv("dated.csv")
+    train = "train dated.csv --target price --preset fast --json"
+    found, plain = moonlet(train).json, moonlet(f"{train} --no-time-column").json
+    assert (found["score"]["method"], found["score"]["rows"]) == ("the latest rows", 60)
+    assert "in order of 'sold'" in found["notes"][-1] and "--no-time-column" in found["notes"][-1]
+    assert plain["score"]["method"] == "held-out rows"
+    assert "cannot go together" in moonlet(f"{train} --no-time-column --time-column sold").err
+
+
+def test_several_targets_from_training_to_export(moonlet, houses, folder):
+    houses.with_columns(tax=pl.col("area") / 100).write_csv("two.csv")
+    houses[:50].with_columns(tax=pl.col("area") / 100).write_csv("test.csv")
+    train = "train two.csv --target price --target tax --preset fast --test test.csv --json"
+    result = moonlet(train).json
+    assert (result["target"], result["columns"]) == (["price", "tax"], ["area", "city"])
+    again = moonlet("evaluate two.moonlet test.csv --json").json["score"]
+    assert result["score"]["r2"] == pytest.approx(again["r2"]) and again["r2"] > 0.9
+    assert moonlet("predict two.moonlet houses.csv --out new.csv").code == 0
+    predicted = pl.read_csv("new.csv")
+    assert (predicted["prediction_tax"] / (houses["area"] / 100) - 1).abs().median() < 0.05
+    assert (predicted["prediction_price"] / houses["price"] - 1).abs().median() < 0.1
+    assert moonlet("export two.moonlet --out two.h").code == 0
+    assert "tax" in (folder / "two.h").read_text()
+
+
+@pytest.mark.parametrize(
+    ("line", "option"),
+    [
+        (f"{FAST} --target price --preset=best", "--preset"),
+        (f"{FAST} --target price --json --json --group id --group city", "--group"),
+        ("predict m.moonlet houses.csv --separator , --separator ,", "--separator"),
+        ("export m.moonlet --out a.h --out b.h", "--out"),
+    ],
+)
+def test_an_option_with_one_value_cannot_be_repeated(moonlet, line, option):
+    code, _, err = moonlet(line)
+    assert code == 2 and f"{option} takes one value, but was given 2 times" in err
