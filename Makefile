@@ -5,7 +5,9 @@ OLDEST := .venv-oldest
 OLDEST_TESTS := tests/test_notebook.py tests/test_saved_models.py tests/network/test_solvers.py \
 	$(addprefix tests/cli/test_,train.py predict.py export.py) \
 	$(addprefix tests/reading/test_,reading.py exports.py round_trip.py table.py workbooks.py) \
-	$(addprefix tests/estimators/test_,frames.py pickles.py) tests/playground/test_server.py
+	$(addprefix tests/estimators/test_,frames.py pickles.py) tests/playground/test_server.py \
+	tests/expressions/test_own_formulas.py \
+	tests/reading/test_formats.py::test_a_delta_table_whose_early_log_is_in_a_checkpoint
 
 .PHONY: run test test-oldest lint benchmark
 

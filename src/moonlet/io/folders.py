@@ -64,7 +64,7 @@ def _delta_files(folder: Path) -> dict[Path, dict[str, str]]:
             elif protocol := action.get("protocol"):
                 features |= {*(protocol.get("readerFeatures") or ())} - _KNOWN_DELTA_FEATURES
             elif metadata := action.get("metaData"):
-                settings = dict(metadata.get("configuration") or {})
+                settings = _as_dict(metadata.get("configuration"))
                 if settings.get("delta.columnMapping.mode", "none") != "none":
                     features.add("columnMapping")
         if any(add.get("deletionVector") for add in added.values()):
@@ -72,7 +72,7 @@ def _delta_files(folder: Path) -> dict[Path, dict[str, str]]:
         if any(":/" in path or path.startswith("/") or ".." in Path(path).parts for path in added):
             features.add("files outside its folder")
         files = {
-            folder / path: {k: v or "" for k, v in dict(add.get("partitionValues") or {}).items()}
+            folder / path: {k: v or "" for k, v in _as_dict(add.get("partitionValues")).items()}
             for path, add in sorted(added.items())
         }
     except (ValueError, LookupError, TypeError, AttributeError, pl.exceptions.PolarsError) as error:
@@ -96,6 +96,13 @@ def _delta_actions(log: Path) -> Iterator[dict[str, Any]]:
         if int(commit.stem) != expected:
             raise ValueError(f"version {expected} is missing")
         yield from map(json.loads, filter(bytes.strip, commit.read_bytes().splitlines()))
+
+
+def _as_dict(entries: Any) -> dict[str, Any]:
+    """A map in the log. From a checkpoint, Polars 1.35 gives it as a list of keys and values."""
+    if isinstance(entries, list):
+        return {entry["key"]: entry["value"] for entry in entries}
+    return entries or {}
 
 
 def _needs_export(folder: Path, what: str) -> MoonletError:
