@@ -8,6 +8,8 @@ from moonlet.modelfile import FORMAT_VERSION, ModelFile, hashes_of
 def migrated(file: ModelFile) -> ModelFile:
     if file.version == 1 and file.kind in ("TabularClassifier", "TabularRegressor"):
         file = _encoder_from_1(_table_model_from_1(file))
+    if file.version == 1 and file.kind == "TabularRegressor":
+        file = _regressor_from_1(file)
     return file._replace(version=FORMAT_VERSION)
 
 
@@ -18,6 +20,7 @@ def _table_model_from_1(file: ModelFile) -> ModelFile:
         {"code": "sentence", "fields": {"text": str(text)}} for text in description["notes"]
     ]
     settings = {name: v for name, v in description["settings"].items() if v is not None}
+    settings |= {"loss": "auto", "quantile": 0.5}
     if unused := [name for name, kind in description["encoder"]["types"] if kind == "empty"]:
         settings["ignore"] = unused
     bounds = description["target"].get("bounds", [])
@@ -37,3 +40,11 @@ def _encoder_from_1(file: ModelFile) -> ModelFile:
         categories.append(category | {"levels": list(learned), "slots": list(learned.values())})
     encoder = encoder | {"categories": categories, "words": {}, "spellings": {}}
     return file._replace(description=file.description | {"encoder": encoder}, arrays=arrays)
+
+
+def _regressor_from_1(file: ModelFile) -> ModelFile:
+    """Format 1 centres every target on its mean, and its intervals reach equally far each way."""
+    target, arrays = file.description["target"], dict(file.arrays)
+    arrays["intervals.below"] = arrays["intervals.above"] = arrays.pop("intervals.errors")
+    target = target | {"mean": target["center"]}
+    return file._replace(description=file.description | {"target": target}, arrays=arrays)

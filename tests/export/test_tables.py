@@ -34,7 +34,7 @@ def test_the_export_knows_every_part_of_a_table_model():
     """If this fails, see whether export/models.py and export/formulas.py need the new part."""
     assert [[field.name for field in fields(part)] for part in (Ensemble, Quantities, Encoder)] == [
         ["networks", "weights", "floor"],
-        ["names", "center", "scale", "low", "high", "is_flat"],
+        ["names", "mean", "center", "scale", "low", "high", "is_flat", "tame"],
         ["types", "sources", "numbers", "categories", "words", "spellings"],
     ]
 

@@ -193,7 +193,7 @@ def test_the_cost_levels_off():
 
 def test_a_wild_target_value_is_pointed_out():
     assert not regress(X, np.exp(X.sum(axis=1))).notes_
-    assert "holds 999999" in regress(X, np.r_[999999, 999999, Y[2:]]).notes_[0]
+    assert "is 999999" in regress(X, np.r_[999999, 999999, Y[2:]]).notes_[0]
 
 
 def test_nullable_labels_stay_whole_numbers():

@@ -130,7 +130,8 @@ def test_a_held_out_row_does_not_save_its_own_level_from_the_pool():
 def test_no_row_is_scored_on_a_choice_that_it_made():
     """Of two untrained checks, each half is given a liking for another. Both must be let down."""
     rows = Examples(np.zeros((40, 1), "f"), np.repeat([[-1.0], [1.0]], 20, axis=0))
-    network, history = Network(1, [Dense(1)]), ValidationHistory(rows, np.arange(40) // 20, False)
+    network = Network(1, [Dense(1)])
+    history = ValidationHistory(rows, np.arange(40) // 20, network, None)
     for progress, answer in (0.5, -1), (1.0, 1):
         network.layers[0].bias = answer
         history.add(network, progress, np.nan)

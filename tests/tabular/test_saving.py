@@ -39,7 +39,7 @@ def test_labels_keep_their_type(labels, tmp_path):
 
 
 def test_predicting_needs_no_scikit_learn(tmp_path):
-    moonlet.TabularRegressor("fast").fit(np.eye(30, 1), np.arange(30)).save(tmp_path / "model")
+    moonlet.TabularRegressor("fast").fit(np.eye(40, 1), np.arange(40)).save(tmp_path / "model")
     script = (
         "import sys; from moonlet.loading import load_bare\n"
         "load_bare(sys.argv[1]).predict([[1]]).interval()\n"

@@ -3,7 +3,7 @@
 import time
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Option
 
@@ -43,6 +43,26 @@ def train(
     ] = "default",
     time_limit: Annotated[
         float | None, Option(metavar="SECONDS", min=0, help="Train for no longer than this.")
+    ] = None,
+    loss: Annotated[
+        Literal[
+            "auto", "squared_error", "absolute_error", "poisson", "gamma", "tweedie", "quantile"
+        ],
+        Option(
+            metavar="NAME",
+            help="For regression: squared_error, poisson, gamma or tweedie for the mean, "
+            "absolute_error for the median, or quantile. By default, held-out rows choose.",
+        ),
+    ] = "auto",
+    quantile: Annotated[
+        float, Option(metavar="SHARE", help="The one that --loss quantile predicts.")
+    ] = 0.5,
+    bounds: Annotated[
+        list[str] | None,
+        Option(
+            metavar="LOW,HIGH",
+            help="Hold predictions between these. Either may be blank. Once, or for each target.",
+        ),
     ] = None,
     ignore: Annotated[
         list[str] | None, Option(metavar="COLUMNS", help="Do not learn from these columns.")
@@ -125,6 +145,9 @@ def train(
                 ignore=ignored or None,
                 use=used or None,
                 time_column=when,
+                bounds=_bounds(bounds, len(targets)) if bounds else None,
+                loss=loss,
+                quantile=quantile,
             )
             state = Checkpoint(checkpoint, settings)
             dataset, executor = open_dataset(source, roles, task, stream, scheduler, jobs, cluster)
@@ -164,6 +187,20 @@ def train(
             write_report(report, fitted, origins, notes=remarks, command=command_line())
         if not as_json:
             say(f"Wrote the report to {report}.")
+
+
+def _bounds(texts: list[str], targets: int) -> tuple[Any, Any]:
+    """The lows and the highs, as `Settings` takes them."""
+    if len(texts) not in (1, targets):
+        raise MoonletError("Give --bounds once, or once for each --target.")
+    try:
+        pairs = [[float(end) if end.strip() else None for end in text.split(",")] for text in texts]
+        low, high = zip(*pairs, strict=True)
+    except ValueError:
+        raise MoonletError(
+            f'--bounds takes LOW,HIGH, such as "0,100" or "0.5,", not {listing(texts)}.'
+        ) from None
+    return (low[0], high[0]) if len(texts) == 1 else (list(low), list(high))
 
 
 def _default_out(file: str) -> str:

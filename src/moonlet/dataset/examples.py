@@ -7,7 +7,7 @@ import numpy as np
 
 from moonlet.data.table import Table
 from moonlet.features.encoder import Encoder
-from moonlet.features.target import Target
+from moonlet.features.target import Classes, Target
 
 Selection = np.ndarray | slice
 """Rows by their indices, a mask or a slice."""
@@ -61,6 +61,12 @@ class Labelled:
             weights = class_weights[self.truth] * (1 if weights is None else weights)
         rows = replace(self, weights=weights)
         return rows if weights is None or weights.all() else rows.take(weights > 0)
+
+    def tame(self, target: Target) -> Self:
+        """Without the rows whose target is wild."""
+        if isinstance(target, Classes) or (is_tame := target.is_tame(self.truth)).all():
+            return self
+        return self.take(is_tame)
 
     def encode(self, encoder: Encoder, target: Target) -> Examples:
         X = encoder.transform(self.table, self.parts)

@@ -105,7 +105,8 @@ class RecordMaker:
         share = self.kept_rows / self.rows
         for batch in UsableRows(partition, self.roles, number):
             kept = batch if share == 1 else batch.take(batch.keys < share * KEYS)
-            rows = kept.labelled(self.roles, self.target).weighted(self.class_weights)
+            rows = kept.labelled(self.roles, self.target).tame(self.target)
+            rows = rows.weighted(self.class_weights)
             X, y, weights = rows.encode(self.encoder, self.target)
             plain = X[:, self.encoder.cross_fitted :]
             folds = self.folds_of(rows, plain)

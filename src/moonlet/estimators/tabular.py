@@ -91,6 +91,13 @@ class TabularRegressor(RegressorMixin, TabularEstimator):
     ----------
     bounds : (low, high), optional
         Predictions and intervals are held between these. Either may be None, or one per target.
+        A low of None is 0 for a target that crowds against zero, and `-math.inf` is no bound.
+    loss : str
+        With "auto", held-out rows choose among the losses that predict the mean, and wild targets
+        are left out. Or "squared_error", "poisson", "gamma" or "tweedie", which also predict the
+        mean; "absolute_error" for the median; or "quantile".
+    quantile : float
+        The one that the loss "quantile" predicts.
 
     The other parameters and the attributes are those of `TabularClassifier`, without the classes.
 
@@ -109,6 +116,8 @@ class TabularRegressor(RegressorMixin, TabularEstimator):
         *,
         time_limit: float | None = None,
         bounds: tuple[Any, Any] | None = None,
+        loss: str = "auto",
+        quantile: float = 0.5,
         categorical: Collection[str | int] | None = None,
         ignore: Collection[str | int] | None = None,
         use: Collection[str | int] | None = None,
@@ -117,6 +126,7 @@ class TabularRegressor(RegressorMixin, TabularEstimator):
         n_jobs: int | None = None,
     ) -> None:
         self.preset, self.time_limit, self.bounds = preset, time_limit, bounds
+        self.loss, self.quantile = loss, quantile
         self.categorical, self.ignore, self.use = categorical, ignore, use
         self.time_column = time_column
         self.random_state, self.n_jobs = random_state, n_jobs

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
+from itertools import product
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -20,6 +21,9 @@ WEEK, YEAR = 7 * DAY, 365.2425 * DAY
 # A clip bends even ordinary values a little. So only a column with outliers gets a tight one.
 _TIGHT_CLIP, _LOOSE_CLIP, _OUTLIER = 3.0, 10.0, 4.0
 _SAMPLE_ROWS = 100_000  # Enough for a median.
+_MOST_PLACEHOLDERS, _LEAST_ORDINARY = 4, 10  # Distinct values at either end, and rows between.
+_PLACEHOLDER_SHARE = 0.1  # Of the rows. Fewer move the quartiles too little to matter.
+_PLACEHOLDER_GAP = 5  # Times the range of the middle 90% of the rest.
 _FAR = 0.5  # Of the training range's width, beyond either end.
 
 
@@ -153,14 +157,38 @@ def _center_and_scale(finite: np.ndarray) -> tuple[float, float]:
     """The median, and one over the spread between the quartiles."""
     if not len(finite):
         return 0.0, 1.0
-    halves = finite / 2  # No difference between two of them overflows.
-    sample = np.sort(halves)[:: -(-len(halves) // _SAMPLE_ROWS)]
+    halves = _without_placeholders(np.sort(finite / 2))  # No difference of halves overflows.
+    sample = halves[:: -(-len(halves) // _SAMPLE_ROWS)]
     lower, median, upper = (sample[round(q * (len(sample) - 1))] for q in (0.25, 0.5, 0.75))
     spread = upper - lower
     if spread == 0:  # Mostly one value, such as zero. The others then set the scale.
         others = np.abs(halves[halves != median] - median)
         spread = np.quantile(others, 0.5, method="lower") if len(others) else 0.5
     return 2 * median, 0.5 / max(spread, 1e-300)
+
+
+def _without_placeholders(values: np.ndarray) -> np.ndarray:
+    """Sorted values without common ones far beyond the rest, such as 9999999 or a year of 0.
+
+    They would set the scale, and squeeze the rest into a point. As outliers they meet the clip.
+    """
+    starts = np.flatnonzero(np.append(True, values[1:] != values[:-1]))
+    gaps = np.diff(values[starts])
+    if len(gaps) < 2:
+        return values
+    # Where the rest could begin and end: past a few distinct values, at a gap that could be wide.
+    wide = 1 + np.flatnonzero(gaps / _PLACEHOLDER_GAP > gaps.min())
+    firsts = [0, *starts[wide[wide <= _MOST_PLACEHOLDERS]]]
+    ends = [len(values), *starts[wide[wide >= len(starts) - _MOST_PLACEHOLDERS]]]
+    for first, end in sorted(product(firsts, ends), key=lambda pair: pair[1] - pair[0]):
+        rest = values[first:end]
+        if _LEAST_ORDINARY <= len(rest) <= (1 - _PLACEHOLDER_SHARE) * len(values):
+            spread = rest[-1 - len(rest) // 20] - rest[len(rest) // 20] or rest[-1] - rest[0]
+            below = rest[0] - values[first - 1] if first else np.inf
+            above = values[end] - rest[-1] if end < len(values) else np.inf
+            if 0 < spread < min(below, above) / _PLACEHOLDER_GAP:
+                return rest
+    return values
 
 
 def _cycles(seconds: np.ndarray, kind: str) -> list[float]:

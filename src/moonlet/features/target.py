@@ -15,6 +15,7 @@ from moonlet.notes import quoted
 Task = Literal["classification", "regression"]
 MAX_CLASSES = 1000
 _FEW_NUMBERS = 10
+_NUMBERS = "mean", "center", "scale"
 _LABEL_TYPES = ["bool", "str", "object", *(np.dtype(code).name for code in "bhiqBHIQefd")]
 
 
@@ -126,16 +127,20 @@ class Classes:
 class Quantities:
     """Number columns. A *truth* has shape (rows, targets), and each array one entry per target.
 
-    A prediction is `center + scale * output`, held between `low` and `high`.
+    A prediction is `center + scale * output`, held between `low` and `high`. The centre is the
+    mean, unless networks need positive targets.
     """
 
     names: list[str]
+    mean: np.ndarray
     center: np.ndarray
     scale: np.ndarray
     low: np.ndarray
     high: np.ndarray
     is_flat: bool = True
     """Whether the user's target, and so a prediction, has one dimension."""
+    tame: tuple[Any, Any] = (-np.inf, np.inf)
+    """Training rows with a value outside this range are wild, and left out. It is not saved."""
     is_classifier = False
 
     @classmethod
@@ -151,17 +156,22 @@ class Quantities:
         center = np.average(truth / size, 0, weights)
         spread = np.sqrt(np.average(np.square(truth / size - center), 0, weights))
         scale = np.maximum(spread, 1e-15) * size
-        return cls(list(names), center * size, scale, *_checked_bounds(None, len(names)), is_flat)
+        mean, bounds = center * size, _checked_bounds(None, len(names))
+        return cls(list(names), mean, mean, scale, *bounds, is_flat)
 
-    def within(self, bounds: Any) -> Self:
-        """With the user's (low, high), or None."""
-        low, high = _checked_bounds(bounds, len(self.names))
+    def within(self, bounds: Any, has_floor: Any = False) -> Self:
+        """With the user's (low, high), or None. Where no low is given, `has_floor` makes it 0."""
+        low, high = _checked_bounds(bounds, len(self.names), has_floor)
         return replace(self, low=low, high=high)
+
+    def is_tame(self, truth: np.ndarray) -> np.ndarray:
+        """A mask of the rows that have no wild value."""
+        return ((truth >= self.tame[0]) & (truth <= self.tame[1])).all(axis=1)
 
     @property
     def guess(self) -> np.ndarray:
         """The best prediction that ignores the inputs."""
-        return self.center
+        return self.mean
 
     @property
     def outputs(self) -> int:
@@ -183,8 +193,8 @@ class Quantities:
 
     def describe(self) -> dict[str, Any]:
         bounds = [[float(x) if np.isfinite(x) else None for x in b] for b in (self.low, self.high)]
-        numbers = {"center": self.center.tolist(), "scale": self.scale.tolist(), "bounds": bounds}
-        return {"names": self.names, **numbers, "is_flat": self.is_flat}
+        numbers = {name: getattr(self, name).tolist() for name in _NUMBERS}
+        return {"names": self.names, **numbers, "bounds": bounds, "is_flat": self.is_flat}
 
 
 Target = Classes | Quantities
@@ -226,20 +236,23 @@ def rebuild_target(description: Mapping[str, Any]) -> Target:
         if len(names) == labels.ndim == 1 and shares.shape == labels.shape and (shares >= 0).all():
             return Classes(names, labels, shares)
     else:
-        center, scale = numbers = np.array([description["center"], description["scale"]], float)
+        mean, center, scale = numbers = np.array([description[name] for name in _NUMBERS], float)
         if center.shape == (len(names),) and np.isfinite(numbers).all():
             low, high = _checked_bounds(description["bounds"], len(names))
-            return Quantities(names, center, scale, low, high, bool(description["is_flat"]))
+            return Quantities(names, mean, center, scale, low, high, bool(description["is_flat"]))
     raise MoonletError("its target is malformed")
 
 
-def _checked_bounds(bounds: Any, targets: int) -> tuple[np.ndarray, np.ndarray]:
+def _checked_bounds(
+    bounds: Any, targets: int, has_floor: Any = False
+) -> tuple[np.ndarray, np.ndarray]:
     try:
         ends = [np.broadcast_to(np.array(end, float), targets) for end in bounds or (None, None)]
         low, high = ends
     except (TypeError, ValueError):
         raise MoonletError(f"bounds must be (low, high), or None, not {bounds!r}") from None
-    low, high = np.where(np.isnan(low), -np.inf, low), np.where(np.isnan(high), np.inf, high)
+    high = np.where(np.isnan(high), np.inf, high)
+    low = np.where(np.isnan(low), np.where(has_floor & (high > 0), 0.0, -np.inf), low)
     if (low >= high).any():
         raise MoonletError(f"the lower bound must be below the upper, not {bounds!r}")
     return low, high

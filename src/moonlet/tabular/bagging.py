@@ -63,7 +63,7 @@ class Bagging:
         """Compile or load every kernel, outside the time limit. Gives the seconds it took."""
         began, own = time.perf_counter(), np.arange(min(len(self.sample.X), _WARM_UP_ROWS))
         few = self.sample.take(own)
-        for recipe in {(r.basis, r.activation): r for r, _ in self.lineup.members}.values():
+        for recipe in {(r.basis, r.activation, r.loss): r for r, _ in self.lineup.members}.values():
             self._member(recipe, 0, own, few, 0, own * 0).run_round(few, Round([], 1), Budget())
         return time.perf_counter() - began
 
@@ -72,5 +72,5 @@ class Bagging:
     ) -> MemberTrainer:
         """It learns from the rows `own` of the sample, and holds out `held`, which are `at`."""
         network = build(recipe, self.encoder, self.target, self.sample, own, seed)
-        history = ValidationHistory(held, self.split.folds.half[at], self.target.is_classifier)
+        history = ValidationHistory(held, self.split.folds.half[at], network, recipe.loss)
         return MemberTrainer(recipe, network, history, fold, at)

@@ -1,4 +1,4 @@
-"""Columns that deserve a note: those that give the target away, and wild targets."""
+"""Notes on columns that give the target away."""
 
 from collections.abc import Sequence
 from itertools import compress
@@ -12,7 +12,6 @@ from moonlet.tabular import notes
 _SAMPLE_ROWS, _SAMPLE_CELLS = 4000, 1_000_000
 _LEAST_ROWS = 30
 _GIVEN_AWAY = 0.02
-_DWARFED = 20
 
 
 def leak_notes(
@@ -36,16 +35,3 @@ def leak_notes(
         misses = 2 * np.square(steps).mean(axis=1)
     names = dict.fromkeys(compress(origins, misses < _GIVEN_AWAY * by_chance))
     return [notes.leaking_column(name) for name in list(names)[:5]]
-
-
-def outlier_notes(truth: np.ndarray, names: Sequence[str]) -> list[Note]:
-    """Warn of a target value, such as 999999 for "unknown", that dwarfs all the others."""
-    found = []
-    for name, values in zip(names, truth.T, strict=True):
-        distances = np.abs(values - np.median(values))
-        wild = values[distances.argmax()]
-        others = distances[values != wild]
-        is_rare = len(values) >= _LEAST_ROWS and len(others) >= 0.95 * len(values)
-        if is_rare and 0 < others.max() < distances.max() / _DWARFED:
-            found.append(notes.wild_target(name, float(wild)))
-    return found

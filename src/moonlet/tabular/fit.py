@@ -18,10 +18,10 @@ from moonlet.features.encoder import Encoder
 from moonlet.features.target import Classes, Quantities, Target
 from moonlet.network.arrays import weights_of_classes
 from moonlet.notes import Note
-from moonlet.tabular import notes
+from moonlet.tabular import notes, skew
 from moonlet.tabular.bagging import Bagging
 from moonlet.tabular.checkpoint import Checkpoint
-from moonlet.tabular.diagnostics import leak_notes, outlier_notes
+from moonlet.tabular.diagnostics import leak_notes
 from moonlet.tabular.executor import Executor, OnProgress
 from moonlet.tabular.folds import Method, Split, StreamFolds
 from moonlet.tabular.held_out import HeldOut, predict_test_rows
@@ -32,6 +32,7 @@ from moonlet.tabular.recipe import Shape, lineup
 from moonlet.tabular.selection import select
 from moonlet.tabular.settings import Settings
 from moonlet.tabular.validation import Curve
+from moonlet.tabular.wild import without_wild_rows
 
 _WARM_START_SECONDS = 0.3  # What warming up takes beyond this is compiling, which is not counted.
 _FINISHING_SHARE = 0.04  # Of a time limit, kept for the last checks and the selection.
@@ -64,9 +65,12 @@ def fit(
     """Train an ensemble. `validation` rows take the place of folds."""
     began = time.perf_counter()
     executor, checkpoint = executor or Executor(), checkpoint or Checkpoint(None, settings)
+    dataset, wild = without_wild_rows(dataset, settings.loss)
     target = dataset.target
     if isinstance(target, Quantities):
-        target = target.within(settings.bounds)
+        target = skew.for_settings(target, dataset.sample, settings)
+    elif settings.loss != "auto" or settings.bounds is not None:
+        raise MoonletError(notes.only_for_regression())
     encoder, found = _fit_encoder(dataset)
     class_weights = _class_weights(target, settings)
     rows = dataset.sample.take(slice(dataset.drawn))
@@ -76,7 +80,7 @@ def fit(
         else np.arange(len(rows))
     )
     rows = rows.weighted(class_weights)
-    validation = validation and validation.weighted(class_weights)
+    validation = validation and (validation.tame(target) or validation).weighted(class_weights)
     sample = rows.encode(encoder, target)
     given = validation.encode(encoder, target) if validation else None
 
@@ -89,7 +93,10 @@ def fit(
     bagging = Bagging(members, seeds, encoder, target, sample, given, split)
     if split.method is Method.TIME and dataset.roles.finds_time and dataset.roles.time:
         found.append(notes.time_order(rows.table.reference(dataset.roles.time)))
-    found += _suspicions(dataset, bagging)
+    found += _leaks(dataset, bagging) + wild
+    piloted = time.perf_counter()
+    bagging = skew.with_link_and_loss(bagging, settings)
+    began += max(0, time.perf_counter() - piloted - _WARM_START_SECONDS)
 
     seconds = math.inf
     if settings.time_limit is not None:
@@ -109,11 +116,14 @@ def fit(
     if split.method is Method.TIME:  # The baseline too knows only the past.
         past = rows.take(split.learned_by(0))
         guess = best_guess(target, past.truth, past.weights)
+    intervals = None
+    if isinstance(target, Quantities):
+        intervals = Intervals.fit(outputs, held.truth, target.low >= 0)
     model = Model(
         encoder,
         ensemble.pruned(),
         target,
-        None if target.is_classifier else Intervals.fit(outputs, held.truth),
+        intervals,
         rows.table.conventions,
         rows.table.named,
         Scorer(target, guess).add(outputs, held.truth, held.weights).score(split.method.value),
@@ -153,14 +163,11 @@ def _class_weights(target: Target, settings: Settings) -> np.ndarray | None:
     return weights
 
 
-def _suspicions(dataset: Dataset, bagging: Bagging) -> list[Note]:
-    """Notes on columns that give the target away, and on wild values of the target."""
+def _leaks(dataset: Dataset, bagging: Bagging) -> list[Note]:
+    """Notes on columns that give the target away."""
     target, table = dataset.target, dataset.sample.table
     origins = [table.reference(name) for name in bagging.encoder.origins]
-    found = leak_notes(bagging.sample, bagging.split.units, origins, target.is_classifier)
-    return found + (
-        [] if target.is_classifier else outlier_notes(dataset.sample.truth, target.names)
-    )
+    return leak_notes(bagging.sample, bagging.split.units, origins, target.is_classifier)
 
 
 def _shards(

@@ -22,6 +22,7 @@ from moonlet.tabular.relevance import relevance
 _START_ROWS, _EDGE_ROWS = 1024, 8192
 _LEAST_REACH = 0.002  # Of a ramp. A steeper one would magnify the rounding of float32.
 _LEVEL_SPREAD = 0.1  # Levels start alike, so that a rare one is not just a random tag to memorise.
+_LEAST_MEAN = 1e-6  # Of a target with an exp link, which may be zero throughout.
 # Factors on the learning rate. Weight decay takes their square, and spares the biases.
 _RATES = {"bias": 0.1, "share": 0.1, "frequency": 0.1, "phase": 0.016}
 
@@ -40,7 +41,7 @@ def build(
     for units in recipe.hidden:
         layers += [Dense(units, init="standard_normal"), Blend(recipe.activation)]
         layers.append(Dropout(recipe.dropout))
-    layers.append(Dense(target.outputs, "softmax" if target.is_classifier else "identity"))
+    layers.append(Dense(target.outputs, "softmax" if target.is_classifier else recipe.link))
 
     random = np.random.RandomState(seed)
     network = Network(encoder.width, layers, random_state=random, n_jobs=1)
@@ -62,6 +63,10 @@ def build(
         elif isinstance(layer, Dense):
             _standardise(layer, network.output_of(index, X[:_START_ROWS]), random)
     network.stack.last.assign("weights", 0)
+    if not target.is_classifier:  # It starts by predicting the mean.
+        mean = target.encode(target.guess)
+        start = np.log(np.maximum(mean, _LEAST_MEAN)) if recipe.link == "exp" else mean
+        network.stack.last.assign("bias", start)
     set_rates(network, recipe)
     return network
 

@@ -100,8 +100,11 @@ class Model:
         target, intervals = rebuild_target(description["target"]), None
         if not target.is_classifier:
             intervals = Intervals.rebuild(arrays_under("intervals.", arrays), target.outputs)
-        needed = encoder.width, target.outputs, "softmax" if target.is_classifier else "identity"
-        if any((n.inputs, n.outputs, n.stack.last.activation) != needed for n in ensemble.networks):
+        links = ["softmax"] if target.is_classifier else ["identity", "exp"]
+        allowed = [(encoder.width, target.outputs, link) for link in links]
+        if any(
+            (n.inputs, n.outputs, n.stack.last.activation) not in allowed for n in ensemble.networks
+        ):
             raise MoonletError("its networks do not fit its columns and target")
         return cls(
             encoder,

@@ -29,6 +29,14 @@ def nothing_to_learn_from(say: Interface, ids: list[Column]) -> str:
 
 
 @note
+def only_for_regression(say: Interface) -> str:
+    return (
+        f"{say.option('loss')} and {say.option('bounds')} are for regression, and this target was "
+        f"taken for classes. If it is a quantity, add {say.option('task', 'regression')}."
+    )
+
+
+@note
 def leaking_column(say: Interface, column: Column) -> str:
     return (
         f"{say.column(column)} alone all but gives the target away. If it will not be known when "
@@ -37,10 +45,17 @@ def leaking_column(say: Interface, column: Column) -> str:
 
 
 @note
-def wild_target(say: Interface, target: str, value: float) -> str:
+def wild_target(
+    say: Interface, target: str, values: list[float], distinct: int, rows: int | None
+) -> str:
+    """`values` are the first few of the `distinct`. Of a stream's `rows`, only some were seen."""
+    named = ", ".join(f"{value:.10g}" for value in values)
+    others = " or the like" if distinct > len(values) or rows is None else ""
     return (
-        f"The target {quoted(target)} holds {value:g}, which lies far beyond its other values "
-        "and will dominate the fit. If it is a mistake or stands for a gap, remove it."
+        f"Left out {counted(rows, 'row') if rows else 'the rows'} where the target "
+        f"{quoted(target)} is {named}{others}, from the training and the held-out score: that is "
+        "far beyond its other values, and looks like a mistake or a code for a gap. If it is real, "
+        f"name a loss, such as {say.option('loss', 'squared_error')}, which keeps every row."
     )
 
 

@@ -31,7 +31,6 @@ class Prediction:
         target, intervals = self.target, self.intervals
         if not isinstance(target, Quantities) or intervals is None:
             raise MoonletError("Intervals are for regression. A classifier gives probabilities.")
-        margin = intervals.margin(self.outputs, coverage)
-        ends = np.clip([self.outputs - margin, self.outputs + margin], target.low, target.high)
+        ends = np.clip(intervals.ends(self.outputs, coverage), target.low, target.high)
         lower, upper = ends[:, :, 0] if target.is_flat else ends
         return lower, upper

@@ -8,6 +8,8 @@ docs/accuracy.md has the measurements behind each departure from it.
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from moonlet.losses import Loss
+
 PRESETS = ("fast", "default", "best")
 FOLDS = 5
 _LARGE = 4000  # Rows, from which deeper networks and less dropout pay.
@@ -38,6 +40,10 @@ class Recipe:
     mixture_rate: float = 0.1
     screening: float = 0.0
     """A column's scale starts as its `relevance` to this power."""
+    link: str = "identity"
+    """A regressor's last activation: this, or "exp" for effects that multiply."""
+    loss: Loss | None = None
+    """None is cross-entropy for a classifier, and otherwise squared error."""
 
 
 class Shape(NamedTuple):

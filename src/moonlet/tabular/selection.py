@@ -14,6 +14,7 @@ import numpy as np
 from moonlet.tabular.ensemble import Ensemble
 from moonlet.tabular.trainer import MemberTrainer
 from moonlet.tabular.validation import INVERSE_TEMPERATURES, Curve, ValidationHistory
+from moonlet.tabular.variance import error_sizes
 
 _PRIOR_ROWS = 6  # How strongly the recipes' weights are drawn towards being equal.
 _MOST_ROWS = 20_000
@@ -144,7 +145,7 @@ def _choose(
     columns = 1 if is_classifier else members[0].network.outputs
     rows = max(at.max() for at in positions) + 1
     totals, counts = np.zeros((len(recipes), rows, columns)), np.zeros((len(recipes), rows, 1))
-    weights = np.zeros(rows)
+    weights, truth = np.zeros(rows), np.zeros((rows, columns))
     for member, at in zip(validated, positions, strict=True):
         history, recipe = member.history, recipes.index(member.recipe)
         outputs, y = history.outputs(*stops[id(member)]), history.rows.y
@@ -152,10 +153,15 @@ def _choose(
             np.take_along_axis(outputs, y[:, None], 1) if is_classifier else outputs - y
         )
         counts[recipe, at] += 1
+        truth[at] = y.reshape(len(at), columns)
         weights[at] = history.weights * np.isin(history.halves, halves)
     shared = np.flatnonzero(weights * counts[:, :, 0].all(axis=0))
     shared = shared[:: len(shared) // _MOST_ROWS + 1]
-    mixture = _mix(totals[:, shared] / counts[:, shared], weights[shared], is_classifier)
+    results, weights = totals[:, shared] / counts[:, shared], weights[shared]
+    quantile = members[0].history.loss.aims_at
+    if quantile is None and any(member.history.link == "exp" for member in validated):
+        results /= error_sizes(results + truth[shared], truth[shared], weights)
+    mixture = _mix(results, weights, is_classifier, quantile)
     shares = dict(zip(recipes, mixture.tolist(), strict=True))
     return [_Choice(*stops[id(member)], shares.get(member.recipe, 1e-9)) for member in members]
 
@@ -173,7 +179,9 @@ def _stop(
     return checks[check], float(INVERSE_TEMPERATURES[temperature]) if is_calibrated else 1.0
 
 
-def _mix(results: np.ndarray, weights: np.ndarray, is_classifier: bool) -> np.ndarray:
+def _mix(
+    results: np.ndarray, weights: np.ndarray, is_classifier: bool, quantile: float | None
+) -> np.ndarray:
     """Shares of the recipes that minimise the logarithm of their mixture's loss.
 
     It is found by exponentiated gradient descent, which keeps them positive with a sum of 1.
@@ -189,6 +197,10 @@ def _mix(results: np.ndarray, weights: np.ndarray, is_classifier: bool) -> np.nd
             mixed = np.einsum("f,fr->r", shares, chances)
             loss = max(-np.sum(weights * np.log(mixed)), 1e-3)
             gains = np.einsum("fr,r->f", chances, weights / mixed) / loss
+        elif quantile is not None:
+            slopes = weights[:, None] * ((np.einsum("f,frt->rt", shares, results) > 0) - quantile)
+            losses = np.einsum("frt,rt->f", results, slopes)
+            gains = -losses / (shares @ losses + 1e-30)
         else:
             gains = -(products @ shares) / (shares @ products @ shares)
         gains += _PRIOR_ROWS / (rows * count * shares)

@@ -11,6 +11,8 @@ from moonlet.errors import MoonletError
 from moonlet.notes import Column
 from moonlet.tabular.recipe import PRESETS
 
+LOSSES = "auto", "squared_error", "absolute_error", "poisson", "gamma", "tweedie", "quantile"
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -25,9 +27,15 @@ class Settings:
     time_column: Column | Literal[False] | None = None
     class_weight: str | Mapping[Any, float] | None = None
     bounds: tuple[Any, Any] | None = None
+    loss: str = "auto"
+    quantile: float = 0.5
 
     def __post_init__(self) -> None:
         check_choice("preset", self.preset, PRESETS)
+        check_choice("loss", self.loss, LOSSES)
+        check_number("quantile", self.quantile, least=1e-9, below=1)
+        if self.quantile != 0.5 and self.loss != "quantile":
+            raise MoonletError(f'a quantile of {self.quantile} needs the loss "quantile"')
         if self.time_limit is not None:
             check_number("time_limit", self.time_limit)
         seed = self.random_state

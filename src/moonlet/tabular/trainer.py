@@ -17,7 +17,7 @@ from moonlet.tabular.budget import Budget
 from moonlet.tabular.member import set_rates
 from moonlet.tabular.recipe import Recipe
 from moonlet.tabular.schedule import Round, check_at, even_batch, rate_at, regularization_at
-from moonlet.tabular.validation import ValidationHistory
+from moonlet.tabular.validation import ValidationHistory, within_domain
 
 LEAST_STEPS = 100
 """A time limit leaves a member this many updates. A little late is better than useless."""
@@ -57,7 +57,8 @@ def run_epochs(
 
     return network.fit(
         rows.X,
-        rows.y,
+        within_domain(rows.y, recipe.loss),
+        loss=recipe.loss,
         sample_weight=None if rows.weights is None else rows.weights / rows.weights.max(),
         optimizer=Adam(recipe.rate, beta2=0.95, weight_decay=recipe.decay, schedule=rates),
         epochs=epochs - done,

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from moonlet.dataset.examples import Examples
+from moonlet.losses import Loss, SquaredError
 from moonlet.modelfile import arrays_under, prefixed
 from moonlet.network import Network
 
@@ -16,10 +17,12 @@ _SMOOTHING_ROWS = 0.1  # Label smoothing, in rows' worth.
 _WORST_LOSS = 12.0  # Where one member is sure and wrong, the others will make up for it.
 _SNAPSHOT_BYTES = 16 << 20  # For each member. A very wide one keeps only some of its snapshots.
 _LEAST_SNAPSHOTS = 4
+_LEAST_TARGET = 1e-30
+_MOST_SUM = 80.0  # Before an exp, whose result must fit in float32.
 
 
 class Curve(NamedTuple):
-    """A member's losses at each check: log loss, or half the squared standardised error."""
+    """A member's losses at each check: log loss, or its loss on the standardised target."""
 
     progress: np.ndarray
     """The share of the member's training that was done, from 0 to 1."""
@@ -31,11 +34,20 @@ class Curve(NamedTuple):
     """The check whose weights the model has."""
 
 
+def within_domain(y: np.ndarray, loss: Loss | None) -> np.ndarray:
+    """Positive targets for a deviance. It was chosen on a sample, and other rows may differ."""
+    return np.maximum(y, _LEAST_TARGET) if loss and loss.activation == "exp" else y
+
+
 class ValidationHistory:
     """`halves` puts each held-out row in half 0 or 1. A member may hold out no rows at all."""
 
-    def __init__(self, rows: Examples, halves: np.ndarray, is_classifier: bool) -> None:
-        self.rows, self.halves, self.is_classifier = rows, halves, is_classifier
+    def __init__(
+        self, rows: Examples, halves: np.ndarray, network: Network, loss: Loss | None
+    ) -> None:
+        self.rows, self.halves, self.loss = rows, halves, loss or SquaredError()
+        self.link = str(network.stack.last.activation)
+        self.is_classifier = self.link == "softmax"
         self.weights = np.ones(len(halves)) if rows.weights is None else rows.weights
         self.progress: list[float] = []
         self.training_losses: list[float] = []
@@ -61,7 +73,8 @@ class ValidationHistory:
     def _row_losses(self, outputs: np.ndarray) -> np.ndarray:
         y = self.rows.y
         if not self.is_classifier:
-            return 0.5 * np.square(outputs - y, dtype=np.float64).sum(axis=1)[None]
+            y = within_domain(y.astype(np.float64), self.loss)
+            return self.loss(self._values(outputs), y).sum(axis=1)[None]
         logits = np.ascontiguousarray((outputs - outputs.max(axis=1, keepdims=True)).T)
         # A little of each label goes to the other classes. Otherwise a few rows that happen to be
         # all right would ask for certainty.
@@ -71,11 +84,16 @@ class ValidationHistory:
         sums = [np.exp(np.maximum(s * logits, -30)).sum(axis=0) for s in factors]
         return np.minimum(np.log(sums) - factors[:, None] * true, _WORST_LOSS)
 
+    def _values(self, sums: np.ndarray) -> np.ndarray:
+        """A regressor's outputs, from what enters its last activation."""
+        sums = sums.astype(np.float64)
+        return np.exp(np.minimum(sums, _MOST_SUM)) if self.link == "exp" else sums
+
     def outputs(self, check: int, inverse_temperature: float) -> np.ndarray:
         """What `network` would predict for the held-out rows."""
         outputs = inverse_temperature * self.snapshots[check]["outputs"].astype(np.float64)
         if not self.is_classifier:
-            return outputs
+            return self._values(outputs)
         grown = np.exp(outputs - outputs.max(axis=1, keepdims=True))
         return grown / grown.sum(axis=1, keepdims=True)
 

@@ -1,0 +1,151 @@
+"""Wild targets, such as a 999999 among values near 100, whose rows are left out of training.
+
+A value is wild if three things hold. It is rare. It lies beyond a gap that the tail of the other
+values cannot account for, so a heavy tail is safe. And the inputs do not set its row apart.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import chdtrc, gammaincc, gammaln
+
+from moonlet.dataset.dataset import Dataset
+from moonlet.features.numeric import Numbers
+from moonlet.features.target import Quantities
+from moonlet.notes import Note
+from moonlet.tabular import notes
+
+_RESISTANT = "auto", "absolute_error", "quantile"
+_LEAST_ROWS = 30
+_RARE_SHARE, _RARE_ROWS = 0.02, 3  # Whichever is more.
+_MOST_CODED_SHARE = 0.4  # A code such as 9999 need not be rare.
+_TAIL_ROWS, _LEAST_TAIL_ROWS = 40, 10
+_LEAST_RATIO = 3  # Between the distances from the median on the two sides of a gap.
+_LEAST_DEVIATIONS = 8  # Of the rows before the gap.
+_GAP = 9.0  # In units of the tail index. A Pareto tail has such a gap once in e^9 tables.
+_CHANCE = 0.01  # Below this, the inputs are taken to explain the rows.
+_BINS = 8
+_MOST_CELLS = 2_000_000
+_NAMED_VALUES = 3
+
+
+def without_wild_rows(dataset: Dataset, loss: str) -> tuple[Dataset, list[Note]]:
+    """The dataset with a target that refuses them, and notes that name them.
+
+    A user who names a loss keeps every row. Wild ones pull little at a median or a quantile, as
+    long as they do not set the target's scale.
+    """
+    target, rows = dataset.target, dataset.sample
+    if not isinstance(target, Quantities) or len(rows) < _LEAST_ROWS or loss not in _RESISTANT:
+        return dataset, []
+    lowest, highest = (
+        sign * np.array([_limit(sign * values, dataset) for values in rows.truth.T])
+        for sign in (-1, 1)
+    )
+    is_wild = (rows.truth < lowest) | (rows.truth > highest)
+    is_tame = ~is_wild.any(axis=1)
+    if is_tame.all() or is_tame.sum() < _LEAST_ROWS / 2:
+        return dataset, []
+    found = []
+    for name, values, at in zip(target.names, rows.truth.T, is_wild.T, strict=True):
+        if at.any():
+            distinct = sorted(np.unique(values[at]).tolist(), key=abs, reverse=True)
+            count = int(at.sum()) if dataset.drawn == dataset.size else None
+            found.append(notes.wild_target(name, distinct[:_NAMED_VALUES], len(distinct), count))
+    rows, drawn = rows.take(is_tame), int(is_tame[: dataset.drawn].sum())
+    weights = np.ones(len(rows)) if rows.weights is None else rows.weights.copy()
+    weights[:drawn] *= dataset.size / dataset.drawn  # The others stand only for themselves.
+    target = Quantities.fit(target.names, rows.truth, weights, target.is_flat)
+    if loss != "auto":
+        return replace(dataset, target=target), []
+    size = dataset.size if dataset.stream else drawn  # A second pass checks its count against it.
+    target = replace(target, tame=(lowest, highest))
+    return replace(dataset, sample=rows, drawn=drawn, size=size, target=target), found
+
+
+def _limit(values: np.ndarray, dataset: Dataset) -> float:
+    """The greatest value that is not wild. Each gap is tried in turn, from the outside in."""
+    median = np.median(values)
+    distances = np.sort(values - median)[::-1]
+    distances, limit = distances[distances > 0], np.inf
+    rare = max(_RARE_ROWS, _RARE_SHARE * len(values))
+    for count in 1 + np.flatnonzero(distances / _LEAST_RATIO > np.append(distances[1:], 0)):
+        if count > _MOST_CODED_SHARE * len(values):
+            break
+        is_beyond = values - median >= distances[count - 1]
+        reach = _reach(values[~is_beyond], dataset.size / dataset.drawn)
+        if values[is_beyond].min() <= reach:
+            continue
+        rows = np.flatnonzero(is_beyond & (values <= limit))
+        is_coded = all(map(_is_code, np.unique(values[rows])))
+        if not is_coded and (len(rows) > rare or _are_explained(rows, dataset)):
+            break
+        limit = reach
+    return limit
+
+
+def _reach(values: np.ndarray, rows_per_drawn: float) -> float:
+    """How large a value could be, if it came from the same tail as these."""
+    median = np.median(values)
+    distances = np.sort(abs(values - median))[::-1][: _TAIL_ROWS + 1]
+    distances = distances[distances > 0]
+    if len(distances) <= _LEAST_TAIL_ROWS:
+        return np.inf
+    # Hill's estimate of the tail index, without the widest gaps: they may lead to rare groups.
+    spacings = np.arange(1, len(distances)) * -np.diff(np.log(distances))
+    index = np.sort(spacings)[:-2].mean() / 0.85
+    with np.errstate(over="ignore"):
+        ratio = max(_LEAST_RATIO, np.exp(index * (_GAP + np.log(rows_per_drawn))))
+        deviation = np.std(values / distances[0])
+        return float(median + distances[0] * max(ratio, _LEAST_DEVIATIONS * deviation))
+
+
+def _is_code(value: float) -> bool:
+    """Such as 99, -999 or 9999.9, which people write for "unknown" whatever the inputs are."""
+    digits = f"{abs(value):.15g}".replace(".", "")
+    return len(digits) > 1 and set(digits) == {"9"}
+
+
+def _are_explained(rows: np.ndarray, dataset: Dataset) -> bool:
+    """Whether the inputs of these rows of the sample are more alike or extreme than by chance."""
+    table = dataset.sample.table
+    names = [name for name in table.types if name not in dataset.left_out]
+    others = np.setdiff1d(np.arange(len(table)), rows)
+    others = others[:: len(others) * len(names) // _MOST_CELLS + 1]
+    table, count = table.take(np.concatenate([rows, others])), len(rows)
+    kinds = {n: table.types[n] for n in names if table.types[n] in ("number", "date", "time")}
+    numbers, kept = Numbers.fit([(table.column(name), kind, ()) for name, kind in kinds.items()])
+    chances = [_chance_of_levels(table.column(n), count) for n in names if n in table.levels]
+    if kept:
+        X = numbers.transform(np.column_stack([table.column(name) for name in kinds])[:, kept])
+        # The share of the rows with a value as small as each, and as large.
+        ranks = np.array([_shares_up_to(column) for column in X.T])
+        tops = np.array([_shares_up_to(-column) for column in X.T])
+        for shares in ranks, tops, np.minimum(2 * np.minimum(ranks, tops), 1):
+            chances += [*gammaincc(count, -np.log(shares[:, :count]).sum(axis=1))]  # Fisher's.
+        chances += [_chance_of_levels(np.ceil(_BINS * column), count) for column in ranks]
+        chances.append(_chance_of_shift(ranks.T, count))
+    return min(chances, default=1) * max(len(names), 1) < _CHANCE / (1 if count == 1 else 4)
+
+
+def _shares_up_to(values: np.ndarray) -> np.ndarray:
+    return np.searchsorted(np.sort(values), values, side="right") / len(values)
+
+
+def _chance_of_levels(levels: np.ndarray, count: int) -> float:
+    """A bound on the chance that random rows would share levels as the first `count` do.
+
+    It is one over the Bayes factor for their having shares of their own, with a Dirichlet prior.
+    """
+    _, levels, totals = np.unique(levels, return_inverse=True, return_counts=True)
+    shares, own = totals / len(levels), np.bincount(levels[:count], minlength=len(totals))
+    evidence = np.sum(gammaln(own + shares) - gammaln(shares) - own * np.log(shares))
+    return float(np.exp(min(0, gammaln(count + 1) - evidence)))
+
+
+def _chance_of_shift(X: np.ndarray, count: int) -> float:
+    """That random rows would have a mean as far out, in any direction, as the first `count`."""
+    if X.shape[1] > min(200, len(X) // 10):  # Too many columns for their covariance.
+        return 1.0
+    shift, covariance = X[:count].mean(axis=0) - X.mean(axis=0), np.atleast_2d(np.cov(X.T))
+    return float(chdtrc(len(shift), count * shift @ np.linalg.pinv(covariance) @ shift))
