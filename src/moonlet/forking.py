@@ -12,6 +12,10 @@ _WORKER_NAME = re.compile("polars-[0-9]|async-executor")
 _has_polars_threads = _lost_polars_threads = False
 
 
+def polars_works() -> bool:
+    return not _lost_polars_threads
+
+
 def check_polars_works(what: str) -> None:
     """Refuse to read `what`, such as "A file", where that would hang."""
     if _lost_polars_threads:

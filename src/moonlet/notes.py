@@ -61,10 +61,6 @@ class Note:
     def text(self, interface: Interface = PYTHON) -> str:
         return _WORDINGS[self.code](interface, **self.fields)
 
-    def without_cells(self) -> "Note":
-        """For a model file, which must not leak the data that a field called `cells` quotes."""
-        return Note(self.code, self.fields | {"cells": []}) if "cells" in self.fields else self
-
     def __str__(self) -> str:
         return self.text()
 

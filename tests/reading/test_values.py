@@ -130,6 +130,11 @@ def test_a_zone_on_one_side_only_shifts_nothing(backend):
     assert later(zoned, in_utc) == [moment.timestamp() for moment in zoned]
 
 
+def test_another_date_order_than_in_training_is_pointed_out():
+    file = opened(file_of(["03/04/2024", "04/25/2024"]), opened(file_of(["25/04/2024"])))
+    assert [note.code for note in file.notes] == ["other_convention"]
+
+
 def test_a_file_remembers_its_offset():
     model = opened(file_of(["2024-01-15 09:00+05:30"]))
     table = opened(file_of(["2024-01-15 09:00"]), model).read().table

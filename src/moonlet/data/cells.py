@@ -62,7 +62,14 @@ def read_cells(name: str, column: Column) -> Cells:
     if isinstance(column, Cells):
         return column
     read = _READERS.get(library_of(column), _from_numpy)
-    cells = None if type(column) is list else read(name, column)
+    if type(column) is not list:
+        cells = read(name, column)
+    elif (classes := set(map(type, column))) == {float}:
+        cells = Cells("number", np.array(column))
+    elif classes == {int} and max(map(abs, column)) <= LARGEST_EXACT:
+        cells = Cells("number", np.array(column, np.float64))
+    else:
+        cells = None
     return cells or _from_objects(*_distinct(name, column))
 
 
@@ -147,7 +154,7 @@ def _from_objects(codes: np.ndarray, distinct: Sequence[Any]) -> Cells:
     classes = set(map(type, distinct))
     if classes <= {str, np.str_}:
         return Cells("text", codes, distinct)
-    if classes == {float}:
+    if classes == {float}:  # The commonest case, which needs no text for each value.
         return Cells("number", np.array([*distinct, np.nan])[codes])
     texts = _texts(distinct)
     values = [value if text else None for value, text in zip(distinct, texts, strict=True)]
@@ -194,7 +201,7 @@ def _distinct(name: str, column: Column) -> tuple[np.ndarray, Sequence[Any]]:
                 return found
             column = column.to_list()
         elif library == "pyarrow":
-            column = _arrow_values(column)
+            return _distinct_arrow(name, column)
         if isinstance(column, np.ndarray) and column.dtype.kind in "fiubUSMm":
             values, codes = np.unique(column, return_inverse=True)
             return codes, list(values)
@@ -221,11 +228,21 @@ def _distinct_polars_text(series: Any) -> tuple[np.ndarray, list[str]] | None:
     return np.nan_to_num(codes, nan=-1).astype(np.intp), values.to_list()
 
 
-def _arrow_values(array: Any) -> Sequence[Any] | np.ndarray:
-    from pyarrow import types
+def _distinct_arrow(name: str, array: Any) -> tuple[np.ndarray, Sequence[Any]]:
+    import pyarrow as pa
 
-    is_quick = types.is_floating(array.type) or "string" in str(array.type).partition("<")[0]
-    return array.to_numpy(zero_copy_only=False) if is_quick else array.to_pylist()
+    if pa.types.is_floating(array.type):
+        return _distinct(name, array.to_numpy(zero_copy_only=False))
+    if array.type not in (pa.string(), pa.large_string()) and not pa.types.is_dictionary(
+        array.type
+    ):
+        return _distinct(name, array.to_pylist())
+    encoded = pa.chunked_array(array if hasattr(array, "chunks") else [array])
+    encoded = encoded.dictionary_encode().combine_chunks()
+    codes = encoded.indices.cast(pa.int64()).fill_null(-1).to_numpy()
+    is_used = np.bincount(codes + 1, minlength=len(encoded.dictionary) + 1)[1:] > 0
+    places = np.append(is_used.cumsum() - 1, -1)  # A dictionary may have values that no row has.
+    return places[codes], encoded.dictionary.filter(is_used).to_pylist()
 
 
 def _not_one_value(name: str, reason: str) -> MoonletError:

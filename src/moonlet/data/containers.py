@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from os import PathLike
 from typing import Any, NamedTuple
 
@@ -13,7 +14,7 @@ from moonlet.data.limits import check_width
 from moonlet.data.names import literal, positional_names
 from moonlet.data.table import Table
 from moonlet.errors import MoonletError
-from moonlet.forking import check_polars_works
+from moonlet.forking import check_polars_works, polars_works
 from moonlet.notes import listing
 
 
@@ -50,13 +51,11 @@ def _of_frame(data: Any) -> Columns | None:
     library = library_of(data)
     if library == "pandas" and data.ndim == 2:
         labels = data.columns.tolist()
-
-        def matrix() -> np.ndarray | None:
-            return data.to_numpy() if _are_plain(set(data.dtypes.tolist())) else None
-
+        matrix = partial(_pandas_matrix, data)
         return Columns(_names(labels), len(data), lambda at: data[labels[at]], matrix=matrix)
     if library == "polars" and hasattr(data, "to_series"):
-        return Columns(_names(data.columns), len(data), data.to_series)
+        matrix = partial(_polars_matrix, data)
+        return Columns(_names(data.columns), len(data), data.to_series, matrix=matrix)
     if library == "pyarrow" and hasattr(data, "schema"):
         data = data.read_all() if hasattr(data, "read_all") else data
         return Columns(_names(data.schema.names), data.num_rows, data.column)
@@ -68,6 +67,16 @@ def _of_frame(data: Any) -> Columns | None:
         return None
     check_polars_works(f"A {type(data).__name__}")
     return _of_frame((frame.collect() if isinstance(frame, nw.LazyFrame) else frame).to_polars())
+
+
+def _pandas_matrix(frame: Any) -> np.ndarray | None:
+    return frame.to_numpy() if _are_plain(set(frame.dtypes.tolist())) else None
+
+
+def _polars_matrix(frame: Any) -> np.ndarray | None:
+    dtypes = set(frame.dtypes)  # NumPy has no 128-bit integers.
+    are_plain = (d.is_float() or (d.is_integer() and "128" not in str(d)) for d in dtypes)
+    return frame.to_numpy() if dtypes and all(are_plain) and polars_works() else None
 
 
 def _of_mapping(data: Mapping[Any, Any]) -> Columns:

@@ -87,7 +87,7 @@ def _from_text(
             values[places] = words.as_missing(found)
     unreadable = np.isin(cells.values, list(failed)).nonzero()[0].tolist() if failed else []
     gap = np.array([None], values.dtype)  # for the rows whose place is -1
-    found = list(dict.fromkeys(found))[: words.MOST_NAMED]
+    found = list(dict.fromkeys(found))
     return Converted(np.concatenate([values, gap])[cells.values], unreadable, found)
 
 

@@ -1,6 +1,6 @@
 """What is said about a table's columns, the same for a file and for its frame.
 
-A field called `cells` quotes the user's data. It is emptied before a note is saved with a model.
+These notes may quote cells, so they are not saved with a model.
 """
 
 from collections.abc import Sequence
@@ -14,8 +14,8 @@ def reading_option(interface: Interface, name: str) -> str:
     return option if interface.is_command_line else f"read_table's {option}"
 
 
-def _cell_in(interface: Interface, cells: list[str], column: Column) -> str:
-    return f"{listing(cells) or 'A cell'} in {_the_column(interface, column)}"
+def _cell_in(interface: Interface, cell: str, column: Column) -> str:
+    return f"{quoted(cell)} in {_the_column(interface, column)}"
 
 
 def _the_column(interface: Interface, column: Column) -> str:
@@ -53,35 +53,46 @@ def words_among_numbers(interface: Interface, column: Column, cells: list[str]) 
 def similar_levels(interface: Interface, column: Column, cells: list[list[str]]) -> str:
     groups = "; ".join(" and ".join(map(quoted, group)) for group in cells)
     subject = _the_column(interface, column).removeprefix("column")
-    return f"Column{subject} has {groups or 'similar spellings'}, kept as different categories."
+    return f"Column{subject} has {groups}, kept as different categories."
 
 
 @note
-def assumed_whole_number(interface: Interface, column: Column, cells: list[str]) -> str:
+def assumed_whole_number(interface: Interface, column: Column, cell: str) -> str:
     return (
-        f"{_cell_in(interface, cells, column)} has two readings: a whole number was assumed, as "
+        f"{_cell_in(interface, cell, column)} has two readings: a whole number was assumed, as "
         "in the training data."
     )
 
 
 @note
 def assumed_decimal(
-    interface: Interface, column: Column, cells: list[str], decimal: str, as_trained: bool
+    interface: Interface, column: Column, cell: str, decimal: str, as_trained: bool
 ) -> str:
     return (
-        f"{_cell_in(interface, cells, column)} has two readings: a decimal {decimal} was "
+        f"{_cell_in(interface, cell, column)} has two readings: a decimal {decimal} was "
         f"assumed{', as in the training data' * as_trained}."
     )
 
 
 @note
 def assumed_date_order(
-    interface: Interface, column: Column, cells: list[str], order: str, as_trained: bool
+    interface: Interface, column: Column, cell: str, order: str, as_trained: bool
 ) -> str:
     reason = "as in the training data" if as_trained else "as is usual with dots"
     return (
-        f"{_cell_in(interface, cells, column)} has two readings: {order} first was assumed, "
+        f"{_cell_in(interface, cell, column)} has two readings: {order} first was assumed, "
         f"{reason}."
+    )
+
+
+@note
+def other_convention(
+    interface: Interface, column: Column, cell: str, convention: str, choice: str
+) -> str:
+    reading = f"a decimal {choice}" if convention == "decimal" else f"the {choice} first"
+    return (
+        f"{_cell_in(interface, cell, column)} was read with {reading}, as other cells here show, "
+        "and unlike the training data."
     )
 
 

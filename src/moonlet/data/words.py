@@ -11,8 +11,6 @@ import numpy as np
 
 from moonlet.data.spelling import tidy
 
-MOST_NAMED = 1000
-"""The most words of one column whose text a table keeps."""
 _TAGGED_NAN = 0x7FF8_0001  # The upper half of the bits; the lower half is the tag.
 
 

@@ -6,12 +6,13 @@ from typing import Self
 
 import numpy as np
 
-from moonlet.data.words import MOST_NAMED, tag_of, tags_in
+from moonlet.data.words import tag_of, tags_in
 from moonlet.errors import MoonletError
 
 LEAST_ROWS = 2
 MOST_WORDS = 32
 """A word with fewer rows, or beyond the commonest this many, is just a missing number."""
+_MOST_MET = 1000
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Words:
         learned = set(tags[order[counts[order] >= LEAST_ROWS][:MOST_WORDS]].tolist())
         met = dict.fromkeys([*tags[order].tolist(), *sorted(map(tag_of, spellings))])
         texts = sorted(text for text in spellings if tag_of(text) in learned)
-        return cls(texts, sorted(list(met)[:MOST_NAMED]))
+        return cls(texts, sorted(list(met)[:_MOST_MET]))
 
     @property
     def tags(self) -> list[int]:

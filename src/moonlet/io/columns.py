@@ -48,14 +48,15 @@ def cast_plain_numbers(cells: pl.Series, conventions: Conventions) -> pl.Series:
     if cells.dtype == pl.String and conventions.get("decimal") == "comma":
         # A point now separates thousands, so it must make the cast fail.
         cells = cells.str.replace(".", "_", literal=True).str.replace(",", ".", literal=True)
-    return cells.cast(pl.Float64, strict=False)
+    numbers = cells.cast(pl.Float64, strict=False)
+    if numbers.null_count() > cells.null_count() and cells.str.contains("^ | $").any():
+        return cells.str.strip_chars().cast(pl.Float64, strict=False)
+    return numbers
 
 
 def _numbers(cells: pl.Series, conventions: Conventions, takes_words: bool) -> TypedColumn:
     if cells.dtype == pl.String or cells.dtype.is_numeric():
         values = cast_plain_numbers(cells, conventions)
-        if values.null_count() > cells.null_count() and cells.str.contains("^ | $").any():
-            values = cast_plain_numbers(cells.str.strip_chars(), conventions)
     else:
         values = pl.Series(cells.name, dtype=pl.Float64).clear(len(cells))
     if conventions.get("missing"):  # `convert` knows them, so it gets their rows too.

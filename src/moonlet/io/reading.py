@@ -1,4 +1,4 @@
-"""The one path from a file to typed rows, in batches or all at once."""
+"""`TableFile`: the one path from a file to typed rows, in batches or all at once."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -10,21 +10,19 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from moonlet.data.cells import read_cells
 from moonlet.data.names import find_columns, match_columns
 from moonlet.data.notes import ambiguous_cell
-from moonlet.data.schema.inference import AmbiguityError, SchemaInference, sample_rows
-from moonlet.data.spelling import MISSING
+from moonlet.data.schema.inference import AmbiguityError, SchemaInference
 from moonlet.data.stored import add_stored_columns
 from moonlet.data.table import ColumnType, Conventions, Types, merge_spellings
 from moonlet.errors import MoonletError
 from moonlet.forking import check_polars_works
 from moonlet.io import reading_notes as notes
-from moonlet.io.columns import cast_plain_numbers
 from moonlet.io.layout import LINE
 from moonlet.io.opening import Input, name_of, open_sources
 from moonlet.io.options import ReadOptions
-from moonlet.io.rows import POSITION, FileBatch, Pass
+from moonlet.io.rows import POSITION, FileBatch, ReadingPass
+from moonlet.io.sampling import add_evidence, describe_numbers, sample_columns
 from moonlet.io.sources import Source
 from moonlet.io.totals import KnownLevels
 from moonlet.notes import MoonletWarning, Note, listing
@@ -82,7 +80,7 @@ class TableFile:
         check_polars_works("A file")
         self.name, self.options = name or name_of(file), options or ReadOptions()
         self._new_pass = partial(
-            Pass, self.options.bad_rows, types is not None, keeps_blank_rows, levels or {}
+            ReadingPass, self.options.bad_rows, types is not None, keeps_blank_rows, levels or {}
         )
         trained = None if types is None else conventions or Conventions()
         expected, decimal = list(types or ()), (trained or {}).get("decimal")
@@ -187,7 +185,7 @@ class TableFile:
                     yield source, cells
 
     def _decide(self, types: Types | None, trained: Conventions | None) -> None:
-        batches: Iterator[pl.DataFrame] = (cells for _, cells in self._cells())
+        batches = (cells for _, cells in self._cells())
         if (first := next(batches, None)) is None:
             raise MoonletError(f"{self.name} has no rows of data.")
         fixed: dict[str, ColumnType]
@@ -200,13 +198,7 @@ class TableFile:
             fixed = dict(types)
             self._columns = match_columns(self.names, types, True, self.name)
 
-        columns = {name: first[theirs] for name, theirs in self._columns.items()}
-        stored = {n: read_cells(n, c) for n, c in columns.items() if c.dtype != pl.String}
-        stored = {name: cells for name, cells in stored.items() if not cells.is_blank}
-        chosen = first[sample_rows(len(first), len(columns))]
-        sample = {
-            n: _texts(chosen[theirs]) for n, theirs in self._columns.items() if n not in stored
-        }
+        stored, sample = sample_columns(first, self._columns)
         source = self._sources[0]
         if trained and source.stores_fractions and "fractions" not in trained:
             trained = trained | Conventions(fractions=trained.get("within_one", []))
@@ -216,11 +208,7 @@ class TableFile:
         if self.options.date_order:
             given["date_order"] = self.options.date_order
         inference = SchemaInference(sample, fixed, given, trained, source.separator)
-        batches = chain([first], batches) if len(chosen) < len(first) else batches
-        while (names := inference.open_columns()) and (cells := next(batches, None)) is not None:
-            for name in names:
-                is_blank = inference.evidence[name].is_blank
-                inference.add(name, _telling(cells[self._columns[name]], is_blank))
+        add_evidence(inference, chain([first], batches), self._columns)
         try:
             found, self.conventions = add_stored_columns(inference, stored)
         except AmbiguityError as error:
@@ -229,11 +217,17 @@ class TableFile:
         lost = [name for name in inference.blank_columns if types and types[name] != "empty"]
         if lost and len(first) > 2:
             self._notes.append(notes.file_has_no_values(self.name, lost))
-        self.types: Types = {name: fixed.get(name) or found[name] for name in types or columns}
+        self.types: Types = {
+            name: fixed.get(name) or found[name] for name in types or self._columns
+        }
         self.declared = {*inference.reasons, *fixed, *(n for n in stored if found[n] == "category")}
         if types is None:
             self._drop_unnamed_empty_columns()
-        self._find_plain_numbers(first, trained)
+        numbers = {n: first[self._columns[n]] for n, kind in self.types.items() if kind == "number"}
+        plain, sizes = describe_numbers(numbers, self.conventions)
+        self._plain = {self._columns[name] for name in plain}.difference(self._keep)
+        self.conventions.update(sizes if trained is None else {})
+        self.conventions["columns"] = self.names
 
     def _worth_reading(self, first: pl.DataFrame, fixed: Types) -> list[str]:
         """The columns, without a saved index or cells that hold lists or bytes."""
@@ -259,31 +253,6 @@ class TableFile:
         unnamed -= {*self._use, *self.ignored}
         self.types = {n: t for n, t in self.types.items() if t != "empty" or n not in unnamed}
 
-    def _find_plain_numbers(self, first: pl.DataFrame, trained: Conventions | None) -> None:
-        fractions, thousands = [], []
-        for name, kind in self.types.items():
-            if kind == "number":
-                text = first.get_column(self._columns[name]).head(2000)
-                if text.dtype != pl.String and not text.dtype.is_numeric():
-                    continue
-                numbers = cast_plain_numbers(text, self.conventions)
-                if numbers.null_count() == text.null_count():
-                    self._plain.add(self._columns[name])
-                sizes = np.nan_to_num(abs(numbers.to_numpy()), posinf=2)
-                has_unit = name in self.conventions["units"]
-                if (sizes > 1).sum() < (sizes > 0).sum() / 2 and not has_unit:
-                    fractions.append(name)
-                elif (sizes >= 1000).any() and not (sizes % 1 > 0).any():
-                    thousands.append(name)
-        self._plain -= set(self._keep)
-        if self.conventions.get("decimal") == "comma":
-            self._plain.clear()  # Polars would read 1.500 as one and a half
-        self.conventions["fractions"] = (
-            fractions if trained is None else trained.get("fractions", [])
-        )
-        self.conventions["thousands"] = thousands
-        self.conventions["columns"] = self.names
-
     def _with_line(self, ambiguity: Note) -> MoonletError:
         """The error for an ambiguous cell, with the place where the file first has that cell."""
         name, where = self._columns[ambiguity.fields["column"]], self.name
@@ -294,16 +263,3 @@ class TableFile:
                 break
         place: dict[str, Any] = {"where": where, "column": name}
         return MoonletError(ambiguous_cell(**ambiguity.fields | place))
-
-
-def _texts(cells: pl.Series) -> list[str]:
-    return cells.cast(pl.String).drop_nulls().to_list()
-
-
-def _telling(cells: pl.Series, is_blank: bool) -> list[str]:
-    """The cells that may tell the type of a column that is blank so far, or else a convention."""
-    text = cells.cast(pl.String).drop_nulls()
-    if is_blank:
-        text = text.filter(~text.str.strip_chars().str.to_lowercase().is_in(list(MISSING)))
-        return _texts(text.gather(sample_rows(len(text), 10)))
-    return _texts(text.filter(text.str.contains("[.,/]|[0-9]-")).unique(maintain_order=True))

@@ -55,7 +55,7 @@ class FileBatch:
         return replace(as_table(self.frame, self.types, self.conventions), spellings=self.spellings)
 
 
-class Pass:
+class ReadingPass:
     """One pass over a table's batches, and what there is to say about it afterwards."""
 
     def __init__(
@@ -89,18 +89,13 @@ class Pass:
             trailing = is_blank if last is None else is_blank & (cells[POSITION] > last)
             is_data = cells[EXTRA].is_null()
             if known := self.totals.known.get(source.names[0]):
-                is_level = (
-                    cells[:, 0]
-                    .cast(pl.String)
-                    .str.strip_chars()
-                    .is_in(list(known))
-                    .fill_null(False)
-                )
+                labels = cells[:, 0].cast(pl.String).str.strip_chars()
+                is_level = labels.is_in(list(known)).fill_null(False)
                 is_data |= is_level & (cells[EXTRA] != "repeated header")
             if self.keeps_blank_rows:  # of empty cells: an empty line has the wrong length
                 is_data |= is_blank & ~trailing & cells[CELLS].is_null()
-            told = cells.select(EXTRA, LINE).filter(~is_data & ~trailing)
-            for (label,), rows in told.group_by(EXTRA, maintain_order=True):
+            skipped = cells.select(EXTRA, LINE).filter(~is_data & ~trailing)
+            for (label,), rows in skipped.group_by(EXTRA, maintain_order=True):
                 self._count((notes.skipped_rows, label), source, rows[LINE])
             cells = cells.filter(is_data)
 
@@ -141,7 +136,7 @@ class Pass:
             if kind == "number" and theirs in floats and not conventions.get("missing"):
                 typed[name] = column
                 continue
-            # A user who says what to do with unreadable cells means words too.
+            # With `bad_rows` set to skip or keep, a word counts as an unreadable cell.
             takes_words = self.bad_rows == "stop" and not self.has_model
             takes_words |= name in conventions.get("words", ())
             typed[name], unreadable, texts, found = type_column(
@@ -162,13 +157,8 @@ class Pass:
         frame = first.to_frame().hstack(others)  # far quicker than the constructor, if wide
         if faults and self.bad_rows == "stop":
             name = min(faults, key=lambda name: faults[name][0])
-            row = faults[name][0]
-            cell = str(cells[columns[name]][row]).strip()
-            expected, options = self._advice(cell, types[name], conventions)
-            if cells[POSITION][row] == 0 and not (self.has_model or is_value(cell)):
-                options.append("header_row")
-            where = source.at(cells[LINE][row])
-            raise MoonletError(notes.unreadable_cell(where, columns[name], cell, expected, options))
+            row = {key: cells[key][faults[name][0]] for key in (columns[name], LINE, POSITION)}
+            raise self._unreadable(source, row, columns[name], types[name], conventions)
         skipped: dict[Event, list[int]] = {
             (notes.skipped_rows, "total"): self.totals.find(frame, types, levels)
         }
@@ -188,9 +178,11 @@ class Pass:
                 is_data[rows] = False
         return frame.filter(is_data), cells.filter(is_data), spellings
 
-    def _advice(self, cell: str, kind: str, conventions: Conventions) -> tuple[str, list[str]]:
-        """What an unreadable cell should have been, and the options that would get past it."""
-        option = "missing"
+    def _unreadable(
+        self, source: Source, row: dict[str, Any], name: str, kind: str, conventions: Conventions
+    ) -> MoonletError:
+        """The error for a cell: what it should have been, and the options that get past it."""
+        cell, option = str(row[name]).strip(), "missing"
         readings = [parse_numbers([cell], decimal)[0] for decimal in ("point", "comma")]
         if kind == "number" and not np.isnan(readings).all():
             kind, option = f"number with a decimal {conventions.get('decimal', 'point')}", "decimal"
@@ -198,7 +190,10 @@ class Pass:
             option = "numeric"
         elif kind == "date" and re.match(DAY_AND_MONTH, cell) and "date_order" in conventions:
             kind, option = f"date with the {conventions['date_order']} first", "date_order"
-        return kind, [option] if self.has_model else [option, "categorical"]
+        options = [option] if self.has_model else [option, "categorical"]
+        if row[POSITION] == 0 and not (self.has_model or is_value(cell)):
+            options.append("header_row")
+        return MoonletError(notes.unreadable_cell(source.at(row[LINE]), name, cell, kind, options))
 
     def _count(self, event: Event, source: Source, lines: pl.Series) -> None:
         self.counts[event] += len(lines)

@@ -85,7 +85,7 @@ class Model:
             "conventions": {k: v for k, v in self.conventions.items() if k not in derived},
             "named": self.named,
             "score": asdict(self.score),
-            "notes": [asdict(note.without_cells()) for note in self.notes],
+            "notes": [asdict(note) for note in self.notes],
             "settings": self.settings.describe(),
         }
         intervals = vars(self.intervals) if self.intervals else {}

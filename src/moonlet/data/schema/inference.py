@@ -112,6 +112,7 @@ class SchemaInference:
         if order := self._proven("date_order") or self._assume_date_order():
             found["date_order"] = order
         if self.has_model:
+            self._note_other_conventions(found)
             self._note_percentages()
         else:
             found["centuries"] = self._centuries(order or "day")
@@ -174,14 +175,14 @@ class SchemaInference:
         name, cell = min(doubtful, key=lambda pair: "," not in pair[1])
         were_whole = {name for name, _ in doubtful} <= set(self.trained.get("thousands", []))
         if were_whole and ("," in cell or self.separator != ","):
-            self.notes.append(notes.assumed_whole_number(name, [cell]))
+            self.notes.append(notes.assumed_whole_number(name, cell))
             return "point" if "," in cell else "comma"
         is_point_usual = self.separator in (",", None) if "," in cell else self.separator != ";"
         if not trained and not is_point_usual:
             raise AmbiguityError(notes.ambiguous_cell("", name, cell, "decimal", False))
         decimal = trained or "point"
         if "," in cell or self.separator not in (",", None) or trained == "comma":
-            self.notes.append(notes.assumed_decimal(name, [cell], decimal, bool(trained)))
+            self.notes.append(notes.assumed_decimal(name, cell, decimal, bool(trained)))
         return decimal
 
     def _assume_date_order(self) -> str | None:
@@ -192,7 +193,7 @@ class SchemaInference:
         have_dots = all(re.match(r"[0-9]+\.", cell) for _, cell in doubtful)
         if not trained and (or_year or not have_dots):
             raise AmbiguityError(notes.ambiguous_cell("", name, cell, "date_order", or_year))
-        self.notes.append(notes.assumed_date_order(name, [cell], trained or "day", bool(trained)))
+        self.notes.append(notes.assumed_date_order(name, cell, trained or "day", bool(trained)))
         return trained or "day"
 
     def _centuries(self, order: str) -> dict[str, str]:
@@ -229,6 +230,15 @@ class SchemaInference:
             self.notes.append(notes.several_currencies([*several_currencies], self.has_model))
         self.notes += [notes.unit_not_in_training(name, units[name]) for name in new_units]
         return units
+
+    def _note_other_conventions(self, found: Conventions) -> None:
+        """Point out a cell that other cells have given another value than training would."""
+        for convention in _KIND_OF:
+            choice = str(found.get(convention))
+            is_other = choice != self.trained.get(convention, choice)
+            if is_other and convention not in self.given and self._proven(convention):
+                for name, cell in self._doubtful(convention)[:1]:
+                    self.notes.append(notes.other_convention(name, cell, convention, choice))
 
     def _note_percentages(self) -> None:
         """Say how the columns are read that have % signs here or in training, but not in both."""

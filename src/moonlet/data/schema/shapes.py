@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 Layout = TypeVar("Layout")
 
@@ -52,13 +53,15 @@ def digits_by_layout(
         return
     shapes = all_shapes.split(b"\0")
     number_of = {shape: number for number, shape in enumerate(dict.fromkeys(shapes))}
-    numbers = np.fromiter(map(number_of.__getitem__, shapes), np.int32, len(shapes))
+    numbers = np.fromiter(
+        map(number_of.__getitem__, shapes), np.min_scalar_type(len(number_of)), len(shapes)
+    )
     widths = np.array([shape.count(b"1") for shape in number_of])
     ends = widths[numbers].cumsum()
     groups = np.split(numbers.argsort(kind="stable"), np.bincount(numbers).cumsum()[:-1])
     for shape, width, rows in zip(number_of, widths, groups, strict=True):
         if len(shape) <= _LONGEST and (layout := layout_of(shape.decode().strip())):
-            yield layout, rows, digits[ends[rows, None] + np.arange(-width, 0)]
+            yield layout, rows, sliding_window_view(digits, width)[ends[rows] - width]
 
 
 def whole_numbers(digits: np.ndarray) -> np.ndarray:
