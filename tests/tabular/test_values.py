@@ -14,6 +14,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import moonlet
 from moonlet import MoonletError
+from moonlet.cli import main
 
 pytestmark = pytest.mark.filterwarnings("ignore::moonlet.MoonletWarning")
 WORTH = {">20": 40.0, "<1": -10.0, "n/a": 5.0}
@@ -46,6 +47,30 @@ def test_words_and_spellings_are_learned_saved_and_exported(route, careers, tmp_
     words = np.where(np.isnan(numbers), X["years"], "").astype(object)
     rows = {"years": numbers, "city": X["city"].to_numpy(object), "years_word": words}
     check_exports(model, X, tmp_path, rows, tolerance=1e-3)
+
+
+@pytest.mark.parametrize("route", ["file", "dask"])
+def test_a_stream_learns_words_that_its_first_rows_lack(route, careers, tmp_path, monkeypatch):
+    rows = careers.sort_values("years", key=lambda cells: ~cells.str.isdecimal(), kind="stable")
+    if route == "file":
+        rows.to_csv(tmp_path / "t.csv", index=False)
+        monkeypatch.setattr("moonlet.io.blocks.BLOCK_BYTES", 1000)
+        train = ["train", str(tmp_path / "t.csv"), "--target", "y", "--preset", "fast", "--stream"]
+        with pytest.raises(SystemExit, match="0"):
+            main([*train, "--jobs", "1", "--out", str(tmp_path / "m.moonlet")])
+        model = moonlet.load(tmp_path / "m.moonlet")
+    else:
+        monkeypatch.setattr("moonlet.distributed.frames._GLIMPSE_CELLS", 1)
+        frame = pytest.importorskip("dask.dataframe").from_pandas(rows.reset_index(drop=True), 2)
+        model = regressor().fit(frame[["years", "city"]], frame["y"])
+    assert model.model_.encoder.words["years"].spellings == ["<1", ">20"]
+    assert np.std(model.predict(careers) - careers["y"]) < 1
+
+
+def test_a_class_is_not_dropped_for_being_a_word():
+    table = {"x": [*range(61)], "y": [*map(str, [*range(12)] * 5), "other"]}
+    with pytest.raises(MoonletError, match=r"'other'.*categorical="):
+        moonlet.TabularClassifier("fast").fit(table, "y")
 
 
 @pytest.mark.parametrize("trained", [("no", "yes"), (0, 1), (False, True)])

@@ -194,3 +194,12 @@ def unreadable_in_frame(
         f"{interface.position(row)} (from {interface.position(0)}) has {quoted(cell)}. "
         f"Correct it or make it missing{other}."
     )
+
+
+@note
+def words_among_classes(interface: Interface, column: str, cells: list[str]) -> str:
+    categorical, missing = (reading_option(interface, name) for name in ("categorical", "missing"))
+    return (
+        f"The target {quoted(column)} has words among its numbers: {listing(cells, 5)}. If they "
+        f"are classes, use {categorical}. If they stand for gaps, name them with {missing}."
+    )

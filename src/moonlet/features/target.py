@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from moonlet.checks import check_choice
+from moonlet.data.notes import words_among_classes
 from moonlet.data.spelling import UNSEEN, as_text, match_levels
 from moonlet.data.table import Table, Types
 from moonlet.errors import MoonletError
@@ -207,6 +208,8 @@ def target_of(
     if task == "regression":
         return Quantities.fit(names, _values(table, names), weights, is_flat=len(names) == 1)
     (name,) = names
+    if name not in table.levels and (words := table.spellings.get(name)):
+        raise MoonletError(words_among_classes(name, sorted(words)))
     labels, classes = np.unique(table.column(name), return_inverse=True)
     if name in table.levels:
         labels = np.array(table.levels[name], object)[labels]
