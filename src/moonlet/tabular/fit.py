@@ -23,7 +23,7 @@ from moonlet.tabular.bagging import Bagging
 from moonlet.tabular.checkpoint import Checkpoint
 from moonlet.tabular.diagnostics import leak_notes
 from moonlet.tabular.executor import Executor, OnProgress
-from moonlet.tabular.folds import Method, Split, StreamFolds
+from moonlet.tabular.folds import Method, Split, StreamFolds, has_rare_class
 from moonlet.tabular.held_out import HeldOut, predict_test_rows
 from moonlet.tabular.intervals import Intervals
 from moonlet.tabular.model import Model
@@ -84,10 +84,12 @@ def fit(
     sample = rows.encode(encoder, target)
     given = validation.encode(encoder, target) if validation else None
 
-    members = lineup(settings.preset, Shape(dataset.size, encoder.width, target.is_classifier))
+    is_rare = has_rare_class(target, dataset.size)
+    shape = Shape(dataset.size, encoder.width, target.is_classifier, has_rare_class=is_rare)
+    members = lineup(settings.preset, shape)
     checkpoint.match(dataset, validation, members)
     random = np.random.RandomState(checkpoint.seed)
-    split = Split.of(rows, sample, given, members.folds, random)
+    split = Split.of(rows, sample, given, members.folds, random, every_row=is_rare)
     rows = replace(rows, parts=assign_parts(split, sample, checkpoint.seed))
     seeds = random.randint(2**31, size=len(members.members)).tolist()
     bagging = Bagging(members, seeds, encoder, target, sample, given, split)

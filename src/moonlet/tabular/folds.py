@@ -9,6 +9,7 @@ import numpy as np
 from moonlet.dataset.examples import Examples, Labelled
 from moonlet.dataset.sharding import is_withheld
 from moonlet.errors import MoonletError
+from moonlet.features.target import Classes, Target
 from moonlet.tabular.copies import row_hashes, units_of
 from moonlet.tabular.timeline import Timeline
 
@@ -17,6 +18,8 @@ NO_FOLD = -1
 MOST_HELD_OUT = 10_000
 """Rows in a fold, beyond which more would tell little. The rest are never held out."""
 _ENOUGH_HELD_OUT = 600
+_MOST_HELD_OUT_IF_RARE = 100_000
+_RARE_SHARE, _RARE_ROWS = 0.2, 5000  # Of an equal share of the rows, and of the class itself.
 
 
 class Method(StrEnum):
@@ -59,8 +62,9 @@ class Split:
         validation: Examples | None,
         count: int,
         random: np.random.RandomState,
+        every_row: bool = False,
     ) -> Self:
-        """`examples` are the `rows` encoded, and `count` is the number of random folds."""
+        """`examples` are the `rows` encoded. `count` and `every_row` are for `make_folds`."""
         units = units_of(examples, rows.groups)
         if validation is not None:
             own = units_of(validation)
@@ -72,7 +76,7 @@ class Split:
             folds = Folds(np.where(times >= line.cutoff, 0, NO_FOLD), line.halves(times), count)
             return cls(Method.TIME, folds, units, line.withheld(times), line)
         method = Method.ROWS if rows.groups is None else Method.GROUPS
-        folds = make_folds(examples, units, count, random)
+        folds = make_folds(examples, units, count, random, every_row)
         return cls(method, folds, units, _bits(folds.fold))
 
     def fold_for(self, wanted: int) -> int:
@@ -150,12 +154,24 @@ class _Lookup:
             np.copyto(folds, self._folds[at], where=self._numbers[at] == numbers)
 
 
+def has_rare_class(target: Target, rows: int) -> bool:
+    """Whether some class has so few of a table's rows that a score needs them all."""
+    if not isinstance(target, Classes):
+        return False
+    least = target.shares[target.shares > 0].min()
+    return bool(least < _RARE_SHARE / target.outputs and least * rows < _RARE_ROWS)
+
+
 def make_folds(
-    rows: Examples, units: np.ndarray, count: int, random: np.random.RandomState
+    rows: Examples,
+    units: np.ndarray,
+    count: int,
+    random: np.random.RandomState,
+    every_row: bool = False,
 ) -> Folds:
     """Assign whole units to `count` folds, each with a like share of the classes or values.
 
-    A single fold takes every row.
+    A single fold takes every row. So do several with `every_row`, up to 100,000 each.
     """
     _, first_rows, units, sizes = np.unique(units, True, True, True)
     if len(sizes) < 2:
@@ -165,6 +181,7 @@ def make_folds(
     count = min(count, len(sizes))
     # With rows to spare, folds shrink to a tenth or less, which leaves each member more to learn.
     parts = max(min(len(units) // _ENOUGH_HELD_OUT, 10), len(units) // MOST_HELD_OUT)
+    parts = -(-len(units) // _MOST_HELD_OUT_IF_RARE) if every_row else parts
     parts = 1 if count == 1 else max(count, min(parts, len(sizes) // 20))
     # Each run of `parts` units is assigned in a new order, and the runs alternate between halves.
     rounds = -(-len(sizes) // parts)

@@ -52,6 +52,8 @@ class Shape(NamedTuple):
     rows: int
     inputs: int
     is_classifier: bool
+    has_rare_class: bool = False
+    """Then every fold is held out by some member, so that each row of that class is scored."""
 
 
 class Lineup(NamedTuple):
@@ -84,6 +86,7 @@ def lineup(preset: str, shape: Shape) -> Lineup:
             replace(sharp, activation="silu", input_dropout=0.15, screening=0.25),
             *([] if is_huge else [wary, replace(_resized(smooth, steps=0.4), basis=None), linear]),
         ]
+    used = FOLDS if shape.has_rare_class else used
     members = [(recipe, fold) for recipe in recipes for fold in (0, 1)]
     members += [(recipe, fold) for fold in range(2, used) for recipe in recipes]
     return Lineup(members, FOLDS)
