@@ -31,12 +31,20 @@ def _inputs(model, rows):
     return [*model.model_.encoder.used, *(name for name in rows if name.endswith("_word"))]
 
 
+def _padded_bytes(texts):
+    return np.array([(text or "").encode() for text in texts], "S")[:, None].view(np.uint8)
+
+
 def run_onnx(model, rows, folder, **options):
     """The outputs by name. `rows` is a matrix or, for a table model, a dict of raw columns."""
     written = moonlet.to_onnx(model, folder / "m.onnx", **options)
     session = open_onnx(folder / "m.onnx")
     if isinstance(rows, dict):
-        columns = (rows[name][:, None] for name in _inputs(model, rows))
+        texts = [text.name for text in model.model_.encoder.texts]
+        columns = (
+            _padded_bytes(rows[name]) if name in texts else rows[name][:, None]
+            for name in _inputs(model, rows)
+        )
         feed = dict(zip(written.inputs, columns, strict=True))
     else:
         is_double = session.get_inputs()[0].type == "tensor(double)"

@@ -38,7 +38,7 @@ def _encoder_from_1(file: ModelFile) -> ModelFile:
         if pooled := slots.keys() - learned:
             arrays[f"encoder.pooled.{at}"] = np.unique(hashes_of(pooled))
         categories.append(category | {"levels": list(learned), "slots": list(learned.values())})
-    encoder = encoder | {"categories": categories, "words": {}, "spellings": {}}
+    encoder = encoder | {"categories": categories, "words": {}, "spellings": {}, "texts": []}
     return file._replace(description=file.description | {"encoder": encoder}, arrays=arrays)
 
 

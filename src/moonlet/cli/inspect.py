@@ -1,6 +1,7 @@
 """`moonlet inspect`: how a file is read."""
 
 from collections import Counter
+from collections.abc import Collection
 from typing import TYPE_CHECKING, Any
 
 from moonlet.cli.options import JsonOption, TableArgument, reads_tables
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
     from moonlet.io.reading import TableFile
 
 EXAMPLES = 4
+_JUDGED_ROWS = 100_000  # The first of which tell text from categories.
 
 
 @reads_tables
@@ -25,7 +27,7 @@ def inspect(file: TableArgument, reading: ReadOptions, as_json: JsonOption = Fal
         details = {"format": table.summary, "conventions": table.conventions, "notes": table.notes}
         show_json({"rows": rows, "columns": columns} | details)
         return
-    say(short_form(table, rows))
+    say(short_form(table, rows, [c["name"] for c in columns if c["type"] == "text"]))
     say()
     show_table(
         ["column", "type", "missing", "values"],
@@ -36,24 +38,37 @@ def inspect(file: TableArgument, reading: ReadOptions, as_json: JsonOption = Fal
         say(line)
 
 
-def short_form(table: "TableFile", rows: int) -> str:
+def short_form(table: "TableFile", rows: int, texts: Collection[str] = ()) -> str:
     """What was read, in one line."""
     from moonlet.notes import counted
 
-    types = ("ignored" if name in table.ignored else kind for name, kind in table.types.items())
-    kinds = ", ".join(f"{count:,} {kind}" for kind, count in Counter(types).items())
+    types = {
+        **table.types,
+        **dict.fromkeys(texts, "text"),
+        **dict.fromkeys(table.ignored, "ignored"),
+    }
+    kinds = ", ".join(f"{count:,} {kind}" for kind, count in Counter(types.values()).items())
     size = f"{counted(rows, 'row')}, {counted(len(table.types), 'column')}"
     return f"{table.name}: {size} ({kinds}); {table.summary}."
 
 
 def _profile(table: "TableFile") -> tuple[int, list[dict[str, Any]]]:
     """The number of rows, and each column's gaps and its range or first few categories."""
-    total = 0
+    import polars as pl
+
+    from moonlet.data.names import find_columns
+    from moonlet.features.text_columns import is_text
+
+    total, declared = 0, find_columns(table.options.categorical, table.names)
     columns: list[dict[str, Any]] = [
         {"name": name, "type": kind, "missing": 0} for name, kind in table.types.items()
     ]
     seen: list[list[Any]] = [[] for _ in columns]
+    strings = [name for name, kind in table.types.items() if kind == "category"]
+    first: list[pl.DataFrame] = []
     for rows in table.batches():
+        if total < _JUDGED_ROWS:
+            first.append(rows.frame[strings])
         total += len(rows)
         for column, values, cells in zip(columns, seen, rows.frame, strict=True):
             present: Any
@@ -72,6 +87,12 @@ def _profile(table: "TableFile") -> tuple[int, list[dict[str, Any]]]:
         elif values:
             plain = float if column["type"] == "number" else str
             column["min"], column["max"] = plain(min(values)), plain(max(values))
+    for column in columns if first else ():
+        if column["type"] == "category" and column["name"] not in declared:
+            cells = pl.concat([frame[column["name"]] for frame in first]).drop_nulls()
+            levels, counts = cells.rename("level").value_counts().sort("level")
+            if is_text(counts.to_numpy(), levels.to_list(), len(cells)):
+                column["type"] = "text"
     return total, columns
 
 

@@ -2,6 +2,7 @@
 
 import time
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -70,6 +71,10 @@ def train(
     use: Annotated[
         list[str] | None, Option(metavar="COLUMNS", help="Keep these although they look like IDs.")
     ] = None,
+    text: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMNS", help="Learn from the words and pieces of words in these."),
+    ] = None,
     test: Annotated[
         str | None, Option(metavar="FILE", help="Score on these rows, and do not learn from them.")
     ] = None,
@@ -126,22 +131,33 @@ def train(
     with ExitStack() as cluster:
         with progress(f"Reading {file}"):
             needed = [name for name in (*target, group, time_column, *(use or ())) if name]
-            source = TableFile(file, reading, use=needed, ignore=ignore or ())
+            strings = replace(reading, categorical=[*reading.categorical, *(text or ())])
+            source = TableFile(file, strings, use=needed, ignore=ignore or ())
             targets, ignored, used, categorical, groups, times = (
                 find_columns(filter(None, names or ()), source.names)
                 for names in (target, ignore, use, reading.categorical, [group], [time_column])
             )
+            texts = find_columns(text or (), source.names)
+            categorical = [name for name in categorical if name not in targets]
             ignored += [name for name in groups if name not in (*used, *ignored)]
             group = next(iter(groups), None)
             when: str | Literal[False] | None = False if no_time_column else next(iter(times), None)
             roles = Roles.resolve(
-                source.types, targets, group=group, time=when, ignore=ignored, use=used
+                source.types,
+                targets,
+                group=group,
+                time=when,
+                ignore=ignored,
+                use=used,
+                text=texts,
+                categorical=categorical,
             )
             settings = Settings(
                 preset,
                 time_limit,
                 seed,
-                categorical=[name for name in categorical if name not in targets] or None,
+                categorical=categorical or None,
+                text=texts or None,
                 ignore=ignored or None,
                 use=used or None,
                 time_column=when,
@@ -158,7 +174,7 @@ def train(
         rows = dataset.size + dataset.unlabelled
         chosen = "classification" if dataset.target.is_classifier else "regression"
         if not as_json:
-            say(short_form(source, rows))
+            say(short_form(source, rows, dataset.texts))
             show_notes(notes)
             override = "" if task else " --task overrides this."
             say(f"Predicting {listing(targets)} by {chosen}: {dataset.task_reason}.{override}")

@@ -18,7 +18,9 @@ from moonlet.dataset.roles import Roles
 from moonlet.dataset.sharding import Stream
 from moonlet.dataset.time_order import Order, orders_in, time_column
 from moonlet.errors import MoonletError
-from moonlet.features.target import Target, Task, choose_task, target_of
+from moonlet.features.categorical import count_levels
+from moonlet.features.target import Target, Task, choose_task, has_value, target_of
+from moonlet.features.text_columns import is_text
 from moonlet.notes import Note, quoted
 
 
@@ -100,9 +102,22 @@ class Dataset:
         )
 
     @cached_property
+    def texts(self) -> list[str]:
+        """The inputs that are read as text."""
+        table, roles = self.sample.table, self.roles
+        counts, scale = self.level_counts or count_levels(table), self.size / len(table)
+        found = (
+            name
+            for name in table.levels
+            if name not in (*roles.categorical, *roles.ignore)
+            and is_text(counts[name][0][:-1], counts[name][1], scale * has_value(table, name).sum())
+        )
+        return list(dict.fromkeys([*roles.text, *found]))
+
+    @cached_property
     def ids(self) -> list[str]:
         """The inputs that look like IDs, and that the user has not spoken for."""
-        named = {*self.roles.use, *self.roles.ignore}
+        named = {*self.roles.use, *self.roles.ignore, *self.texts}
         return [name for name in id_columns(self.sample.table) if name not in named]
 
     @property

@@ -28,6 +28,9 @@ class Roles:
     """Inputs to keep although they look like IDs."""
     finds_time: bool = False
     """Whether `time` is left to the order of the rows. Such a column may have gaps."""
+    text: Sequence[str] = ()
+    """Inputs to read as text whatever they look like. The `categorical` ones never are."""
+    categorical: Sequence[str] = ()
 
     @classmethod
     def resolve(
@@ -40,6 +43,8 @@ class Roles:
         time: Column | Literal[False] | None = None,
         ignore: Collection[Column] = (),
         use: Collection[Column] = (),
+        text: Collection[Column] = (),
+        categorical: Collection[Column] = (),
     ) -> Self:
         """Find each column among `names`, and refuse roles that clash.
 
@@ -56,8 +61,11 @@ class Roles:
 
         named = None if time is False else one(time)
         self = cls(each(targets), one(weight), one(group), named, each(ignore), each(use))
+        self = replace(self, text=each(text), categorical=each(categorical))
+        for name in (name for name in self.text if name in self.categorical):
+            raise MoonletError(f"The column {quoted(name)} cannot be both text and categorical.")
         parts = Counter([*self.targets, self.weight, self.group])
-        parts.update({self.time, *self.ignore, *self.use}.intersection(self.targets))
+        parts.update({self.time, *self.ignore, *self.use, *self.text}.intersection(self.targets))
         for name in (name for name, count in parts.items() if name is not None and count > 1):
             why = " is the target, so it" * (name in self.targets)
             raise MoonletError(f"The column {quoted(name)}{why} cannot have two parts in a fit.")

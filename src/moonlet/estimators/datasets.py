@@ -30,7 +30,10 @@ from moonlet.tabular.settings import Settings
 def dataset_of(
     X: Any, y: Any, weights: Any, groups: Any, settings: Settings, task: Task
 ) -> Dataset:
-    resolve, categorical = partial(_roles, settings), settings.categorical or ()
+    resolve, categorical = (
+        partial(_roles, settings),
+        [*(settings.categorical or ()), *(settings.text or ())],
+    )
     if is_dask(X):
         from moonlet.distributed.frames import dataset_of_frame
 
@@ -100,6 +103,8 @@ def _roles(
         time=settings.time_column,
         ignore=settings.ignore or (),
         use=settings.use or (),
+        text=settings.text or (),
+        categorical=settings.categorical or (),
     )
 
 

@@ -27,6 +27,9 @@ class TabularClassifier(ClassifierMixin, TabularEstimator):
     categorical, ignore, use : list of names or positions from 0, optional
         Columns that are categories although they look like numbers; to leave out; and to keep
         although they look like IDs.
+    text : list of names or positions from 0, optional
+        Columns to learn from by their words and pieces of words, although they do not look like
+        text. Those in `categorical` never are.
     time_column : name or position, None or False
         With one, the score and the intervals come from forecasting the latest fifth of the rows.
         None takes a date column that the rows are in order of, if there is one; False takes none.
@@ -62,6 +65,7 @@ class TabularClassifier(ClassifierMixin, TabularEstimator):
         time_limit: float | None = None,
         class_weight: str | Mapping[Any, float] | None = None,
         categorical: Collection[str | int] | None = None,
+        text: Collection[str | int] | None = None,
         ignore: Collection[str | int] | None = None,
         use: Collection[str | int] | None = None,
         time_column: str | int | None = None,
@@ -70,6 +74,7 @@ class TabularClassifier(ClassifierMixin, TabularEstimator):
     ) -> None:
         self.preset, self.time_limit, self.class_weight = preset, time_limit, class_weight
         self.categorical, self.ignore, self.use = categorical, ignore, use
+        self.text = text
         self.time_column = time_column
         self.random_state, self.n_jobs = random_state, n_jobs
 
@@ -119,6 +124,7 @@ class TabularRegressor(RegressorMixin, TabularEstimator):
         loss: str = "auto",
         quantile: float = 0.5,
         categorical: Collection[str | int] | None = None,
+        text: Collection[str | int] | None = None,
         ignore: Collection[str | int] | None = None,
         use: Collection[str | int] | None = None,
         time_column: str | int | None = None,
@@ -128,6 +134,7 @@ class TabularRegressor(RegressorMixin, TabularEstimator):
         self.preset, self.time_limit, self.bounds = preset, time_limit, bounds
         self.loss, self.quantile = loss, quantile
         self.categorical, self.ignore, self.use = categorical, ignore, use
+        self.text = text
         self.time_column = time_column
         self.random_state, self.n_jobs = random_state, n_jobs
 

@@ -30,7 +30,7 @@ from moonlet.tabular.prediction import Prediction
 from moonlet.tabular.settings import Settings
 from moonlet.tabular.validation import Curve
 
-_COLUMN_LISTS = "categorical", "ignore", "use"
+_COLUMN_LISTS = "categorical", "text", "ignore", "use"
 
 
 class TabularEstimator(PickledByName, BaseEstimator):

@@ -68,6 +68,7 @@ def to_c(model: Any, path: PathLike, *, name: str | None = None, dtype: Any = No
     prototypes, functions = _functions(program, body)
     flash = constants.bytes + _CODE_BYTES + _STATEMENT_BYTES * body.loops
     stack = sum(array.bytes + ALIGNMENT for array in body.stack_arrays) + _FRAME_BYTES
+    stack += body.helper_stack_bytes
     header = CHeader(prototypes[0], flash, stack)
 
     sizes = {_size_name(vector): vector.width for vector in program.inputs}
@@ -165,6 +166,8 @@ def _places(program: Program, prefix: str) -> list[str]:
 
 
 def _about(column: Column) -> str:
+    if column.type == "text":
+        return f"{c_text.string(column.name)}: any text"
     unit = c_text.string(column.unit) if column.type == "number" else column.unit
     details = f", in {unit}" if column.unit else f": {_some(column.levels)}" * bool(column.levels)
     return c_text.string(column.name) + details

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from moonlet.export import c_text, graph
+from moonlet.export import c_terms, c_text, graph
 from moonlet.export.c_memory import Array, Constants, plan
 from moonlet.export.graph import FLOAT, INT, Each, Vector
 
@@ -56,7 +56,7 @@ class Body:
         self.constants, self.homes = constants, plan(results)
         self.lines: list[str] = []
         self.helpers: list[str] = []
-        self.loops = 0
+        self.helper_stack_bytes = self.loops = 0
         # All are declared at the top, so that an unoptimised build has each on the stack once.
         self.scalars: dict[str, str] = {}
         self._prelude: list[str] = []
@@ -188,7 +188,7 @@ def _argmax(body: Body, vector: graph.Argmax, out: str) -> None:
 
 
 def _codes(body: Body, vector: graph.Codes, out: str) -> None:
-    constants, text = body.constants, body.read(vector.operands[0])
+    constants, text = body.constants, body.read(vector.operands[0], body.place(vector.places))
     entries: list[tuple[str, int]] = []
     bounds = [0]
     for mapping, default in zip(vector.mappings, vector.defaults, strict=True):
@@ -205,6 +205,14 @@ def _codes(body: Body, vector: graph.Codes, out: str) -> None:
     body.loop(vector.width, f"{body.scalar('j')} = {search};", f"{out}[i] = {code};")
 
 
+def _terms(body: Body, vector: graph.Terms, out: str) -> None:
+    name = f"{body.constants.prefix}_terms{vector.place}"
+    body.helpers.append(c_terms.function(name, vector, body.constants))
+    body.lines.append(f"{name}({body.read(vector.operands[0], str(vector.place))}, {out});")
+    body.loops += c_terms.CODE_STATEMENTS
+    body.helper_stack_bytes += c_terms.stack_bytes(vector)  # Inlined ones may not share it.
+
+
 _TRANSLATIONS: dict[type[Vector], Callable[[Body, Any, str], None]] = {
     Each: _each,
     graph.Pick: _pick,
@@ -212,6 +220,7 @@ _TRANSLATIONS: dict[type[Vector], Callable[[Body, Any, str], None]] = {
     graph.Softmax: _softmax,
     graph.Argmax: _argmax,
     graph.Codes: _codes,
+    graph.Terms: _terms,
 }
 
 

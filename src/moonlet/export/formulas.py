@@ -11,6 +11,7 @@ from moonlet.export.graph import (
     DOUBLE,
     FLOAT,
     INT,
+    Terms,
     Vector,
     block_product,
     clip,
@@ -25,6 +26,8 @@ from moonlet.export.graph import (
 )
 from moonlet.expressions import Expression
 from moonlet.features.numeric import BOUND, MISSING, VALUE, WAVE, WORD, Numbers
+from moonlet.features.parts import NO_PART
+from moonlet.features.text import Text
 from moonlet.layers import (
     Blend,
     CategoryLookup,
@@ -36,6 +39,8 @@ from moonlet.layers import (
 )
 from moonlet.layers.activations import expression_of
 from moonlet.network import Network
+
+_BLANK = -2  # In place of the code of a text that means a missing value.
 
 
 def _exp(x: Vector) -> Vector:
@@ -160,6 +165,22 @@ def number_features(numbers: Numbers, sources: Vector, word_flags: Vector | None
             feature = each("where", each("isnan", values), 0, formula(u, numbers.clip[chosen]))
         parts.append(step(note, feature))
     return _by_column(parts, np.argsort(numbers.kind, kind="stable"))
+
+
+def text_features(text: Text, strings: Vector, place: int) -> tuple[Vector, Vector, Vector]:
+    """`text.transform`, for the text at this place of `strings`."""
+    (count, dense, coded), idf = text.widths, text.vocabulary.idf[:, None]
+    weights = idf * np.hstack([text.scores[:, NO_PART], text.components, idf])
+    wholes = np.union1d(text.levels, text.blanks)
+    codes = np.where(np.isin(wholes, text.blanks), _BLANK, text.codes_of(wholes))
+    tables = text.alphabet, text.vocabulary.hashes, weights, wholes, codes, text.unseen
+    terms = step("Terms of a text", Terms(count + dense + 1, FLOAT, [strings], place, *tables))
+    is_blank = each("equal", terms[-1:], _BLANK)
+    sums = each("where", repeat(is_blank, count + dense), 0, terms[:-1])
+    norm = each("sqrt", each("maximum", sums[-1:], 1))
+    values = join(sums[:-1] / repeat(norm, count + dense - 1), each("log", norm))
+    code = each("where", is_blank, text.codes_of(np.zeros(1, np.int32)), terms[-1:])
+    return values[:count], values[count:] - text.center, code[:coded]
 
 
 def _by_column(parts: list[Vector], column_of: np.ndarray) -> Vector:

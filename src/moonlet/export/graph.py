@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from moonlet.errors import MoonletError
+from moonlet.features.text_terms import Alphabet
 
 BOOL, INT, TEXT = np.dtype(bool), np.dtype(np.int64), np.dtype(object)
 FLOAT, DOUBLE = np.dtype(np.float32), np.dtype(np.float64)
@@ -117,10 +118,25 @@ class Argmax(Vector):
 
 @dataclass(eq=False, repr=False)
 class Codes(Vector):
-    """For each text of the operand, its number in that place's mapping, or else the default."""
+    """For each of these places of the operand, its text's number in a mapping, or a default."""
 
+    places: np.ndarray
     mappings: Sequence[Mapping[str, int]]
     defaults: Sequence[int]
+
+
+@dataclass(eq=False, repr=False)
+class Terms(Vector):
+    """For the text at one place of the operand: the sum of the `weights` of its distinct terms that
+    are among the `hashes`, and then the code of the whole text, or else the default."""
+
+    place: int
+    alphabet: Alphabet
+    hashes: np.ndarray
+    weights: np.ndarray
+    wholes: np.ndarray
+    codes: np.ndarray
+    default: int
 
 
 def each(function: str, *operands: Any) -> Vector:

@@ -11,7 +11,7 @@ from moonlet.data.spelling import MISSING
 from moonlet.data.table import Conventions
 from moonlet.data.words import tag_of
 from moonlet.errors import MoonletError
-from moonlet.export.formulas import forward, number_features
+from moonlet.export.formulas import forward, number_features, text_features
 from moonlet.export.graph import (
     DOUBLE,
     FLOAT,
@@ -67,9 +67,10 @@ def _table_program(model: Model) -> Program:
         name: Column(name, kind, UNITS.get(kind, units.get(name, "")), levels.get(name, ()))
         for name, kind in encoder.used.items()
     }
+    columns |= {text.name: Column(text.name, "text") for text in encoder.texts}
     # A number cannot hold a word, so a column whose words were learned has a text input too.
     words = {name: learned for name, learned in encoder.words.items() if learned.spellings}
-    text_columns = [columns[name] for name in levels]
+    text_columns = [columns[name] for name, kind in encoder.used.items() if kind == "category"]
     for source, learned in words.items():
         name = f"{source}_word"
         while name in columns:
@@ -78,12 +79,14 @@ def _table_program(model: Model) -> Program:
         text_columns.append(columns[name])
 
     inputs, features, word_flags = {}, [], None
-    if text_columns:
-        texts = Input(len(text_columns), TEXT, [], "categories")
+    texts = Input(len(text_columns), TEXT, [], "categories")
+    place_of = {column.name: place for place, column in enumerate(text_columns)}
+    if coded := [place for place, column in enumerate(text_columns) if column.type != "text"]:
         mappings = [_slots_by_spelling(c, encoder, conventions) for c in encoder.categories]
         mappings += map(_places_by_spelling, words.values())
         unseen = [category.unseen for category in encoder.categories] + [-1] * len(words)
-        codes = step("Categories to codes", Codes(texts.width, FLOAT, [texts], mappings, unseen))
+        codes: Vector = Codes(len(coded), FLOAT, [texts], np.array(coded), mappings, unseen)
+        step("Categories to codes", codes)
         if words:
             word_flags = _word_flags(codes[len(levels) :], list(words.values()))
             codes = codes[: len(levels)]
@@ -94,7 +97,9 @@ def _table_program(model: Model) -> Program:
         features.append(number_features(encoder.numbers, sources, word_flags))
     if text_columns:
         inputs[texts] = text_columns
-        features += [codes] if levels else []
+    read = [text_features(text, texts, place_of[text.name]) for text in encoder.texts]
+    scores, dense, text_codes = zip(*read, strict=True) if read else [(), (), ()]
+    features = [*scores, *features, *dense, *([codes] if levels else []), *text_codes]
 
     outputs = _average(model.ensemble, join(*features))
     about: dict[str, Any] = {"targets": target.names, "table": list(columns.values())}

@@ -18,7 +18,8 @@ def to_onnx(model: Any, path: PathLike, *, dtype: Any = None) -> OnnxFile:
     """Write a fitted model as an ONNX file that takes raw rows. See docs/export.md.
 
     A table model has an input of shape (rows, 1) for each column that it uses: double for numbers,
-    dates and times, with NaN for missing, and string for categories, with "" for missing. Any
+    dates and times, with NaN for missing, and string for categories, with "" for missing. A text
+    column takes uint8 of shape (rows, any length): its UTF-8 bytes, padded with zeros. Any
     other model has the one input "X". The outputs are "prediction" and, for a classifier,
     "probabilities", shaped as `predict` and `predict_proba` give them.
 

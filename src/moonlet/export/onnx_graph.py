@@ -15,6 +15,7 @@ from moonlet.export.program import Column, Program, encoded
 # The library's defaults are the newest versions, which runtimes refuse for a year or so.
 IR_VERSION, OPSETS = 8, {"": 17, ML: 2}
 MAX_BYTES = 2_000_000_000  # Protocol buffers end at 2 GiB.
+_BYTE = np.dtype(np.uint8)
 _LABEL_TYPES = {"b": BOOL, "i": INT, "u": INT, "f": DOUBLE}
 
 
@@ -63,7 +64,11 @@ def _add_inputs(nodes: Nodes, program: Program, names: dict[str, str]) -> list[V
             nodes.texts = tensors
         else:
             nodes.tensors[vector] = nodes.joined(tensors)
-    return [_declared(name, dtypes[name], 1) for name in names.values()]
+    texts = {names[column.name] for column in program.table if column.type == "text"}
+    return [
+        _declared(name, _BYTE, f"bytes_{at}") if name in texts else _declared(name, dtypes[name], 1)
+        for at, name in enumerate(names.values())
+    ]
 
 
 def _add_outputs(nodes: Nodes, program: Program) -> list[ValueInfoProto]:
@@ -80,7 +85,7 @@ def _add_outputs(nodes: Nodes, program: Program) -> list[ValueInfoProto]:
     return outputs
 
 
-def _declared(name: str, dtype: np.dtype, *shape: int) -> ValueInfoProto:
+def _declared(name: str, dtype: np.dtype, *shape: int | str) -> ValueInfoProto:
     return helper.make_tensor_value_info(name, element_type(dtype), ["rows", *shape])
 
 

@@ -9,6 +9,7 @@ from onnx import NodeProto, TensorProto, helper, numpy_helper
 
 from moonlet.export import graph
 from moonlet.export.graph import INT, TEXT, Constant, Vector
+from moonlet.export.onnx_terms import term_sums
 from moonlet.export.program import encoded
 
 ML = "ai.onnx.ml"
@@ -120,7 +121,8 @@ def _product(nodes: Nodes, vector: graph.Product, *parts: str) -> str:
 
 def _codes(nodes: Nodes, vector: graph.Codes) -> str:
     columns = []
-    for text, codes, default in zip(nodes.texts, vector.mappings, vector.defaults, strict=True):
+    texts = [nodes.texts[place] for place in vector.places]
+    for text, codes, default in zip(texts, vector.mappings, vector.defaults, strict=True):
         codes = {"None": codes.get("", default), **codes}  # ONNX Runtime spells None this way.
         keys, values = [*map(encoded, codes)], [*map(float, codes.values())]
         mapping: dict[str, Any] = {"keys_strings": keys, "values_floats": values}
@@ -139,4 +141,5 @@ _TRANSLATIONS: dict[type[Vector], Callable[..., str]] = {
     graph.Softmax: lambda nodes, vector, z: nodes.add("Softmax", z, axis=1),
     graph.Argmax: lambda nodes, vector, x: nodes.add("ArgMax", x, axis=1),
     graph.Codes: _codes,
+    graph.Terms: lambda nodes, vector: term_sums(nodes.add, nodes.texts[vector.place], vector),
 }

@@ -10,6 +10,7 @@ import numpy as np
 
 from moonlet.checks import check_count
 from moonlet.data.spelling import KnownLevels
+from moonlet.data.table import Table
 from moonlet.errors import MoonletError
 from moonlet.modelfile import hashes_of
 
@@ -19,6 +20,14 @@ LEAST_ROWS = 3
 """In any other column, a level with fewer rows is pooled."""
 MOST_LEVELS = 50_000
 """So is every level beyond the commonest this many."""
+
+
+def count_levels(table: Table) -> dict[str, tuple[np.ndarray, list[str]]]:
+    """By column, the rows of each level and lastly those with none, and the levels."""
+    return {
+        name: (np.roll(np.bincount(table.column(name) + 1, minlength=len(levels) + 1), -1), levels)
+        for name, levels in table.levels.items()
+    }
 
 
 @dataclass(frozen=True)
@@ -41,11 +50,6 @@ class Category:
     cells such as names and comments out of the model."""
     marginal: Sequence[int] = field(default=(), compare=False)
     """The slots of levels that would be pooled with one row fewer. Only training needs them."""
-
-    @classmethod
-    def fit(cls, name: str, codes: np.ndarray, levels: Sequence[str]) -> Self:
-        counts = np.roll(np.bincount(codes + 1, minlength=len(levels) + 1), -1)
-        return cls.from_counts(name, counts, levels)
 
     @classmethod
     def from_counts(cls, name: str, counts: np.ndarray, levels: Sequence[str]) -> Self:

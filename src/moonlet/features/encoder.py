@@ -1,7 +1,11 @@
-"""A `Table` to the float32 matrix that a network reads: numbers first, then category codes."""
+"""A `Table` to the float32 matrix that a network reads.
+
+Its columns are the texts' scores, the numbers, the texts' dense features, and then the codes of the
+categories and of the texts.
+"""
 
 from collections.abc import Collection, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -11,10 +15,13 @@ from moonlet.data.convert import category_keys
 from moonlet.data.spelling import UNSEEN
 from moonlet.data.table import ColumnType, Conventions, Table
 from moonlet.errors import MoonletError
-from moonlet.features.categorical import Category
+from moonlet.features.categorical import Category, count_levels
 from moonlet.features.numeric import Numbers
+from moonlet.features.text import Text
 from moonlet.features.words import Words
+from moonlet.modelfile import arrays_under, prefixed
 
+_TEXT = "text."  # starts the names of a text column's arrays
 _POOL = "pooled."  # starts the name of a category's array of hashes
 _SLAB_CELLS = 1 << 16  # Encoded at a time, so that the temporaries stay in cache.
 
@@ -27,10 +34,11 @@ class Encoder:
     ----------
     types : every column, in order. Those that are not used are "empty", and so may be absent.
     sources : the number, date and time columns that are used
-    numbers : how the first `len(numbers)` outputs follow from the sources
-    categories : one for each remaining output, which is a code
+    numbers : how `len(numbers)` outputs follow from the sources
+    categories : each gives one output, which is a code
     words : for each source that had words among its numbers, those words
     spellings : for some categories, other ways in which training wrote their levels, for exports
+    texts : the columns that are read as text. Their type is "category", as for any other strings.
     """
 
     types: dict[str, ColumnType]
@@ -39,6 +47,7 @@ class Encoder:
     categories: list[Category]
     words: dict[str, Words] = field(default_factory=dict)
     spellings: dict[str, list[str]] = field(default_factory=dict)
+    texts: list[Text] = field(default_factory=list)
 
     @classmethod
     def fit(
@@ -46,11 +55,13 @@ class Encoder:
         table: Table,
         leave_out: Collection[str] = (),
         level_counts: Mapping[str, tuple[np.ndarray, list[str]]] | None = None,
+        text: Collection[str] = (),
     ) -> Self:
         """Learn scales and levels. Columns that never vary are not used.
 
         If the table is a sample, `level_counts` are those of the whole: a level that is rare in
-        the sample, or absent, may have rows enough there.
+        the sample, or absent, may have rows enough there. The `text` columns are not complete
+        until `learn`.
         """
         wanted = {n: kind for n, kind in table.types.items() if n not in leave_out}
         names = [name for name, kind in wanted.items() if kind not in ("category", "empty")]
@@ -60,20 +71,24 @@ class Encoder:
             [(table.column(n), wanted[n], words[n].tags if n in words else []) for n in names]
         )
         sources = [names[at] for at in kept]
-        fitted = (
-            Category.from_counts(name, *level_counts[name])
-            if level_counts
-            else Category.fit(name, table.column(name), levels)
-            for name, levels in table.levels.items()
-            if name in wanted
-        )
+        counts = level_counts or count_levels(table)
+        strings = [name for name in table.levels if name in wanted]
+        fitted = (Category.from_counts(n, *counts[n]) for n in strings if n not in text)
+        read = (Text.fit(table, n, *counts[n]) for n in strings if n in text)
+        texts = [each for each in read if len(each.vocabulary)]
         categories = [category for category in fitted if category.size > 1]
-        used = {*sources, *(category.name for category in categories)}
+        used = {*sources, *(category.name for category in categories), *(t.name for t in texts)}
         types = {name: kind if name in used else "empty" for name, kind in table.types.items()}
         words = {name: each for name, each in words.items() if name in used}
         spelled = (category.name for category in categories if category.name in table.spellings)
         spellings = {name: sorted(table.spellings[name]) for name in spelled}
-        return cls(types, sources, numbers, categories, words, spellings)
+        return cls(types, sources, numbers, categories, words, spellings, texts)
+
+    def learn(
+        self, table: Table, y: np.ndarray, weights: np.ndarray | None, parts: np.ndarray
+    ) -> Self:
+        """With the outputs that are fitted from the target. `y` is from `Target.encode`."""
+        return replace(self, texts=[text.learn(table, y, weights, parts) for text in self.texts])
 
     @cached_property
     def conventions(self) -> Conventions:
@@ -101,22 +116,36 @@ class Encoder:
 
     @property
     def width(self) -> int:
-        return len(self.numbers) + len(self.categories)
+        return len(self.numbers) + len(self.categories) + sum(sum(t.widths) for t in self.texts)
+
+    @property
+    def embedded(self) -> int:
+        """How many of the first outputs are numbers whose effect may well be curved."""
+        return self.cross_fitted + int((~self.numbers.is_plain).sum())
+
+    @property
+    def coded(self) -> list[Category | Text]:
+        """The column behind each of the last outputs, which are codes."""
+        return [*self.categories, *(text for text in self.texts if text.size)]
 
     @property
     def origins(self) -> list[str]:
         """The column behind each output."""
         numeric = [self.sources[at] for at in self.numbers.source]
-        return numeric + [category.name for category in self.categories]
+        scores, dense = ([t.name for t in self.texts for _ in range(t.widths[k])] for k in (0, 1))
+        return scores + numeric + dense + [column.name for column in self.coded]
 
     @property
     def cross_fitted(self) -> int:
         """How many of the first outputs are fitted from the target, and so depend on a part."""
-        return 0
+        return sum(text.widths[0] for text in self.texts)
 
     def transform(self, table: Table, parts: np.ndarray | None = None) -> np.ndarray:
         """Encode a table that has the `used` columns. Only training rows have `parts`."""
-        X, count = np.empty((len(table), self.width), np.float32), len(self.numbers)
+        X, count = (
+            np.empty((len(table), len(self.numbers) + len(self.categories)), np.float32),
+            len(self.numbers),
+        )
         slots, step = self._slots(table), max(1, _SLAB_CELLS // max(1, count))
         for start in range(0, len(table) if count else 0, step):
             rows = slice(start, start + step)
@@ -124,7 +153,10 @@ class Encoder:
         for at, category in enumerate(self.categories, count):
             slot_of_code = category.slots_of(table.levels[category.name])
             X[:, at] = slot_of_code[table.column(category.name)]
-        return X
+        if not self.texts:
+            return X
+        scores, dense, codes = zip(*(t.transform(table, parts) for t in self.texts), strict=True)
+        return np.hstack([*scores, X[:, :count], *dense, X[:, count:], *codes])
 
     def as_if_new(self, X: np.ndarray) -> np.ndarray:
         """Encoded training rows, as they would be had each been absent from the training table.
@@ -132,8 +164,8 @@ class Encoder:
         A level that escapes the pool only by a row's own count would flatter that row's score.
         """
         X = X.copy()
-        for at, category in enumerate(self.categories, len(self.numbers)):
-            X[np.isin(X[:, at], category.marginal), at] = category.unseen
+        for at, column in enumerate(self.coded, -len(self.coded)):
+            X[np.isin(X[:, at], column.marginal), at] = column.unseen
         return X
 
     def unseen(self, table: Table) -> dict[str, np.ndarray]:
@@ -166,7 +198,7 @@ class Encoder:
         return np.flatnonzero([kind != "empty" for kind in numeric])
 
     def describe(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        description = {
+        description: dict[str, Any] = {
             "types": list(self.types.items()),
             "categories": [category.describe() for category in self.categories],
             "words": {name: asdict(words) for name, words in self.words.items()},
@@ -175,13 +207,19 @@ class Encoder:
             },
         }
         pools = {f"{_POOL}{at}": c.pooled for at, c in enumerate(self.categories) if len(c.pooled)}
-        return description, self.numbers.describe() | pools
+        description["texts"] = [(text.name, text.size) for text in self.texts]
+        terms = prefixed({f"{_TEXT}{at}": text.describe() for at, text in enumerate(self.texts)})
+        return description, self.numbers.describe() | pools | terms
 
     @classmethod
     def rebuild(cls, description: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Self:
         """The inverse of `describe`, which checks everything it is given."""
         types = dict(description["types"])
-        arrays = dict(arrays)
+        texts = [
+            Text.rebuild(name, size, arrays_under(f"{_TEXT}{at}.", arrays))
+            for at, (name, size) in enumerate(description["texts"])
+        ]
+        arrays = {name: array for name, array in arrays.items() if not name.startswith(_TEXT)}
         categories = [
             Category(**entry, pooled=arrays.pop(f"{_POOL}{at}", np.empty(0, np.int32))).checked()
             for at, entry in enumerate(description["categories"])
@@ -193,10 +231,10 @@ class Encoder:
         known = len(sources) + len(names) + list(types.values()).count("empty")
         if known != len(types) or not all(isinstance(name, str) for name in types):
             raise MoonletError("its column types are unknown")
-        if names != [category.name for category in categories]:
+        if sorted(names) != sorted([c.name for c in categories] + [t.name for t in texts]):
             raise MoonletError("its categories do not match its columns")
         numbers = Numbers.rebuild(arrays, len(sources))
         learned = [(sources.index(name), tag) for name in words for tag in words[name].tags]
         if sorted(learned) != numbers.words():
             raise MoonletError("its words do not match its features")
-        return cls(types, sources, numbers, categories, words, spellings)
+        return cls(types, sources, numbers, categories, words, spellings, texts)

@@ -48,6 +48,7 @@ def lost_columns(model: Model, table: Table) -> list[Note]:
             empty.append(category.name)
         elif (category.match(levels)[codes] < 0).all():
             new.append(category.name)
+    empty += [text.name for text in model.encoder.texts if (table.column(text.name) < 0).all()]
     kinds = (notes.columns_without_values, empty), (notes.columns_of_new_values, new)
     return [kind([*map(table.reference, names)]) for kind, names in kinds if names]
 

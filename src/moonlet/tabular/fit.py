@@ -28,7 +28,7 @@ from moonlet.tabular.held_out import HeldOut, predict_test_rows
 from moonlet.tabular.intervals import Intervals
 from moonlet.tabular.model import Model
 from moonlet.tabular.parts import StreamParts, assign_parts
-from moonlet.tabular.recipe import Shape, lineup
+from moonlet.tabular.recipe import FOLDS, Shape, lineup
 from moonlet.tabular.selection import select
 from moonlet.tabular.settings import Settings
 from moonlet.tabular.validation import Curve
@@ -83,14 +83,18 @@ def fit(
     validation = validation and (validation.tame(target) or validation).weighted(class_weights)
     sample = rows.encode(encoder, target)
     given = validation.encode(encoder, target) if validation else None
-
+    random = np.random.RandomState(checkpoint.seed)
     is_rare = has_rare_class(target, dataset.size)
+    split = Split.of(rows, sample, given, FOLDS, random, every_row=is_rare)
+    rows = replace(rows, parts=(parts := assign_parts(split, sample, checkpoint.seed)))
+    if encoder.texts:
+        encoder = encoder.learn(rows.table, sample.y, sample.weights, parts)
+        sample = rows.encode(encoder, target)
+        given = validation.encode(encoder, target) if validation else None
+
     shape = Shape(dataset.size, encoder.width, target.is_classifier, has_rare_class=is_rare)
     members = lineup(settings.preset, shape)
     checkpoint.match(dataset, validation, members)
-    random = np.random.RandomState(checkpoint.seed)
-    split = Split.of(rows, sample, given, members.folds, random, every_row=is_rare)
-    rows = replace(rows, parts=assign_parts(split, sample, checkpoint.seed))
     seeds = random.randint(2**31, size=len(members.members)).tolist()
     bagging = Bagging(members, seeds, encoder, target, sample, given, split)
     if split.method is Method.TIME and dataset.roles.finds_time and dataset.roles.time:
@@ -140,7 +144,7 @@ def fit(
 def _fit_encoder(dataset: Dataset) -> tuple[Encoder, list[Note]]:
     """An encoder for the columns worth using, and notes on all that is left out."""
     table = dataset.sample.table
-    encoder = Encoder.fit(table, dataset.left_out, dataset.level_counts)
+    encoder = Encoder.fit(table, dataset.left_out, dataset.level_counts, dataset.texts)
     if not encoder.width:
         raise MoonletError(notes.nothing_to_learn_from(list(dataset.ids)))
     mentioned = {*dataset.left_out, *encoder.used}
@@ -169,7 +173,9 @@ def _leaks(dataset: Dataset, bagging: Bagging) -> list[Note]:
     """Notes on columns that give the target away."""
     target, table = dataset.target, dataset.sample.table
     origins = [table.reference(name) for name in bagging.encoder.origins]
-    return leak_notes(bagging.sample, bagging.split.units, origins, target.is_classifier)
+    texts = {table.reference(name) for name in dataset.texts}  # They are meant to tell.
+    found = leak_notes(bagging.sample, bagging.split.units, origins, target.is_classifier)
+    return [note for note in found if note.fields["column"] not in texts]
 
 
 def _shards(

@@ -32,11 +32,11 @@ def build(
 ) -> Network:
     """An untrained member. Its start depends on the seed and on its `own` rows of the sample."""
     layers: list[Layer] = []
-    embedded = int((~encoder.numbers.is_plain).sum())
+    embedded = encoder.embedded
     if embedded and recipe.basis:
         layers.append(NumberEmbedding(embedded, recipe.basis, recipe.basis_size))
-    if encoder.categories:
-        layers.append(CategoryLookup([category.size for category in encoder.categories]))
+    if encoder.coded:
+        layers.append(CategoryLookup([column.size for column in encoder.coded]))
     layers += [FeatureScale(), Dropout(recipe.input_dropout)]
     for units in recipe.hidden:
         layers += [Dense(units, init="standard_normal"), Blend(recipe.activation)]
@@ -58,7 +58,9 @@ def build(
             if layer.parameters:
                 layer.values("table")[:] *= _LEVEL_SPREAD
         elif isinstance(layer, FeatureScale) and recipe.screening:
-            scales = relevance(sample, len(encoder.numbers), target) ** recipe.screening
+            scales = (
+                relevance(sample, encoder.width - len(encoder.coded), target) ** recipe.screening
+            )
             layer.assign("scale", np.repeat(scales / scales.max(), widths))
         elif isinstance(layer, Dense):
             _standardise(layer, network.output_of(index, X[:_START_ROWS]), random)

@@ -22,6 +22,7 @@ class Settings:
     time_limit: float | None = None
     random_state: int | None = None
     categorical: Sequence[Column] | None = None
+    text: Sequence[Column] | None = None
     ignore: Sequence[Column] | None = None
     use: Sequence[Column] | None = None
     time_column: Column | Literal[False] | None = None
