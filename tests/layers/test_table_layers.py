@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from textbook import ACTIVATIONS, finite_differences, flatten, parameters_of
 
-from moonlet import SGD, Dense, MoonletError, Network
+from moonlet import SGD, Dense, Dropout, MoonletError, Network
 from moonlet.layers import Blend, CategoryLookup, FeatureScale, NumberEmbedding
 
 LEVELS = [3, 11, 2, 5]
@@ -87,6 +87,31 @@ def test_training_takes_the_gradient_and_leaves_padding_zero(hidden):
     net.fit(X, y, optimizer=SGD(1e-3), epochs=1, n_jobs=2)
     assert_allclose(flatten(parameters_of(net)), expected, atol=1e-12)
     assert_array_equal(pickle.loads(pickle.dumps(net)).stack.flat, net.stack.flat)
+
+
+@pytest.mark.parametrize("before", ["identity", "tanh"])
+def test_dropout_does_the_same_within_a_blend_as_alone(before):
+    X, y = rows(300)
+    trained = []
+    for between in [], [Dropout(0)]:
+        layers = [Dense(9, before), Blend("silu"), *between, Dropout(0.3), Dense(1)]
+        net = Network(7, layers, "float64", random_state=0)
+        net.layers[-2].seed = 5
+        net.fit(X, y, optimizer=SGD(0.01), epochs=2, batch_size=290, warn=False)
+        trained.append(net.stack.flat)
+    assert_allclose(*trained, atol=1e-13)
+
+
+def test_frozen_ramps_stay_while_the_rest_learns():
+    net, (X, y) = network("ramp"), rows(45)
+    frozen = [net.layers[0].parameters[name] for name in ("frequency", "phase")]
+    step = 1e-3 * gradient_of(net, X, y)
+    step[: sum(p.height * p.width for p in frozen)] = 0
+    expected = flatten(parameters_of(net)) - step
+    for parameter in frozen:
+        parameter.rate = parameter.decay = 0
+    net.fit(X, y, optimizer=SGD(1e-3), epochs=1)
+    assert_allclose(flatten(parameters_of(net)), expected, atol=1e-12)
 
 
 def test_layers_that_do_not_fit_are_refused():

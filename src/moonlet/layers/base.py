@@ -1,8 +1,8 @@
 """What every layer is: settings, parameters, and steps for the tape."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -29,6 +29,11 @@ class Parameter:
     """A factor on weight decay and on the L2 penalty."""
     start: int = 0
 
+    @property
+    def is_frozen(self) -> bool:
+        """Training leaves it as it is, so its layer need not work out its gradient."""
+        return not (self.rate or self.decay)
+
     def view(self, flat: np.ndarray) -> np.ndarray:
         rows = flat[self.start : self.start + self.height * self.stride]
         return rows.reshape(self.height, self.stride)[:, : self.width]
@@ -47,6 +52,8 @@ class Signal(NamedTuple):
     chain: Callable[[Lanes, Lanes], Lanes] = unchanged
     kept: np.ndarray | None = None
     """The second argument of `chain`, where that is not `values`."""
+    reusable: bool = False
+    """Whether the next layer may overwrite the values, and write its own deltas in `deltas`."""
 
     @property
     def back(self) -> tuple[Any, ...]:
@@ -73,12 +80,20 @@ class Workspace:
     """Whether deltas will flow."""
     gradient: np.ndarray | None = None
     """In training, the flat array that receives this chunk's gradient."""
+    buffers: dict[Hashable, np.ndarray] = field(default_factory=dict)
+    """Chunks that never run at the same time may share these, and so take less of the cache."""
+    _count: int = 0
 
     def buffer(self, units: int) -> np.ndarray:
-        return allocate(units, self.capacity, self.dtype)
+        self._count += 1
+        return self.scratch(self._count, units, self.capacity)
 
-    def row_major_buffer(self, units: int) -> np.ndarray:
-        return allocate(self.capacity, units, self.dtype)
+    def scratch(self, purpose: Hashable, height: int, width: int) -> np.ndarray:
+        """A matrix that all layers get who ask for the same purpose and shape."""
+        key = purpose, height, width
+        if key not in self.buffers:
+            self.buffers[key] = allocate(height, width, self.dtype)
+        return self.buffers[key]
 
     def deltas(self, units: int) -> np.ndarray | None:
         return self.buffer(units) if self.backward else None

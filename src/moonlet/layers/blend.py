@@ -26,6 +26,7 @@ from moonlet.engine import (
 )
 from moonlet.layers.activations import ACTIVATIONS, kernels_of
 from moonlet.layers.base import Layer, Parameter, Signal, Wiring, Workspace, store_delta
+from moonlet.layers.dropout import Chance, Dropout, draw_for, factor_of
 from moonlet.layers.passing import gradients_of
 
 
@@ -50,11 +51,16 @@ class Blend(Layer):
     def initialize(self, random: np.random.RandomState) -> None:
         self.assign("share", 1)
 
-    def wire(self, inputs: Signal, space: Workspace) -> Wiring:
-        outputs = Signal(space.buffer(self.outputs), space.deltas(self.outputs))
+    def wire(self, inputs: Signal, space: Workspace, dropout: Dropout | None = None) -> Wiring:
+        """It can do the work of a `dropout` that follows it, in the same passes."""
+        if inputs.reusable:
+            outputs = Signal(inputs.values, inputs.deltas)
+        else:
+            outputs = Signal(space.buffer(self.outputs), space.deltas(self.outputs))
         bends, derivatives = space.deltas(self.outputs), space.deltas(self.outputs)
-        functions, share = kernels_of(self.activation), self.values("share")
-        forward = [_forward(*functions, share, inputs.values, outputs.values, bends, derivatives)]
+        settings = *kernels_of(self.activation), dropout and dropout.chance(space)
+        buffers = inputs.values, outputs.values, bends, derivatives
+        forward = [_forward(*settings, self.values("share"), *buffers)]
         if outputs.deltas is None:
             return Wiring(outputs, forward)
         gradients = gradients_of(self, space)
@@ -68,6 +74,7 @@ def _forward(
     value: Any,
     chain: Any,
     derivative: Any,
+    chance: Chance,
     shares: Matrix,
     x: Matrix,
     h: Matrix,
@@ -77,16 +84,19 @@ def _forward(
     """In training, also keep h's derivatives: by the share (`bends`), and by z."""
     for unit in my_range(work, x.height):
         share = item(shares, 0, unit)
+        if chance is not None:
+            draw = draw_for(work, chance, unit)
         for row in blocks(work, x):
             z = x[unit, row]
             activated = value(z)
-            h[unit, row] = z + share * (activated - z)
+            factor = fill(z, 1) if chance is None else factor_of(z, row, *draw)
+            h[unit, row] = factor * (z + share * (activated - z))
             if bends is not None:
                 steepness = (
                     chain(fill(z, 1), activated) if derivative is None else derivative(activated, z)
                 )
-                bends[unit, row] = activated - z
-                derivatives[unit, row] = 1 + share * (steepness - 1)
+                bends[unit, row] = factor * (activated - z)
+                derivatives[unit, row] = factor * (1 + share * (steepness - 1))
 
 
 @kernel

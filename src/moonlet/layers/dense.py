@@ -151,12 +151,13 @@ class Dense(Layer):
             space.deltas(self.units),
             chain,
             derivative and space.buffer(self.units),
+            reusable=self.activation == "identity",
         )
         bias = self.values("bias") if self.has_bias else np.zeros((1, self.units), space.dtype)
         finish = bias, value, outputs.values, derivative, outputs.kept
         few_rows = self._has_few_rows(space)
         if few_rows or not isinstance(inputs.values, np.ndarray):
-            sums = space.row_major_buffer(self.units)
+            sums = space.scratch("sums", space.capacity, self.units)
             is_sparse = isinstance(inputs.values, sparse.SparseRows)
             product = sparse.forward if is_sparse else _forward_by_row
             forward = [
@@ -182,10 +183,10 @@ class Dense(Layer):
         # With very few inputs, transposing the deltas would cost more than their product.
         by_dots = self._is_narrow(space.dtype) or (self.inputs <= 3 and not few_rows)
         if few_rows or (space.gradient is not None and (is_sparse or not by_dots)):
-            flipped = space.row_major_buffer(self.units)
+            flipped = space.scratch("flipped deltas", space.capacity, self.units)
             steps.append(to_row_major(deltas, flipped))
         if inputs.deltas is not None and few_rows:
-            sums = space.row_major_buffer(self.inputs)
+            sums = space.scratch("backward sums", space.capacity, self.inputs)
             steps += [
                 _backward_few_rows(self.weights, flipped, sums),
                 to_unit_major(sums, inputs.deltas),

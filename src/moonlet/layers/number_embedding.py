@@ -108,8 +108,14 @@ class NumberEmbedding(Layer):
             forward.append(pass_forward(x[self.columns :], h[WIDTH * self.columns :]))
         if outputs.deltas is None:
             return Wiring(outputs, forward)
-        gradient = _gradient(*arguments, outputs.deltas, gradients_of(self, space))
-        return Wiring(outputs, forward, [gradient])
+        gradients: tuple[Any, ...] = gradients_of(self, space)
+        if self.parameters["frequency"].is_frozen and self.parameters["phase"].is_frozen:
+            gradients = None, None, gradients[2]
+        return Wiring(outputs, forward, [_gradient(*arguments, outputs.deltas, *gradients)])
+
+
+# Both kernels add two terms at a time, since each addition to a sum must wait for the one before.
+# An odd count ends on padding, where mixtures and deltas are zero.
 
 
 @kernel
@@ -121,11 +127,12 @@ def _forward(
         for row in blocks(work, x):
             value = x[column, row]
             first = second = third = zero(x)
-            for j in range(w.width):
+            for j in range(0, w.width, 2):
                 c, _ = basis(item(w, column, j) * value + item(b, column, j))
-                first += item(mixture, k, j) * c
-                second += item(mixture, k + 1, j) * c
-                third += item(mixture, k + 2, j) * c
+                d, _ = basis(item(w, column, j + 1) * value + item(b, column, j + 1))
+                first += item(mixture, k, j) * c + item(mixture, k, j + 1) * d
+                second += item(mixture, k + 1, j) * c + item(mixture, k + 1, j + 1) * d
+                third += item(mixture, k + 2, j) * c + item(mixture, k + 2, j + 1) * d
             h[unit, row], h[unit + 1, row] = value, first
             h[unit + 2, row], h[unit + 3, row] = second, third
 
@@ -139,27 +146,49 @@ def _gradient(
     mixture: Matrix,
     x: Matrix,
     deltas: Matrix,
-    gradients: tuple[Matrix, ...],
+    to_w: Matrix,
+    to_b: Matrix,
+    to_mixture: Matrix,
 ) -> None:
     """Here the lanes run along the basis functions, so that no sum has to cross them."""
-    to_w, to_b, to_mixture = gradients
     for column in my_range(work, w.height):
-        k, unit = MIXTURES * column, WIDTH * column
+        k = MIXTURES * column
         for j in range(0, w.width, w.lanes):
+            mixtures = mixture[k, j], mixture[k + 1, j], mixture[k + 2, j]
+            given = basis, w[column, j], b[column, j], mixtures, x, deltas, column
             dw = db = first = second = third = zero(x)
-            for row in range(work.rows):
-                value = item(x, column, row)
-                c, derivative = basis(w[column, j] * value + b[column, j])
-                d1, d2 = item(deltas, unit + 1, row), item(deltas, unit + 2, row)
-                d3 = item(deltas, unit + 3, row)
-                first, second, third = first + d1 * c, second + d2 * c, third + d3 * c
-                derivative *= d1 * mixture[k, j] + d2 * mixture[k + 1, j] + d3 * mixture[k + 2, j]
-                dw, db = dw + derivative * value, db + derivative
-            _add(work, to_w, column, j, dw)
-            _add(work, to_b, column, j, db)
+            for row in range(0, work.rows, 2):
+                p, q = _gradients_in_row(row, *given), _gradients_in_row(row + 1, *given)
+                dw, db = dw + (p[0] + q[0]), db + (p[1] + q[1])
+                first += p[2] + q[2]
+                second += p[3] + q[3]
+                third += p[4] + q[4]
+            if to_w is not None:  # Otherwise the compiler drops all that leads to these two.
+                _add(work, to_w, column, j, dw)
+                _add(work, to_b, column, j, db)
             _add(work, to_mixture, k, j, first)
             _add(work, to_mixture, k + 1, j, second)
             _add(work, to_mixture, k + 2, j, third)
+
+
+@inline
+def _gradients_in_row(
+    row: int,
+    basis: Any,
+    w: Lanes,
+    b: Lanes,
+    mixtures: tuple[Lanes, ...],
+    x: Matrix,
+    deltas: Matrix,
+    column: int,
+) -> tuple[Lanes, ...]:
+    """Of the frequencies, the phases and the three mixtures."""
+    value, unit = item(x, column, row), WIDTH * column
+    c, derivative = basis(w * value + b)
+    d1, d2 = item(deltas, unit + 1, row), item(deltas, unit + 2, row)
+    d3 = item(deltas, unit + 3, row)
+    db = derivative * (d1 * mixtures[0] + d2 * mixtures[1] + d3 * mixtures[2])
+    return db * value, db, d1 * c, d2 * c, d3 * c
 
 
 @inline

@@ -25,7 +25,8 @@ _MAX_ORDER = 1 << 20  # Rows shuffled in advance.
 
 def spec_of(job: Job, optimizer: Optimizer) -> TrainerSpec:
     layouts = layouts_of(job.training, not job.shuffle), layouts_of(job.validation, True)
-    return TrainerSpec(job.loss, job.metrics, optimizer.rule(), job.batch, *layouts)
+    rule = optimizer.rule()
+    return TrainerSpec(job.loss, job.metrics, rule, job.batch, job.threads > 1, *layouts)
 
 
 class Descent:

@@ -1,6 +1,7 @@
 """The tape for training: gather, forward, loss, backward and update, and then validation."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -31,6 +32,7 @@ class TrainerSpec(NamedTuple):
     metrics: tuple[str, ...]
     rule: tuple[Any, tuple[float, ...]]
     batch: int
+    is_threaded: bool
     training: tuple[ArrayLayout, ...]
     """The layouts of X, y and the weights, if any."""
     validation: tuple[ArrayLayout, ...]
@@ -103,6 +105,8 @@ class Trainer:
         totals: np.ndarray,
     ) -> list[Phase]:
         spaces = [Workspace(self.stack.dtype, plan.capacity, g is not None, g) for g in gradients]
+        if not self.spec.is_threaded:
+            spaces = [replace(space, buffers=spaces[0].buffers) for space in spaces]
         return plan.phases(
             [self._chunk(space, feeds, totals) for space in spaces], lanes_of(self.stack.dtype)
         )
@@ -147,4 +151,5 @@ class Trainer:
                 self.totals[0],
             )
             for (factors, start), end in zip(runs, ends, strict=True)
+            if any(factors)
         ]

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from moonlet.engine import Step
-from moonlet.layers.base import Layer, Signal, Workspace
+from moonlet.layers import Blend, Dropout
+from moonlet.layers.base import Layer, Signal, Wiring, Workspace
 
 
 class LayerGraph(NamedTuple):
@@ -16,8 +17,13 @@ class LayerGraph(NamedTuple):
 
 def wire_layers(layers: Sequence[Layer], inputs: Signal, space: Workspace) -> LayerGraph:
     graph = LayerGraph([inputs], [], [])
-    for layer in layers:
-        outputs, forward, backward = layer.wire(graph.signals[-1], space)
+    for earlier, layer, later in zip([None, *layers], layers, [*layers[1:], None], strict=False):
+        if isinstance(layer, Blend) and isinstance(later, Dropout):
+            outputs, forward, backward = layer.wire(graph.signals[-1], space, later)
+        elif isinstance(earlier, Blend) and isinstance(layer, Dropout):
+            outputs, forward, backward = Wiring(graph.signals[-1], [])
+        else:
+            outputs, forward, backward = layer.wire(graph.signals[-1], space)
         graph.signals.append(outputs)
         graph.forward.extend(forward)
         graph.backward[:0] = backward
