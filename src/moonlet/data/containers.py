@@ -97,8 +97,10 @@ def _as_column(cells: Any) -> Column:
     library = library_of(cells)
     if library and hasattr(cells, "__len__") and getattr(cells, "ndim", 1) == 1:
         return cells
-    if hasattr(cells, "to_series"):  # a pandas index
-        return cells.to_series()
+    if hasattr(cells, "factorize"):  # an index or an array of pandas
+        import pandas as pd
+
+        return pd.Series(cells)
     return np.array(cells, object, ndmin=1).tolist()
 
 

@@ -19,6 +19,7 @@ from moonlet.data.schema.numbers import (
 from moonlet.data.schema.shapes import group_by_shape
 from moonlet.data.spelling import MISSING, MISSING_VALUE
 
+_PART_SIZES = 100, 100, 33
 _STARTS_WITH_ZERO = re.compile("[^0-9]*0")
 _DOTTED_TIME = re.compile(r"[0-9]{1,2}\.[0-9]{2}\.[0-9]{2}")
 
@@ -36,6 +37,7 @@ class Evidence:
     numbers : by `unit_key`, which is empty for a bare number
     units : a spelling for each of those keys
     signs : how many numbers have each currency, or %
+    moments : the dates as datetime64, each read in some order that fits it
     dashes : cells such as - and none, which are missing among values and a level among words
     votes : for "decimal" and "date_order", how many distinct cells prove each choice
     doubtful : for each of those, a few cells that read differently under each choice
@@ -49,6 +51,7 @@ class Evidence:
         self.units: dict[str, str] = {}
         self.signs: dict[str, int] = {}
         self.dates: list[str] = []
+        self.moments: list[np.ndarray] = []
         self.times: list[str] = []
         self.durations: list[str] = []
         self.words: list[str] = []
@@ -154,22 +157,28 @@ class Evidence:
         if not cells:
             return
         distinct = list(dict.fromkeys(cells))
-        clock, offsets = parse_dates(distinct, "day")
-        if impossible := list(compress(distinct, np.isnat(clock))):
-            for order in "month", "year":
-                impossible = list(compress(impossible, np.isnat(parse_dates(impossible, order)[0])))
-            wrong = set(impossible)
-            self._add_words([cell for cell in cells if cell in wrong])
-            cells = [cell for cell in cells if cell not in wrong]
-            distinct = [cell for cell in distinct if cell not in wrong]
-        self.dates += cells
-        self.offsets = Counter(self.offsets) + Counter(offsets[offsets == offsets].tolist())
         parts = unordered_parts(distinct)
-        first, second, _ = parts.T
-        self.date_parts.update(map(tuple, parts[first + second > 0].tolist()))
+        first, second, last = parts.T
+        orders = ["month", "day", "year"] if (second > 12).any() else ["day", "month", "year"]
+        clock, offsets = parse_dates(distinct, orders[0])
+        for order in orders[1:]:
+            if (failed := np.isnat(clock)).any():
+                clock[failed] = parse_dates(list(compress(distinct, failed)), order).clock
+        if impossible := set(compress(distinct, (failed := np.isnat(clock)).tolist())):
+            self._add_words([cell for cell in cells if cell in impossible])
+            cells = [cell for cell in cells if cell not in impossible]
+            parts[failed], offsets[failed] = 0, np.nan
+        self.dates += cells
+        self.moments.append(clock)
+        self.offsets = Counter(self.offsets) + Counter(offsets[offsets == offsets].tolist())
+        # No day is above 31, so 32 can stand for every year.
+        keys = np.unique(np.ravel_multi_index((first, second, last.clip(max=32)), _PART_SIZES))
+        self.date_parts.update(zip(*np.unravel_index(keys[keys > 0], _PART_SIZES), strict=True))
         self._vote("date_order", "day", np.count_nonzero(first > 12))
         self._vote("date_order", "month", np.count_nonzero((first <= 12) & (second > 12)))
-        self.doubtful["date_order"] += list(compress(distinct, first != second))[:100]
+        self.doubtful["date_order"] += [
+            distinct[at] for at in np.flatnonzero(first != second)[:100]
+        ]
 
     def _add_clocks(self, cells: list[str]) -> None:
         if not cells:

@@ -19,6 +19,7 @@ from moonlet.notes import Note
 SAMPLE_CELLS = 60_000
 SAMPLE_ROWS = 100  # at least, however wide the table
 _SHORT_CODE = re.compile("(?!YES|TRUE|FALSE)[A-Z]{2,5}")
+_LONG_YEAR = re.compile("[12][0-9]{3}")
 _KIND_OF: dict[str, ColumnType] = {"decimal": "number", "date_order": "date"}
 
 
@@ -199,9 +200,10 @@ class SchemaInference:
     def _centuries(self, order: str) -> dict[str, str]:
         years = {}
         for name, evidence in self._columns("date"):
-            cells = list(set(evidence.dates))
-            are_all_short = not re.search("[12][0-9]{3}", " ".join(cells))
-            years[name] = first_short_year(parse_dates(cells, order).clock, are_all_short)
+            if any(map(_LONG_YEAR.search, evidence.dates)):
+                years[name] = first_short_year(np.concatenate(evidence.moments))
+            else:
+                years[name] = first_short_year(parse_dates(evidence.dates, order).clock, True)
         return {name: str(year) for name, year in years.items() if year != FIRST_SHORT_YEAR}
 
     def _units(self) -> dict[str, str]:

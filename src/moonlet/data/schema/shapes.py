@@ -18,7 +18,7 @@ _LONGEST = 80  # bytes; no number or date is longer, and no cache should hold a 
 _DIGITS = b"0123456789"
 _TO_ONES = bytes.maketrans(_DIGITS, b"1" * 10)
 _NOT_DIGITS = bytes(set(range(256)).difference(_DIGITS))
-_WIDE_DIGIT = re.compile("[\uff10-\uff19]")
+_OTHER_DIGIT = re.compile(r"[^\D0-9]")  # such as full-width and Arabic ones
 _TO_ASCII = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)} | str.maketrans(
     "\u2212\u2013\xa0\u2007\u2009\u202f\u3000\uffe5", "--     ¥"
 )
@@ -74,5 +74,5 @@ def _joined(cells: Sequence[str]) -> bytes:
     if text.count("\0") >= len(cells):
         text = "\0".join(cell.replace("\0", " ") for cell in cells)
     if not text.isascii():
-        text = _WIDE_DIGIT.sub(lambda digit: str(int(digit[0])), text)
+        text = _OTHER_DIGIT.sub(lambda digit: str(int(digit[0])), text)
     return text.encode(errors="replace")
