@@ -26,6 +26,9 @@ def _table_model_from_1(file: ModelFile) -> ModelFile:
     bounds = description["target"].get("bounds", [])
     if any(end is not None for ends in bounds for end in ends):
         settings["bounds"] = [ends[0] if len(ends) == 1 else ends for ends in bounds]
+    if file.kind == "TabularClassifier":
+        description["target"] = description["target"] | {"threshold": None}
+    description["score"] = description["score"] | {"positive": None}
     return file._replace(description=description | {"settings": settings})
 
 

@@ -47,7 +47,7 @@ def evaluate(
         show_json({"score": score_json(scored.score), "notes": scored.notes, "report": report})
     else:
         show_notes(scored.notes)
-        show_score(scored.score)
+        show_score(scored.score, opened.target)
     if report and scored.sample and not isinstance(opened, MatrixModel):
         with progress("Writing the report"):
             from moonlet.dataset.dataset import labelled_rows

@@ -87,7 +87,7 @@ def _results(applied: "Application", coverage: float | None) -> Iterator["Result
         if isinstance(target, Classes):
             texts = [as_text(label) for label in target.labels]
             labels = pl.Series(target.labels if target.labels.dtype.kind in "iu" else texts)
-            columns = {"prediction": labels.gather(outputs.argmax(axis=1))}
+            columns = {"prediction": labels.gather(target.decide(outputs))}
             parts = {"probability": (outputs.astype("float32"), [f"_{text}" for text in texts])}
         else:
             columns, parts = {}, {"prediction": (outputs, suffixes)}

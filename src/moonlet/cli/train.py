@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Option
 
+from moonlet.cli.classes import class_weights_of, threshold_of
 from moonlet.cli.inspect import short_form
 from moonlet.cli.options import JsonOption, ReportOption, TableArgument, reads_tables
 from moonlet.cli.output import command_line, progress, say, show_json, show_notes, worded
@@ -63,6 +64,21 @@ def train(
         Option(
             metavar="LOW,HIGH",
             help="Hold predictions between these. Either may be blank. Once, or for each target.",
+        ),
+    ] = None,
+    threshold: Annotated[
+        str | None,
+        Option(
+            metavar="SHARE",
+            help="For two classes: predict the second from this probability up. With f1 or "
+            "balanced, held-out rows choose it.",
+        ),
+    ] = None,
+    class_weight: Annotated[
+        list[str] | None,
+        Option(
+            metavar="CLASS=WEIGHT",
+            help="Make a class's rows count for more. Repeatable; or balanced, for all classes.",
         ),
     ] = None,
     ignore: Annotated[
@@ -164,6 +180,8 @@ def train(
                 bounds=_bounds(bounds, len(targets)) if bounds else None,
                 loss=loss,
                 quantile=quantile,
+                threshold=threshold_of(threshold),
+                class_weight=class_weights_of(class_weight),
             )
             state = Checkpoint(checkpoint, settings)
             dataset, executor = open_dataset(source, roles, task, stream, scheduler, jobs, cluster)
@@ -231,6 +249,6 @@ def _show_result(model: "Model", seconds: float, out: str) -> None:
     show_notes(model.notes)
     say(f"Trained in {seconds:.1f} s.")
     say()
-    show_score(model.score)
+    show_score(model.score, model.target)
     say()
     say(f"Saved the model to {out}.")

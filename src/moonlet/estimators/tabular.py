@@ -24,6 +24,9 @@ class TabularClassifier(ClassifierMixin, TabularEstimator):
         Seconds within which to finish, with fewer and shorter-trained networks if need be.
     class_weight : "balanced" or dict, optional
         Multiplies the weights of training and validation rows.
+    threshold : float, "f1" or "balanced", optional
+        For two classes, the probability from which `predict` gives `classes_[1]`. Or held-out rows
+        choose it, for the best F1 or balanced accuracy. The probabilities stay as they are.
     categorical, ignore, use : list of names or positions from 0, optional
         Columns that are categories although they look like numbers; to leave out; and to keep
         although they look like IDs.
@@ -36,12 +39,18 @@ class TabularClassifier(ClassifierMixin, TabularEstimator):
     random_state : int, RandomState, Generator or None
     n_jobs : int or None
         The most threads to use; None means all allowed cores. Results do not depend on it.
+    verbose : bool
+        Show a progress bar while fitting, in a terminal or a notebook.
 
     Attributes
     ----------
     classes_ : ndarray
+    threshold_ : float or None
+        The one that was given or chosen.
     validation_score_ : Score
         `figures` on held-out rows, and the `baseline` of always guessing the commonest class.
+    held_out_ : HeldOutRows
+        The `rows` behind that score, their `truth`, `predictions` and `probabilities`. Not saved.
     notes_ : list of str
         What was assumed or left out, and columns that all but give the target away. Those that
         bear on the result are also issued as a `MoonletWarning`.
@@ -64,6 +73,7 @@ class TabularClassifier(ClassifierMixin, TabularEstimator):
         *,
         time_limit: float | None = None,
         class_weight: str | Mapping[Any, float] | None = None,
+        threshold: float | str | None = None,
         categorical: Collection[str | int] | None = None,
         text: Collection[str | int] | None = None,
         ignore: Collection[str | int] | None = None,
@@ -71,12 +81,14 @@ class TabularClassifier(ClassifierMixin, TabularEstimator):
         time_column: str | int | None = None,
         random_state: Any = None,
         n_jobs: int | None = None,
+        verbose: bool = False,
     ) -> None:
         self.preset, self.time_limit, self.class_weight = preset, time_limit, class_weight
+        self.threshold = threshold
         self.categorical, self.ignore, self.use = categorical, ignore, use
         self.text = text
         self.time_column = time_column
-        self.random_state, self.n_jobs = random_state, n_jobs
+        self.random_state, self.n_jobs, self.verbose = random_state, n_jobs, verbose
 
     @takes_large_tables
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -130,13 +142,14 @@ class TabularRegressor(RegressorMixin, TabularEstimator):
         time_column: str | int | None = None,
         random_state: Any = None,
         n_jobs: int | None = None,
+        verbose: bool = False,
     ) -> None:
         self.preset, self.time_limit, self.bounds = preset, time_limit, bounds
         self.loss, self.quantile = loss, quantile
         self.categorical, self.ignore, self.use = categorical, ignore, use
         self.text = text
         self.time_column = time_column
-        self.random_state, self.n_jobs = random_state, n_jobs
+        self.random_state, self.n_jobs, self.verbose = random_state, n_jobs, verbose
 
     @takes_large_tables
     def predict_interval(self, X: Any, coverage: float = 0.9) -> np.ndarray:

@@ -1,6 +1,7 @@
 """What the two table estimators share: checking arguments, fitting, predicting and saving."""
 
 from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import fields, replace
 from inspect import signature
 from numbers import Integral
@@ -21,9 +22,11 @@ from moonlet.migration import migrated
 from moonlet.modelfile import FORMAT_VERSION, ModelFile
 from moonlet.notes import warn
 from moonlet.pickling import PickledByName, check_version
+from moonlet.progress import progress_bar
 from moonlet.tabular.checkpoint import Checkpoint
 from moonlet.tabular.familiarity import UnfamiliarRows, lost_columns
 from moonlet.tabular.fit import fit
+from moonlet.tabular.held_out import HeldOutRows
 from moonlet.tabular.model import Model
 from moonlet.tabular.notes import no_better_than_guessing
 from moonlet.tabular.prediction import Prediction
@@ -34,9 +37,10 @@ _COLUMN_LISTS = "categorical", "text", "ignore", "use"
 
 
 class TabularEstimator(PickledByName, BaseEstimator):
-    """It translates arguments. Its parameters are the fields of `Settings`, and `n_jobs`."""
+    """It translates arguments. Its parameters are those of `Settings`, `n_jobs` and `verbose`."""
 
     n_jobs: int | None
+    verbose: bool
     notes_: list[str]
     _sees_whole_tables = True
     """False for a copy that is given a table batch by batch, and so cannot judge a whole column."""
@@ -81,13 +85,29 @@ class TabularEstimator(PickledByName, BaseEstimator):
         warn(dataset.reading_notes, ReadingWarning)
         executor = executor_for(dataset, self.n_jobs, checkpoint is not None)
         validation = validation_rows(X_val, y_val, dataset)
-        fitted = fit(dataset, settings, executor, validation=validation, checkpoint=state)
+        with progress_bar("Training") if self.verbose else nullcontext() as bar:
+            fitted = fit(
+                dataset,
+                settings,
+                executor,
+                validation=validation,
+                checkpoint=state,
+                on_progress=bar,
+            )
         model = fitted.model
         self._adopt(model)
-        self.curves_ = fitted.curves
+        self.curves_, self._held_out = fitted.curves, fitted.held_out.in_users_terms()
         self.notes_ = [note.text() for note in dataset.reading_notes] + self.notes_
         warn(model.notes + [no_better_than_guessing()] * (not model.score.beats_guessing))
         return self
+
+    @property
+    def held_out_(self) -> HeldOutRows:
+        """The rows behind `validation_score_`, with their truth and predictions."""
+        check_is_fitted(self)
+        if "_held_out" not in vars(self):
+            raise AttributeError("held_out_ is not saved: only the model that was fitted has it.")
+        return self._held_out
 
     def _settings(self) -> Settings:
         values: dict[str, Any] = {
@@ -108,7 +128,7 @@ class TabularEstimator(PickledByName, BaseEstimator):
         if model.named:
             self.feature_names_in_ = np.array(list(model.types), object)
         if isinstance(model.target, Classes):
-            self.classes_ = model.target.labels
+            self.classes_, self.threshold_ = model.target.labels, model.target.threshold
 
     def _predict(self, X: Any) -> Prediction:
         check_is_fitted(self)
@@ -162,6 +182,7 @@ class TabularEstimator(PickledByName, BaseEstimator):
     def __getstate__(self) -> dict[str, Any]:
         """The model in the model format, and the other attributes as plain values."""
         state: dict[str, Any] = dict(vars(self), version=FORMAT_VERSION)
+        state.pop("_held_out", None)  # It holds the answers of training rows.
         if model := state.pop("model_", None):
             del state["validation_score_"]
             if isinstance(target := model.target, Classes):  # `classes_` may be of any type.

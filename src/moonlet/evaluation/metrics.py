@@ -2,7 +2,10 @@
 
 import numpy as np
 
+from moonlet.evaluation.ranking import Ranking
+
 LEAST_PROBABILITY = 1e-15  # As for a label that training never met.
+_MOST_RANKED = 1_000_000  # Distinct probabilities that are kept, for all classes together.
 
 
 def log_losses(probabilities: np.ndarray, truth: np.ndarray) -> np.ndarray:
@@ -16,6 +19,11 @@ def row_losses(predicted: np.ndarray, truth: np.ndarray, scale: float = 1.0) -> 
     if predicted.ndim == 2:
         return log_losses(predicted, truth)
     return np.square((predicted - truth) / scale)
+
+
+def positive_class(shares: np.ndarray) -> int | None:
+    """Of two classes, the one to speak of: the second, unless the first is much the rarer."""
+    return int(shares[0] >= shares[1] / 2) if len(shares) == 2 else None
 
 
 def share_interval(hits: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -38,10 +46,18 @@ class ClassMetrics:
         self.weights, self.right = np.zeros((2, classes + 1))
         self.log_loss = 0.0
 
-    def add(self, predicted: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> None:
+    def add(
+        self,
+        predicted: np.ndarray,
+        truth: np.ndarray,
+        weights: np.ndarray,
+        decided: np.ndarray | None = None,
+    ) -> None:
+        """`decided` is the class given to each row, by default its likeliest."""
+        decided = predicted.argmax(axis=1) if decided is None else decided
         classes, size = np.where(truth >= 0, truth, len(self.right) - 1), len(self.right)
         self.weights += np.bincount(classes, weights, size)
-        self.right += np.bincount(classes, (predicted.argmax(axis=1) == truth) * weights, size)
+        self.right += np.bincount(classes, (decided == truth) * weights, size)
         self.log_loss += float(np.sum(weights * log_losses(predicted, truth)))
 
     def figures(self) -> dict[str, float]:
@@ -51,6 +67,34 @@ class ClassMetrics:
             "balanced_accuracy": float(np.mean(self.right[met] / self.weights[met])),
             "log_loss": float(self.log_loss / total),
         }
+
+
+class DetectionMetrics:
+    """How well the `positive` class is found or, if there is none, each class on average."""
+
+    def __init__(self, classes: int, positive: int | None, has_threshold: bool) -> None:
+        sought = range(classes) if positive is None else [positive]
+        self._rankings = {at: Ranking(_MOST_RANKED // len(sought)) for at in sought}
+        self._positive, self._has_threshold = positive, has_threshold
+        self._sums = np.zeros(3)
+
+    def add(
+        self, predicted: np.ndarray, truth: np.ndarray, weights: np.ndarray, decided: np.ndarray
+    ) -> None:
+        for at, ranking in self._rankings.items():
+            ranking.add(predicted[:, at], truth == at, weights)
+        is_given, is_true = decided == self._positive, truth == self._positive
+        self._sums += [weights[rows].sum() for rows in (is_given & is_true, is_given, is_true)]
+
+    def figures(self) -> dict[str, float]:
+        each = [found for ranking in self._rankings.values() if (found := ranking.figures())]
+        names = each[0] if each else ()
+        figures = {name: float(np.mean([found[name] for found in each])) for name in names}
+        if self._has_threshold:
+            hits, given, true = self._sums.tolist()
+            wholes = {"precision": given, "recall": true, "f1": (given + true) / 2}
+            figures |= {name: hits / (whole or 1) for name, whole in wholes.items()}
+        return figures
 
 
 class QuantityMetrics:

@@ -15,6 +15,7 @@ from moonlet.export.formulas import forward, number_features, text_features
 from moonlet.export.graph import (
     DOUBLE,
     FLOAT,
+    INT,
     TEXT,
     Codes,
     Input,
@@ -104,9 +105,19 @@ def _table_program(model: Model) -> Program:
     outputs = _average(model.ensemble, join(*features))
     about: dict[str, Any] = {"targets": target.names, "table": list(columns.values())}
     if isinstance(target, Classes):
-        return Program(model.kind, inputs, argmax(outputs), outputs, target.labels, True, **about)
+        return Program(
+            model.kind, inputs, _decide(target, outputs), outputs, target.labels, True, **about
+        )
     values = clip(target.center + target.scale * outputs, target.low, target.high)
     return Program(model.kind, inputs, values, is_flat=target.is_flat, **about)
+
+
+def _decide(target: Classes, probabilities: Vector) -> Vector:
+    """`target.decide`"""
+    if target.threshold is None:
+        return argmax(probabilities)
+    is_second = probabilities[1:] > np.nextafter(target.threshold, -1)
+    return step(f"The second class from {target.threshold:.4g} up", is_second.astype(INT))
 
 
 def _without_missing_codes(x: Vector, columns: list[Column], conventions: Conventions) -> Vector:

@@ -61,6 +61,8 @@ class Classes:
     labels: np.ndarray
     shares: np.ndarray
     """Of the training rows."""
+    threshold: float | None = None
+    """Of two classes, the second is predicted from this probability up."""
     is_classifier = True
 
     @classmethod
@@ -113,6 +115,12 @@ class Classes:
     def decode(self, outputs: np.ndarray) -> np.ndarray:
         return outputs
 
+    def decide(self, probabilities: np.ndarray) -> np.ndarray:
+        """The class to predict for each row: by the threshold, or else the likeliest."""
+        if self.threshold is None:
+            return probabilities.argmax(axis=1)
+        return (probabilities[:, 1] >= self.threshold).astype(np.intp)
+
     def describe(self) -> dict[str, Any]:
         label_type = "str" if self.labels.dtype.kind == "U" else self.labels.dtype.name
         labels = [label.item() if isinstance(label, np.generic) else label for label in self.labels]
@@ -120,8 +128,8 @@ class Classes:
             isinstance(x, str | int | float) for x in labels
         ):
             raise MoonletError("Only classes that are text, numbers or booleans can be saved.")
-        shares = self.shares.tolist()
-        return {"names": self.names, "labels": labels, "label_type": label_type, "shares": shares}
+        numbers = {"shares": self.shares.tolist(), "threshold": self.threshold}
+        return {"names": self.names, "labels": labels, "label_type": label_type, **numbers}
 
 
 @dataclass(frozen=True)
@@ -237,7 +245,9 @@ def rebuild_target(description: Mapping[str, Any]) -> Target:
         labels = np.array(description["labels"], label_type)
         shares = np.array(description["shares"], np.float64)
         if len(names) == labels.ndim == 1 and shares.shape == labels.shape and (shares >= 0).all():
-            return Classes(names, labels, shares)
+            threshold = description["threshold"]
+            if threshold is None or (len(labels) == 2 and 0 <= threshold <= 1):
+                return Classes(names, labels, shares, threshold)
     else:
         mean, center, scale = numbers = np.array([description[name] for name in _NUMBERS], float)
         if center.shape == (len(names),) and np.isfinite(numbers).all():

@@ -13,7 +13,7 @@ from moonlet.dataset.dataset import Dataset
 from moonlet.dataset.examples import Labelled
 from moonlet.dataset.sharding import MemoryShards, RecordMaker, Shards
 from moonlet.errors import MoonletError
-from moonlet.evaluation.score import Scorer, best_guess
+from moonlet.evaluation.score import Scorer, best_guess, without_class_weights
 from moonlet.features.encoder import Encoder
 from moonlet.features.target import Classes, Quantities, Target
 from moonlet.network.arrays import weights_of_classes
@@ -31,6 +31,7 @@ from moonlet.tabular.parts import StreamParts, assign_parts
 from moonlet.tabular.recipe import FOLDS, Shape, lineup
 from moonlet.tabular.selection import select
 from moonlet.tabular.settings import Settings
+from moonlet.tabular.threshold import check_threshold, with_threshold
 from moonlet.tabular.validation import Curve
 from moonlet.tabular.wild import without_wild_rows
 
@@ -71,6 +72,7 @@ def fit(
         target = skew.for_settings(target, dataset.sample, settings)
     elif settings.loss != "auto" or settings.bounds is not None:
         raise MoonletError(notes.only_for_regression())
+    check_threshold(target, settings.threshold)
     encoder, found = _fit_encoder(dataset)
     class_weights = _class_weights(target, settings)
     rows = dataset.sample.take(slice(dataset.drawn))
@@ -125,6 +127,14 @@ def fit(
     intervals = None
     if isinstance(target, Quantities):
         intervals = Intervals.fit(outputs, held.truth, target.low >= 0)
+    decided = None
+    if isinstance(target, Classes) and settings.threshold is not None:
+        own = without_class_weights(held.weights, held.truth, class_weights)
+        halves = split.folds.half[out_of_fold.rows]
+        target, decided = with_threshold(
+            target, settings.threshold, outputs, held.truth, own, halves
+        )
+    scorer = Scorer(target, guess, class_weights).add(outputs, held.truth, held.weights, decided)
     model = Model(
         encoder,
         ensemble.pruned(),
@@ -132,13 +142,13 @@ def fit(
         intervals,
         rows.table.conventions,
         rows.table.named,
-        Scorer(target, guess).add(outputs, held.truth, held.weights).score(split.method.value),
+        scorer.score(split.method.value),
         found,
         settings,
     )
     in_sample = np.empty(0, int) if validation else drawn[out_of_fold.rows]
     held_out = HeldOut(model, split.method, held, outputs, guess, out_of_fold, in_sample)
-    return Fit(model, dataset, held_out, curves)
+    return Fit(model, dataset, replace(held_out, decided=decided), curves)
 
 
 def _fit_encoder(dataset: Dataset) -> tuple[Encoder, list[Note]]:
@@ -155,13 +165,15 @@ def _fit_encoder(dataset: Dataset) -> tuple[Encoder, list[Note]]:
 def _class_weights(target: Target, settings: Settings) -> np.ndarray | None:
     """As in scikit-learn, a dict may name other classes too if it names all of these."""
     wanted = settings.class_weight
-    if wanted is None or not isinstance(target, Classes):
+    if wanted is None:
         return None
+    if not isinstance(target, Classes):
+        raise MoonletError(notes.only_for_classes())
     if isinstance(wanted, Mapping):
         numbers = {label: target.number_of(label) for label in wanted}
         unknown = [label for label, number in numbers.items() if number is None]
         if unknown and len(wanted) - len(unknown) < target.outputs:
-            raise MoonletError(f"class_weight has the class {unknown[0]!r}, which y does not")
+            raise MoonletError(notes.unknown_weighted_class(repr(unknown[0])))
         wanted = {numbers[label]: wanted[label] for label in wanted if label not in unknown}
     weights = weights_of_classes(wanted, np.arange(target.outputs), target.outputs, target.shares)
     if not (weights * target.shares).any():

@@ -60,6 +60,25 @@ def wild_target(
 
 
 @note
+def only_for_classes(say: Interface) -> str:
+    return f"{say.option('class_weight')} is for classification, and this is regression."
+
+
+@note
+def unknown_weighted_class(say: Interface, label: str) -> str:
+    option, target = (
+        ("--class-weight", "the target") if say.is_command_line else ("class_weight", "y")
+    )
+    return f"{option} has the class {label}, which {target} does not"
+
+
+@note
+def threshold_needs_two(say: Interface, classes: int) -> str:
+    found = f"the target has {classes:,}" if classes else "this is regression"
+    return f"{say.option('threshold')} needs a target with two classes, but {found}."
+
+
+@note
 def no_better_than_guessing(say: Interface) -> str:
     return "On the rows that it was scored on, the model does no better than guessing."
 

@@ -23,7 +23,7 @@ class Prediction:
         """Labels or numbers, shaped as the target was."""
         target = self.target
         if isinstance(target, Classes):
-            return target.labels[self.outputs.argmax(axis=1)]
+            return target.labels[target.decide(self.outputs)]
         return self.outputs[:, 0] if target.is_flat else self.outputs
 
     def interval(self, coverage: float = 0.9) -> tuple[np.ndarray, np.ndarray]:

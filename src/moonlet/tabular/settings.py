@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
+from numbers import Real
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -30,6 +31,7 @@ class Settings:
     bounds: tuple[Any, Any] | None = None
     loss: str = "auto"
     quantile: float = 0.5
+    threshold: float | str | None = None
 
     def __post_init__(self) -> None:
         check_choice("preset", self.preset, PRESETS)
@@ -39,6 +41,11 @@ class Settings:
             raise MoonletError(f'a quantile of {self.quantile} needs the loss "quantile"')
         if self.time_limit is not None:
             check_number("time_limit", self.time_limit)
+        if not _is_threshold(self.threshold):
+            raise MoonletError(
+                "the threshold must be a probability between 0 and 1, 'f1' or 'balanced', "
+                f"not {self.threshold!r}"
+            )
         seed = self.random_state
         if seed is not None and check_count("the seed", seed, least=0) >= 2**32:
             raise MoonletError(f"the seed must be below 2**32, not {seed}")
@@ -60,3 +67,9 @@ class Settings:
         if "bounds" in values:
             values["bounds"] = tuple(values["bounds"])
         return cls(**values)
+
+
+def _is_threshold(value: Any) -> bool:
+    if isinstance(value, Real):
+        return 0 < float(value) < 1
+    return value is None or (isinstance(value, str) and value in ("f1", "balanced"))
