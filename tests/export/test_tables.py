@@ -11,6 +11,7 @@ from exported import check_exports, open_onnx, raw_columns, run_c, run_onnx
 
 from moonlet import TabularClassifier, TabularRegressor, to_onnx
 from moonlet.features.encoder import Encoder
+from moonlet.features.numeric import DAY_OF_MONTH
 from moonlet.features.target import Quantities
 from moonlet.io.options import ReadOptions
 from moonlet.io.reading import TableFile
@@ -33,7 +34,7 @@ def strange(frame):
 def test_the_export_knows_every_part_of_a_table_model():
     """If this fails, see whether export/models.py and export/formulas.py need the new part."""
     assert [[field.name for field in fields(part)] for part in (Ensemble, Quantities, Encoder)] == [
-        ["networks", "weights", "floor"],
+        ["networks", "weights", "floor", "trend"],
         ["names", "mean", "center", "scale", "low", "high", "is_flat", "tame"],
         ["types", "sources", "numbers", "categories", "words", "spellings", "texts"],
     ]
@@ -60,6 +61,22 @@ def test_a_regressor_with_several_targets_and_bounds(frame, signal, tmp_path):
 def test_a_table_of_one_column(names, frame, signal, tmp_path):
     model = TabularRegressor("fast", random_state=0).fit(frame[names], signal + 10)
     check_exports(model, frame[names], tmp_path, raw_columns(frame[names]))
+
+
+@pytest.mark.parametrize("targets", [1, 2])
+def test_a_trend_and_the_day_of_the_month(targets, tmp_path):
+    days = pd.date_range("2020-01-01", periods=900)
+    y = 0.1 * np.arange(900) + 20 * (days.day <= 2)
+    model = TabularRegressor("fast", random_state=0).fit({"day": days}, np.c_[y, -y][:, :targets])
+    assert (
+        model.model_.ensemble.trend.slope.all()
+        and DAY_OF_MONTH in model.model_.encoder.numbers.kind
+    )
+    odd = pd.to_datetime(
+        ["1900-03-01 00:00:00", "1969-12-31 23:59:59", "2100-03-01 00:00:00", None]
+    )
+    rows = pd.DataFrame({"day": pd.date_range("2022-01-01", periods=800).append(odd)})
+    check_exports(model, rows, tmp_path, raw_columns(rows))
 
 
 def test_times_and_a_code_for_missing(tmp_path):

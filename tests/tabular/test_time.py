@@ -10,6 +10,7 @@ from moonlet.data.frames import as_table
 from moonlet.dataset.dataset import Dataset
 from moonlet.dataset.roles import Roles
 from moonlet.dataset.spill import LocalStream
+from moonlet.features.calendar import day_of_month, follows_day_of_month
 
 pytestmark = pytest.mark.filterwarnings("ignore::moonlet.MoonletWarning")
 STEPS = np.arange(1200)
@@ -95,3 +96,64 @@ def test_a_class_that_first_occurs_in_the_latest_rows_is_learned():
     assert model.validation_score_.figures["accuracy"] < 0.7
     later = pd.DataFrame({"day": days([1250, 1250]), "x": [-1, 1]})
     assert model.predict(later).tolist() == ["low", "new"]
+
+
+def forecast(y, inputs=None, known=900):
+    """A model of the first days, its errors on the rest, and how many its intervals cover."""
+    X = pd.DataFrame({"day": days(STEPS), **(inputs or {})})
+    model = regressor().fit(X[:known], y[:known])
+    lower, upper = model.predict_interval(X[known:]).T
+    covered = np.mean((lower <= y[known:]) & (y[known:] <= upper))
+    return model, np.sqrt(np.mean((model.predict(X[known:]) - y[known:]) ** 2)), covered
+
+
+NOISE = np.random.default_rng(0).normal(0, 3, 1200)
+SEASON = 10 * np.sin(2 * np.pi * STEPS / 365.25)
+
+
+def test_a_trend_goes_on_and_is_saved(tmp_path):
+    model, error, covered = forecast(100 + 0.1 * STEPS + SEASON + NOISE)
+    assert error < 4.5 and covered > 0.8
+    model.save(tmp_path / "m.moonlet")
+    later = {"day": days([950, 1100])}
+    assert (moonlet.load(tmp_path / "m.moonlet").predict(later) == model.predict(later)).all()
+    assert model.unfamiliar(later)["far_out"] == 1
+
+
+def test_a_trend_that_has_ended_does_not_go_on():
+    assert forecast(100 + 0.1 * np.minimum(STEPS, 550) + NOISE)[1] < 4
+
+
+def test_a_large_shop_grows_by_more_than_a_small_one():
+    size = np.where(STEPS % 2, 1, 5)
+    assert forecast(size * (100 + 0.1 * STEPS) + NOISE, {"size": size})[1] < 12  # Held level: 62.
+
+
+def test_the_seasons_come_round_after_less_than_a_year():
+    X, y = pd.DataFrame({"day": days(STEPS[:450])}), (3 * SEASON + NOISE)[:450]
+    errors = regressor().fit(X[:320], y[:320]).predict(X[320:]) - y[320:]
+    assert np.sqrt(np.mean(errors**2)) < 12  # Held level: 42.
+
+
+def test_intervals_allow_for_a_level_that_strays_either_way():
+    level = np.interp(STEPS, [720, 760, 900, 940], [0, 15, 15, 0])
+    assert forecast(100 + level + NOISE)[2] > 0.8
+
+
+def test_the_day_of_the_month_is_learned():
+    assert forecast(100 + 50 * (days(STEPS).day <= 3) + NOISE)[1] < 4
+
+
+def test_the_day_of_the_month_is_left_out_where_it_says_nothing():
+    seconds, weekend = 86_400.0 * STEPS, 50 * (STEPS % 7 < 2)
+    for y in NOISE, NOISE.cumsum(), STEPS + NOISE, weekend + SEASON + NOISE, 0 * NOISE:
+        assert not follows_day_of_month(seconds, y)
+    assert follows_day_of_month(seconds, weekend + 10 * (days(STEPS).day == 15) + NOISE)
+
+
+def test_the_day_of_the_month_is_the_calendars():
+    dates = np.arange("1599-12-01", "2401-04-01", dtype="datetime64[D]")
+    expected = (dates - dates.astype("datetime64[M]")).astype(int)
+    for second in 0, 86_399.999:
+        found = day_of_month(86_400.0 * dates.astype(int) + second)
+        np.testing.assert_allclose(found, expected / 15 - 1)

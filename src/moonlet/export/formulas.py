@@ -25,7 +25,8 @@ from moonlet.export.graph import (
     step,
 )
 from moonlet.expressions import Expression
-from moonlet.features.numeric import BOUND, MISSING, VALUE, WAVE, WORD, Numbers
+from moonlet.features.calendar import day_of_month
+from moonlet.features.numeric import BOUND, DAY_OF_MONTH, MISSING, VALUE, WAVE, WORD, Numbers
 from moonlet.features.parts import NO_PART
 from moonlet.features.text import Text
 from moonlet.layers import (
@@ -141,10 +142,20 @@ def _wave(turns: Vector, clips: np.ndarray) -> Vector:
     return BASES["wave"]((turns - each("rint", turns)).astype(FLOAT))
 
 
+def _floor(x: Vector) -> Vector:
+    nearest = each("rint", x)
+    return each("where", nearest > x, nearest - 1, nearest)
+
+
+def _day_of_month(seconds: Vector, clips: np.ndarray) -> Vector:
+    return day_of_month(seconds, _floor, clip).astype(FLOAT)
+
+
 # For each kind of feature: its purpose, and its formula in the scaled value, if it reads that.
 FEATURES: dict[int, tuple[str, Callable[[Vector, np.ndarray], Vector] | None]] = {
     VALUE: ("Centre, scale and softly clip the numbers", _value),
     WAVE: ("Cycles of dates and times", _wave),
+    DAY_OF_MONTH: ("The day of the month", _day_of_month),
     MISSING: ("Flags for missing numbers", None),
 }
 

@@ -102,7 +102,7 @@ def _table_program(model: Model) -> Program:
     scores, dense, text_codes = zip(*read, strict=True) if read else [(), (), ()]
     features = [*scores, *features, *dense, *([codes] if levels else []), *text_codes]
 
-    outputs = _average(model.ensemble, join(*features))
+    outputs = _ensemble(model.ensemble, join(*features))
     about: dict[str, Any] = {"targets": target.names, "table": list(columns.values())}
     if isinstance(target, Classes):
         return Program(
@@ -155,8 +155,19 @@ def _slots_by_spelling(
     return slots | dict(zip(category.levels, category.slots, strict=True))
 
 
-def _average(ensemble: Ensemble, X: Vector) -> Vector:
+def _ensemble(ensemble: Ensemble, X: Vector) -> Vector:
     """`ensemble.predict`"""
+    if (trend := ensemble.trend) is None:
+        return _average(ensemble, X)
+    at = trend.column
+    held = join(X[:at], each("minimum", X[at : at + 1], trend.end), X[at + 1 :])
+    outputs = _average(ensemble, step("Hold the time at the end of training", held))
+    ahead = each("maximum", X[np.full(outputs.width, at)].astype(DOUBLE) - trend.end, 0)
+    grown = outputs * each("maximum", 1 + ahead * trend.growth, 0)
+    return step("Let the trend go on", grown + ahead * trend.slope)
+
+
+def _average(ensemble: Ensemble, X: Vector) -> Vector:
     total: Any = ensemble.floor
     whole = sum(ensemble.weights) + ensemble.floor * ensemble.networks[0].outputs
     for at, network in enumerate(ensemble.networks):

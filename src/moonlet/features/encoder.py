@@ -16,7 +16,7 @@ from moonlet.data.spelling import UNSEEN
 from moonlet.data.table import ColumnType, Conventions, Table
 from moonlet.errors import MoonletError
 from moonlet.features.categorical import Category, count_levels
-from moonlet.features.numeric import Numbers
+from moonlet.features.numeric import VALUE, Numbers
 from moonlet.features.text import Text
 from moonlet.features.words import Words
 from moonlet.modelfile import arrays_under, prefixed
@@ -56,6 +56,7 @@ class Encoder:
         leave_out: Collection[str] = (),
         level_counts: Mapping[str, tuple[np.ndarray, list[str]]] | None = None,
         text: Collection[str] = (),
+        truth: np.ndarray | None = None,
     ) -> Self:
         """Learn scales and levels. Columns that never vary are not used.
 
@@ -68,7 +69,8 @@ class Encoder:
         found = {n: Words.fit(table.column(n), table.spellings.get(n, ())) for n in names}
         words = {name: each for name, each in found.items() if each}
         numbers, kept = Numbers.fit(
-            [(table.column(n), wanted[n], words[n].tags if n in words else []) for n in names]
+            [(table.column(n), wanted[n], words[n].tags if n in words else []) for n in names],
+            truth,
         )
         sources = [names[at] for at in kept]
         counts = level_counts or count_levels(table)
@@ -134,6 +136,11 @@ class Encoder:
         numeric = [self.sources[at] for at in self.numbers.source]
         scores, dense = ([t.name for t in self.texts for _ in range(t.widths[k])] for k in (0, 1))
         return scores + numeric + dense + [column.name for column in self.coded]
+
+    def output_of(self, source: str) -> int:
+        """Which output is the scaled value of a source that varies."""
+        is_own = self.numbers.source == self.sources.index(source)
+        return self.cross_fitted + int(np.argmax(is_own & (self.numbers.kind == VALUE)))
 
     @property
     def cross_fitted(self) -> int:

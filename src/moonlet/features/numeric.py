@@ -10,21 +10,24 @@ import numpy as np
 
 from moonlet.data.words import tags_in
 from moonlet.errors import MoonletError
+from moonlet.features.calendar import YEAR, cycles, day_of_month, follows_day_of_month
 
-VALUE, WAVE, MISSING, WORD = range(4)
+VALUE, WAVE, MISSING, WORD, DAY_OF_MONTH = range(5)
 """The kinds of feature."""
 BOUND = 1e6
 """Scaled values are first held within this, so that infinities are just very large."""
 
-DAY = 86_400.0
-WEEK, YEAR = 7 * DAY, 365.2425 * DAY
 # A clip bends even ordinary values a little. So only a column with outliers gets a tight one.
 _TIGHT_CLIP, _LOOSE_CLIP, _OUTLIER = 3.0, 10.0, 4.0
 _SAMPLE_ROWS = 100_000  # Enough for a median.
 _MOST_PLACEHOLDERS, _LEAST_ORDINARY = 4, 10  # Distinct values at either end, and rows between.
 _PLACEHOLDER_SHARE = 0.1  # Of the rows. Fewer move the quartiles too little to matter.
 _PLACEHOLDER_GAP = 5  # Times the range of the middle 90% of the rest.
+# In about one year, the waves can follow any course. An embedded date would only compete with them,
+# and keep the seasons from coming round again.
+_ONE_TURN = 1.25
 _FAR = 0.5  # Of the training range's width, beyond either end.
+_FAR_DATE = 0.1  # Less, since new dates are the rule, and errors grow with their distance.
 
 
 class _Feature(NamedTuple):
@@ -44,6 +47,7 @@ class Numbers:
     WAVE     cos(2 pi u), for the cycles of a date or time; 0 if missing
     MISSING  1 if the value is missing, and otherwise 0
     WORD     1 if the value is the word whose tag is `center`, and otherwise 0
+    DAY_OF_MONTH  `calendar.day_of_month` of u; 0 if missing
     """
 
     # For each feature:
@@ -53,7 +57,7 @@ class Numbers:
     scale: np.ndarray
     clip: np.ndarray
     is_plain: np.ndarray
-    """It has just two values, so an embedding would add nothing. Such features come last."""
+    """An embedding would add nothing, as when it has just two values. Such features come last."""
     # For each source, where "far outside the training range" begins:
     lowest: np.ndarray
     highest: np.ndarray
@@ -63,11 +67,14 @@ class Numbers:
 
     @classmethod
     def fit(
-        cls, columns: Sequence[tuple[np.ndarray, str, Sequence[int]]]
+        cls,
+        columns: Sequence[tuple[np.ndarray, str, Sequence[int]]],
+        truth: np.ndarray | None = None,
     ) -> tuple[Self, list[int]]:
         """From each column's values, its type, and the tags of the words to learn.
 
-        Also says which columns vary: the sources.
+        `truth` decides whether a date gets its day of the month. Also says which columns vary: the
+        sources.
         """
         features, limits = [], []
         kept: list[int] = []
@@ -75,7 +82,9 @@ class Numbers:
             values = np.array(values, np.float64)
             if found := _features_of(values, kind, source=len(kept)):
                 features += found + [_Feature(True, len(kept), WORD, tag) for tag in tags]
-                limits.append(_limits(values))
+                if kind == "date" and truth is not None and follows_day_of_month(values, truth):
+                    features.append(_Feature(False, len(kept), DAY_OF_MONTH))
+                limits.append(_limits(values, _FAR_DATE if kind == "date" else _FAR))
                 kept.append(at)
         features.sort(key=lambda feature: feature.is_plain)
         is_plain, source, kinds, center, scale, clip = np.reshape(features, (-1, 6)).T
@@ -87,12 +96,15 @@ class Numbers:
         """From (rows, sources) to (rows, features)."""
         with np.errstate(over="ignore"):
             u = (sources[:, self.source] - self.center) * self.scale
-        is_missing, (waves, flags, words) = np.isnan(u), self._places
+        is_missing, (waves, flags, words, days) = np.isnan(u), self._places
         turns = np.clip(u[:, waves], -1e12, 1e12) if len(waves) else None
+        dates = u[:, days] if len(days) else None
         np.clip(u, -BOUND, BOUND, out=u)
         u /= np.sqrt(1 + (u / self.clip) ** 2)
         if turns is not None:
             u[:, waves] = np.cos(2 * np.pi * turns)
+        if dates is not None:
+            u[:, days] = day_of_month(dates)
         u[is_missing] = 0
         u[:, flags] = is_missing[:, flags]
         if len(words):
@@ -101,14 +113,14 @@ class Numbers:
 
     @cached_property
     def _places(self) -> list[np.ndarray]:
-        return [np.flatnonzero(self.kind == kind) for kind in (WAVE, MISSING, WORD)]
+        return [np.flatnonzero(self.kind == kind) for kind in (WAVE, MISSING, WORD, DAY_OF_MONTH)]
 
     def words(self) -> list[tuple[int, int]]:
         """The source and the tag of each WORD feature, in order."""
         return [(int(self.source[at]), int(self.center[at])) for at in self._places[2]]
 
     def ranges(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each source's least and greatest value in training, and whether it had no others."""
+        """Each number column's least and greatest value in training, and if it had no others."""
         with np.errstate(over="ignore", invalid="ignore"):
             margin = (self.highest - self.lowest) * _FAR / (1 + 2 * _FAR)
             low, high = self.lowest + margin, self.highest - margin
@@ -126,7 +138,7 @@ class Numbers:
         if not (
             layout == [(kind, (len(self),)) for kind in "iifffb"] + [("f", (sources,))] * 2
             and np.isin(self.source, range(sources)).all()
-            and np.isin(self.kind, (VALUE, WAVE, MISSING, WORD)).all()
+            and np.isin(self.kind, (VALUE, WAVE, MISSING, WORD, DAY_OF_MONTH)).all()
             and np.isfinite([self.center, self.scale, self.clip]).all()
             and (self.scale > 0).all()
             and (self.clip >= 1).all()
@@ -147,8 +159,10 @@ def _features_of(values: np.ndarray, kind: str, source: int) -> list[_Feature]:
     center, scale = map(float, _center_and_scale(finite))
     has_outliers = max(float(high) - center, center - float(low)) * scale > _OUTLIER + 1e-6
     clip = _TIGHT_CLIP if has_outliers else _LOOSE_CLIP
+    periods = cycles(finite, kind)
+    is_plain |= YEAR in periods and bool(np.ptp(finite) < _ONE_TURN * YEAR)
     features.append(_Feature(is_plain, source, VALUE, center, scale, clip))
-    for period in _cycles(finite, kind):
+    for period in periods:
         features += [_Feature(False, source, WAVE, shift, 1 / period) for shift in (0, period / 4)]
     return features
 
@@ -191,24 +205,8 @@ def _without_placeholders(values: np.ndarray) -> np.ndarray:
     return values
 
 
-def _cycles(seconds: np.ndarray, kind: str) -> list[float]:
-    """The periods that the column runs through, and within which it varies."""
-    if kind == "time":
-        return [DAY]
-    if kind != "date" or not len(seconds):
-        return []
-    distinct = np.unique(seconds)
-    span, step = np.ptp(distinct), np.median(np.diff(distinct)) if len(distinct) > 1 else np.inf
-    varies = {
-        DAY: np.ptp(distinct % DAY) > 3600,  # Not just daylight saving time.
-        WEEK: np.ptp(distinct % WEEK) >= DAY and step < 4 * WEEK,
-        YEAR: np.ptp(distinct % YEAR) > 2 * WEEK and step < 0.9 * YEAR,
-    }
-    return [period for period in varies if varies[period] and span >= 0.9 * period]
-
-
-def _limits(values: np.ndarray) -> tuple[float, float]:
+def _limits(values: np.ndarray, far: float) -> tuple[float, float]:
     low, high = float(np.nanmin(values)), float(np.nanmax(values))
     finite = values[np.isfinite(values)]
-    margin = _FAR * (float(finite.max()) - float(finite.min())) if len(finite) else 0.0
+    margin = far * (float(finite.max()) - float(finite.min())) if len(finite) else 0.0
     return low - margin, high + margin

@@ -3,7 +3,18 @@
 from typing import Any
 
 from moonlet.checks import check_number
-from moonlet.engine import Lanes, Matrix, Work, blocks, inline, kernel, my_range, random_bits, uniform, where
+from moonlet.engine import (
+    Lanes,
+    Matrix,
+    Work,
+    blocks,
+    inline,
+    kernel,
+    my_range,
+    random_bits,
+    uniform,
+    where,
+)
 from moonlet.layers.base import Layer, Signal, Wiring, Workspace, store_delta
 
 Chance = tuple[float, int]  # The rate and the seed.

@@ -11,6 +11,7 @@ from moonlet.checks import check_number
 from moonlet.errors import MoonletError
 from moonlet.modelfile import arrays_under, prefixed
 from moonlet.network import Network
+from moonlet.tabular.trend import Trend
 
 _LEAST_WEIGHT = 0.08  # Of an equal share.
 
@@ -23,14 +24,16 @@ class Ensemble:
     weights: list[float]
     floor: float = 0.0
     """Added to each class's probability, as held-out rows cannot vouch for certainty."""
+    trend: Trend | None = None
 
     def predict(self, X: np.ndarray, n_jobs: int | None = None) -> np.ndarray:
         """Probabilities or standardised values, of shape (rows, outputs), in float64."""
         mean = np.zeros((len(X), self.networks[0].outputs))
+        inputs = self.trend.held(X) if self.trend else X
         for network, weight in zip(self.networks, self.weights, strict=True):
             network.n_jobs = n_jobs
-            mean += np.multiply(network.predict(X), weight, dtype=np.float64)
-        return self.finish(mean)
+            mean += np.multiply(network.predict(inputs), weight, dtype=np.float64)
+        return self.trend.continued(mean, X) if self.trend else self.finish(mean)
 
     def finish(self, mean: np.ndarray) -> np.ndarray:
         return (
@@ -48,7 +51,8 @@ class Ensemble:
         parts = [network.describe(training_state=False) for network in self.networks]
         description = {"networks": [part[0] for part in parts], "weights": self.weights}
         arrays = prefixed({at: part[1] for at, part in enumerate(parts)})
-        return description | {"floor": self.floor}, arrays
+        trend = {"trend": self.trend.describe()} if self.trend else {}
+        return description | {"floor": self.floor} | trend, arrays
 
     @classmethod
     def rebuild(cls, description: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Self:
@@ -61,4 +65,9 @@ class Ensemble:
         if not networks or len(weights) != len(networks) or abs(sum(weights) - 1) > 1e-6:
             raise MoonletError("its members do not match their weights")
         floor = check_number("floor", description["floor"], below=1 / networks[0].outputs)
-        return cls(networks, weights, floor)
+        trend, first = None, networks[0]
+        if "trend" in description:
+            if first.stack.last.activation == "softmax":
+                raise MoonletError("it is a classifier with a trend")
+            trend = Trend.rebuild(description["trend"], first.inputs, first.outputs)
+        return cls(networks, weights, floor, trend)

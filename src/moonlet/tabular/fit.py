@@ -24,6 +24,7 @@ from moonlet.tabular.checkpoint import Checkpoint
 from moonlet.tabular.diagnostics import leak_notes
 from moonlet.tabular.executor import Executor, OnProgress
 from moonlet.tabular.folds import Method, Split, StreamFolds, has_rare_class
+from moonlet.tabular.forecasting import drift, with_trend
 from moonlet.tabular.held_out import HeldOut, predict_test_rows
 from moonlet.tabular.intervals import Intervals
 from moonlet.tabular.model import Model
@@ -117,7 +118,8 @@ def fit(
         attach = checkpoint.attach if checkpoint.path else None
         task = partial(bagging.train_member, shards.layout, run_round, attach)
         trained = executor.map(task, len(seeds), seconds, on_progress)
-    ensemble, out_of_fold, curves = select(trained, split.method is Method.TIME)
+    selected = select(trained, split.method is Method.TIME)
+    ensemble, out_of_fold, curves = with_trend(selected, bagging, dataset.roles.time)
 
     held, outputs = (validation or rows).take(out_of_fold.rows), target.decode(out_of_fold.outputs)
     guess = target.guess
@@ -126,7 +128,8 @@ def fit(
         guess = best_guess(target, past.truth, past.weights)
     intervals = None
     if isinstance(target, Quantities):
-        intervals = Intervals.fit(outputs, held.truth, target.low >= 0)
+        strayed = None if held.times is None else drift(outputs - held.truth, held.times)
+        intervals = Intervals.fit(outputs, held.truth, target.low >= 0, strayed)
     decided = None
     if isinstance(target, Classes) and settings.threshold is not None:
         own = without_class_weights(held.weights, held.truth, class_weights)
@@ -154,7 +157,9 @@ def fit(
 def _fit_encoder(dataset: Dataset) -> tuple[Encoder, list[Note]]:
     """An encoder for the columns worth using, and notes on all that is left out."""
     table = dataset.sample.table
-    encoder = Encoder.fit(table, dataset.left_out, dataset.level_counts, dataset.texts)
+    encoder = Encoder.fit(
+        table, dataset.left_out, dataset.level_counts, dataset.texts, dataset.sample.truth
+    )
     if not encoder.width:
         raise MoonletError(notes.nothing_to_learn_from(list(dataset.ids)))
     mentioned = {*dataset.left_out, *encoder.used}

@@ -32,8 +32,18 @@ class Intervals:
     """How far an interval reaches to each side, in usual sizes, at evenly spaced coverages."""
 
     @classmethod
-    def fit(cls, predicted: np.ndarray, truth: np.ndarray, is_positive: Any = False) -> Self:
-        """The errors of a target that `is_positive` may go on growing beyond the outer knots."""
+    def fit(
+        cls,
+        predicted: np.ndarray,
+        truth: np.ndarray,
+        is_positive: Any = False,
+        drift: np.ndarray | None = None,
+    ) -> Self:
+        """The errors of a target that `is_positive` may go on growing beyond the outer knots.
+
+        Forecasts have a `drift` from 0 to 1. Their errors show just one way in which the level can
+        stray, so both sides get the longer one's reach, widened by that share.
+        """
         order = predicted.argsort(axis=0, kind="stable")
         predicted, truth = (np.take_along_axis(a, order, axis=0) for a in (predicted, truth))
         knots, sizes = _knots_and_sizes(predicted, truth, is_positive)
@@ -50,6 +60,9 @@ class Intervals:
         errors = np.concatenate([-widest, errors, widest])
         below = -np.take_along_axis(errors, lower, axis=0)
         above = np.take_along_axis(errors, rows + 1 - upper, axis=0)
+        if drift is not None:
+            below = above = np.maximum(below, above)
+            sizes = sizes * (1 + drift)
         two_sided = cls(knots, sizes, below.clip(0), above.clip(0))
         is_often_zero = is_positive & ((truth == 0).mean(axis=0) > _MANY_ZEROS)
         if not is_often_zero.any() or count < _LEAST_ERRORS:

@@ -34,6 +34,8 @@ class OutOfFold:
 
     def predict(self, X: np.ndarray, origins: np.ndarray) -> np.ndarray:
         """Outputs for altered copies of `rows[origins]`, from the members that held each out."""
+        if self.ensemble.trend:  # Each of its members held out every row.
+            return self.ensemble.predict(X)
         positions = [np.flatnonzero(np.isin(origins, own)) for own in self.positions]
         networks = self.ensemble.networks
         outputs = [network.predict(X[at]) for network, at in zip(networks, positions, strict=True)]
@@ -71,7 +73,9 @@ def select(members: Sequence[MemberTrainer], is_by_time: bool = False) -> Select
         ]
         return Ensemble(networks, _weights(some, choices), floor)
 
-    own = _choose(validated, validated, positions, [0, 1])
+    checked, places = _both_kinds(validated, final) if final else (validated, positions)
+    choices = _choose([*validated, *final], checked, places, [0, 1])
+    own, others = choices[: len(validated)], choices[len(validated) :]
     ensemble = ensemble_of(validated, own)
     honest = np.empty((len(rows), outputs))
     for half in 0, 1:
@@ -81,9 +85,7 @@ def select(members: Sequence[MemberTrainer], is_by_time: bool = False) -> Select
         for member, at in zip(validated, positions, strict=True):
             honest[at[member.history.halves == half]] = pooled[at[member.history.halves == half]]
     return Selected(
-        ensemble_of(final, _choose(final, *_both_kinds(validated, final), [0, 1]))
-        if final
-        else ensemble,
+        ensemble_of(final, others) if final else ensemble,
         OutOfFold(ensemble, rows, positions, honest),
         [member.history.curve(choice.check) for member, choice in zip(validated, own, strict=True)],
     )

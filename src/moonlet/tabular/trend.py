@@ -1,0 +1,54 @@
+"""What a regressor predicts for times after the last that it learned from.
+
+There a network's course is chance. So the networks are asked about that last time, and a straight
+trend is added, as far as the latest rows bore one out.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from moonlet.errors import MoonletError
+
+
+@dataclass(frozen=True)
+class Trend:
+    """For each unit of input `column` past its `end`, an output rises by slope + growth * output.
+
+    With the second term, a large shop can grow by more than a small one.
+    """
+
+    column: int
+    end: float
+    slope: np.ndarray
+    growth: np.ndarray
+    """Both have an entry for each target."""
+
+    def held(self, X: np.ndarray) -> np.ndarray:
+        """The networks' inputs."""
+        X = X.copy()
+        X[:, self.column] = np.minimum(X[:, self.column], self.end)
+        return X
+
+    def continued(self, outputs: np.ndarray, X: np.ndarray) -> np.ndarray:
+        """From the networks' outputs for `held(X)`."""
+        ahead = np.maximum(X[:, [self.column]].astype(np.float64) - self.end, 0)
+        return outputs * np.maximum(1 + ahead * self.growth, 0) + ahead * self.slope
+
+    def scaled(self, shares: np.ndarray) -> Self:
+        return replace(self, slope=shares * self.slope, growth=shares * self.growth)
+
+    def describe(self) -> dict[str, Any]:
+        return vars(self) | {"slope": self.slope.tolist(), "growth": self.growth.tolist()}
+
+    @classmethod
+    def rebuild(cls, description: Mapping[str, Any], inputs: int, targets: int) -> Self:
+        """The inverse of `describe`, which checks everything it is given."""
+        column, end = description["column"], float(description["end"])
+        rates = np.array([description["slope"], description["growth"]], float)
+        fits = column in range(inputs) and rates.shape == (2, targets)
+        if not (fits and np.isfinite([end, *rates.flat]).all()):
+            raise MoonletError("its trend is malformed")
+        return cls(int(column), end, *rates)
