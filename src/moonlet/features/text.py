@@ -22,7 +22,7 @@ MOST_SCORES = 32
 COUNTED_CHARACTERS, LEARNED_CHARACTERS = 4_000_000, 24_000_000
 """Of a random draw of the rows: for the vocabulary, and for the scores and components."""
 _LEAST_DRAWN = 100
-_SPREAD = 0.5  # Of a component.
+_SPREAD = 0.25  # Of a component.
 _LEAST_EVIDENCE = 4.0  # Chance seldom gives more.
 
 
