@@ -21,6 +21,7 @@ MOST_SCORES = 32
 """With more classes or targets than this, the scores are for random mixtures of them."""
 COUNTED_CHARACTERS, LEARNED_CHARACTERS = 4_000_000, 24_000_000
 """Of a random draw of the rows: for the vocabulary, and for the scores and components."""
+_CHEAP_SCORES = 10  # With more, the draw shrinks, so that the cost levels off.
 _LEAST_DRAWN = 100
 _SPREAD = 0.25  # Of a component.
 _LEAST_EVIDENCE = 4.0  # Chance seldom gives more.
@@ -88,11 +89,12 @@ class Text:
         self, table: Table, y: np.ndarray, weights: np.ndarray | None, parts: np.ndarray
     ) -> Self:
         """With its scores and components. `y` is from `Target.encode`."""
-        rows, terms = _draw(table, self.name, LEARNED_CHARACTERS), len(self.vocabulary)
+        targets, terms = _targets(y), len(self.vocabulary)
+        rows = _draw(table, self.name, LEARNED_CHARACTERS // -(-targets.shape[1] // _CHEAP_SCORES))
         texts, owners = _distinct(table, self.name, rows)
         matrix = TermMatrix.stacked([self._matrix(texts[slab])[0] for slab in slabs(texts)])
         weights = np.ones(len(rows)) if weights is None else weights[rows] / weights[rows].mean()
-        ridge = cross_fitted_ridge(matrix, terms, owners, _targets(y[rows]), weights, parts[rows])
+        ridge = cross_fitted_ridge(matrix, terms, owners, targets[rows], weights, parts[rows])
         components = np.empty((terms, 0))
         if ridge.evidence > _LEAST_EVIDENCE:  # Otherwise they would be noise to learn by heart.
             counts = np.bincount(owners)

@@ -9,6 +9,7 @@ from moonlet.features.text_vocabulary import TermMatrix, padded
 
 _POWER_STEPS = 3
 _PENALTIES = 64.0 / 3 ** np.arange(7)  # Tried in this order, for rows of length 1 and weight 1.
+_LEAST_GAIN = 0.002  # Of the error, for a lesser penalty to be taken.
 _STEPS = 5  # Of conjugate gradients, for each penalty, from the solution for the one before.
 
 
@@ -78,7 +79,7 @@ def cross_fitted_ridge(
         solution, last = _descend(matrix, mass, penalty, solution, residual), penalty
         scores = matrix.times(padded(solution)).reshape(count, FITS, width)
         error = (share * np.square(truth - scores[texts[held], parts[held]])).sum()
-        if error >= least:
+        if error >= (1 - _LEAST_GAIN) * least:
             break
         best, least = solution, error
     evidence = len(held) * (1 - least / max((share * np.square(truth)).sum(), 1e-30))

@@ -44,11 +44,10 @@ def forward(work: Work, weights: Matrix, x: tuple[Any, ...], sums: Matrix) -> No
     starts, columns, cells, picks = x
     for row in my_range(work, work.rows):
         for unit in range(0, weights.width, weights.lanes):
-            sums[row, unit] = zero(sums)
-        for cell in _stored_cells(starts, picks, row):
-            value, column = item(cells, 0, cell), item(columns, 0, cell)
-            for unit in range(0, weights.width, weights.lanes):
-                sums[row, unit] += value * weights[column, unit]
+            total = zero(sums)  # It stays in registers.
+            for cell in _stored_cells(starts, picks, row):
+                total += item(cells, 0, cell) * weights[item(columns, 0, cell), unit]
+            sums[row, unit] = total
 
 
 def gradient(x: SparseRows, flipped_deltas: np.ndarray, to: np.ndarray) -> Step:
