@@ -166,3 +166,21 @@ def test_several_targets_from_training_to_export(moonlet, houses, folder):
 def test_an_option_with_one_value_cannot_be_repeated(moonlet, line, option):
     code, _, err = moonlet(line)
     assert code == 2 and f"{option} takes one value, but was given 2 times" in err
+
+
+def test_text_is_found_or_named(moonlet, folder):
+    moods = ["poor", "fine"] * 40
+    rows = [f"a {mood} day {n},{1000 + n * 7},{mood}" for n, mood in enumerate(moods)]
+    (folder / "notes.csv").write_text("\n".join(["note,code,mood", *rows]))
+
+    def types(options=""):
+        return [c["type"] for c in moonlet(f"inspect notes.csv --json {options}").json["columns"]]
+
+    assert types() == ["text", "number", "category"]
+    assert types("--categorical note")[0] == "category"
+    out = moonlet("train notes.csv --target mood --preset fast --text code --out notes.moonlet").out
+    assert "(2 text, 1 category)" in out
+    predicted = moonlet("predict notes.moonlet notes.csv --keep note")
+    assert [
+        list(row.values())[1] for row in predicted.rows
+    ] == moods and "seen" not in predicted.err

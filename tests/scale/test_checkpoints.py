@@ -39,7 +39,9 @@ def checks(monkeypatch):
 
 
 def test_a_fit_broken_twice_ends_the_same_and_repeats_no_work(fit, checks, sales, saved):
-    frame = sales(2000)
+    frame = sales(2000).with_columns(
+        note=pl.format("sold by {} in week {} to {}", "shop", pl.int_range(2000) % 500, "shop")
+    )
     unbroken, needed = saved(fit(frame, checkpoint=None)), checks.count
     checks.count, checks.stops = 0, (5, needed - 7)
     for n_jobs in 1, 2:

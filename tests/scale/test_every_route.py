@@ -61,6 +61,18 @@ def test_rare_levels_are_not_overrated(fit):
     assert model.validation_score_.figures["r2"] < model.score(later, later.y) + 0.08
 
 
+def test_words_are_learned_and_not_overrated(fit):
+    """Each note is there three times, and most of its words say nothing."""
+    random = np.random.default_rng(0)
+    words = np.array(["".join(random.choice(list("abcdefghijklmnop"), 6)) for _ in range(3000)])
+    mood, others = random.integers(2, size=3000), random.choice(words, (3000, 6))
+    notes = [" ".join([["poor", "fine"][m], *rest]) for m, rest in zip(mood, others, strict=True)]
+    frame = pd.DataFrame({"note": notes, "y": 2 * mood + random.normal(size=3000)})
+    model, later = fit(pd.concat([frame[:2000]] * 3, ignore_index=True)), frame[2000:]
+    assert model.validation_score_.figures["r2"] == pytest.approx(0.5, abs=0.07)
+    assert model.score(later, later.y) == pytest.approx(0.5, abs=0.07)
+
+
 def test_a_random_walk_is_scored_on_its_future(fit):
     y = np.random.default_rng(0).normal(size=4000).cumsum()
     score = fit(pd.DataFrame({"t": range(4000), "y": y}), time_column="t").validation_score_

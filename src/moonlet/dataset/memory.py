@@ -8,13 +8,15 @@ from moonlet.io.reading import TableFile
 
 BYTES_PER_CELL = 32
 """The peak of training in memory: benchmarks/scale.py measures from 25 to 40."""
+_COPIES_OF_TEXT = 5  # At the peak of reading.
 _ASSUMED_MEMORY = 8 << 30  # Where the system does not say, as on Windows.
 _CONTAINER_LIMITS = "/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"
 
 
 def is_too_large(file: TableFile) -> bool:
     """By the memory that there is, not what is free just now: a command should keep its course."""
-    return BYTES_PER_CELL * file.estimate_rows() * len(file.types) > 0.8 * total_memory()
+    row_bytes = max(BYTES_PER_CELL * len(file.types), _COPIES_OF_TEXT * file.text_bytes)
+    return row_bytes * file.estimate_rows() > 0.8 * total_memory()
 
 
 def total_memory() -> int:

@@ -24,7 +24,7 @@ _FRAME_BYTES = 256
 _INPUTS = {
     "X": "one row, with no NaN or infinity",
     "numbers": "raw values; NAN is missing",
-    "categories": 'UTF-8 text, spelled as in training; NULL or "" is missing',
+    "categories": 'UTF-8; a category is spelled as in training; NULL or "" is missing',
 }
 _FAST_MATH = """\
 #if (defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__) || defined(_M_FP_FAST)

@@ -40,7 +40,7 @@ class ParquetFile(Source):
     """`partitions` are the columns that folders such as year=2024 stand for."""
 
     place = "row"
-    BATCH_CELLS = 2_000_000
+    BATCH_CELLS, BATCH_TEXT_BYTES = 2_000_000, 16 << 20
 
     def __init__(self, path: Path, name: str, partitions: dict[str, str]) -> None:
         super().__init__(name)
@@ -83,6 +83,9 @@ class ParquetFile(Source):
         return schema.names(), range(self._scan.select(pl.len()).collect().item())
 
     def _frames(self, step: int) -> Iterator[pl.DataFrame]:
+        text = self._scan.select(pl.col(pl.String)).head(1000).collect()
+        row_bytes = int(text.estimated_size()) // max(1, len(text))
+        step = min(step, max(1000, self.BATCH_TEXT_BYTES // max(1, row_bytes)))
         for start in self.rows[::step]:
             yield self._scan.slice(start, min(step, self.rows.stop - start)).collect()
 

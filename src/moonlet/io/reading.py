@@ -220,6 +220,9 @@ class TableFile:
         self.types: Types = {
             name: fixed.get(name) or found[name] for name in types or self._columns
         }
+        strings = [self._columns[name] for name, kind in self.types.items() if kind == "category"]
+        self.text_bytes = first[strings].estimated_size() / len(first)
+        """Of the categories and texts in a row, to judge by the first batch."""
         self.declared = {*inference.reasons, *fixed, *(n for n in stored if found[n] == "category")}
         if types is None:
             self._drop_unnamed_empty_columns()
