@@ -29,6 +29,7 @@ from moonlet.tabular.held_out import HeldOut, predict_test_rows
 from moonlet.tabular.intervals import Intervals
 from moonlet.tabular.model import Model
 from moonlet.tabular.parts import StreamParts, assign_parts
+from moonlet.tabular.precise import with_precise_members
 from moonlet.tabular.recipe import FOLDS, Shape, lineup
 from moonlet.tabular.selection import select
 from moonlet.tabular.settings import Settings
@@ -112,12 +113,15 @@ def fit(
         spent = time.perf_counter() - began
         spent += min(bagging.warm_up(), _WARM_START_SECONDS)
         seconds = (settings.time_limit - spent) * (1 - _FINISHING_SHARE)
+    deadline = time.perf_counter() + seconds
     replicas = checkpoint.recall("replicas", executor.replicas(len(seeds), dataset.size))
     with _shards(dataset, rows, bagging, class_weights, replicas) as shards, checkpoint.saving():
         run_round = partial(executor.run_round, shards)
         attach = checkpoint.attach if checkpoint.path else None
         task = partial(bagging.train_member, shards.layout, run_round, attach)
         trained = executor.map(task, len(seeds), seconds, on_progress)
+    seconds = deadline - time.perf_counter()
+    trained = with_precise_members(trained, bagging, settings, executor, seconds)
     selected = select(trained, split.method is Method.TIME)
     ensemble, out_of_fold, curves = with_trend(selected, bagging, dataset.roles.time)
 

@@ -130,4 +130,4 @@ def _predict_with(recipe: Recipe, bagging: Bagging, own: np.ndarray, held: Examp
     epochs = max(1, recipe.steps // -(-len(own) // recipe.batch))
     trainer = MemberTrainer(recipe, network, history, NO_FOLD, np.empty(0, int))
     trainer.run_round(bagging.sample.take(own), Round([], epochs), Budget())
-    return history.outputs(min(history.snapshots, key=lambda at: history.losses[at].sum()), 1.0)
+    return history.outputs(history.best_check, 1.0)

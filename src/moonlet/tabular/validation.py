@@ -89,6 +89,11 @@ class ValidationHistory:
         sums = sums.astype(np.float64)
         return np.exp(np.minimum(sums, _MOST_SUM)) if self.link == "exp" else sums
 
+    @property
+    def best_check(self) -> int:
+        """By this member's held-out rows alone."""
+        return min(self.snapshots, key=lambda check: self.losses[check].sum(axis=1).min())
+
     def outputs(self, check: int, inverse_temperature: float) -> np.ndarray:
         """What `network` would predict for the held-out rows."""
         outputs = inverse_temperature * self.snapshots[check]["outputs"].astype(np.float64)

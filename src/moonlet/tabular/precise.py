@@ -1,0 +1,158 @@
+"""Members for tables that are nearly free of noise, such as the runs of a simulation.
+
+There Adam's own noise limits the error, and a tiny network that Levenberg-Marquardt solves does
+many times better. One is tried where the other members leave little unexplained. If it beats them
+on its held-out rows, each of the other folds gets one too.
+"""
+
+import math
+import time
+from functools import partial
+
+import numpy as np
+
+from moonlet.dataset.examples import Examples
+from moonlet.layers import CategoryLookup, Dense, Layer
+from moonlet.network import Network
+from moonlet.tabular.bagging import Bagging
+from moonlet.tabular.budget import Budget
+from moonlet.tabular.executor import Executor
+from moonlet.tabular.folds import Method
+from moonlet.tabular.recipe import Recipe
+from moonlet.tabular.schedule import CHECKS, check_at
+from moonlet.tabular.settings import Settings
+from moonlet.tabular.trainer import MemberTrainer
+from moonlet.tabular.validation import ValidationHistory
+
+_MOST_UNEXPLAINED = 0.05  # Of each target's variance.
+_MOST_INPUTS, _MOST_TARGETS = 30, 20  # Each level of a category is an input.
+_LEAST_ROWS, _MOST_ROWS = 40, 4000  # For one member. More would add little to so few parameters.
+_UNITS = {"fast": 12, "default": 12, "best": 18}
+_ITERATIONS = {"fast": 80, "default": 300, "best": 500}
+_USUAL_WORK = 2e8  # Rows x targets x parameters². With more, a member gets fewer iterations.
+_LEAST_SHARE = 0.25  # Of them.
+_PATIENCE, _LEAST_GAIN = 3, 0.02  # Checks, and the share by which they must lower the loss.
+_LEAST_SECONDS = 0.2
+
+
+def with_precise_members(
+    members: list[MemberTrainer],
+    bagging: Bagging,
+    settings: Settings,
+    executor: Executor,
+    seconds: float,
+) -> list[MemberTrainer]:
+    """`members` are the trained lineup, and `seconds` are what it has left of a time limit."""
+    if seconds < _LEAST_SECONDS or not _is_small(bagging, settings):
+        return members
+    folds = list(dict.fromkeys(member.fold for member in members))
+    rival = min((m for m in members if m.fold == folds[0]), key=lambda m: _errors(m).sum())
+    if _errors(rival).max() > _MOST_UNEXPLAINED:
+        return members
+    link = rival.recipe.link if bagging.sample.y.min() > 0 else "identity"
+    hidden, steps = (_UNITS[settings.preset],) * 2, _ITERATIONS[settings.preset]
+    recipe = Recipe(hidden, 0.0, 0.0, _MOST_ROWS, steps, basis=None, link=link)
+    likes = [next(member for member in members if member.fold == fold) for fold in folds]
+    if seconds < math.inf:  # Compiling is not counted.
+        _solved(recipe, bagging, likes, 0, Budget(1e-9))
+    deadline = time.perf_counter() + seconds
+    solved = executor.map(partial(_solved, recipe, bagging, likes), 1, seconds / len(folds))
+    if _errors(solved[0]).sum() >= _errors(rival).sum():
+        return members
+    if len(folds) > 1:
+        task = partial(_solved, recipe, bagging, likes[1:])
+        solved += executor.map(task, len(folds) - 1, deadline - time.perf_counter())
+    # A fold that time has left without one would be scored by far worse members.
+    kept = {member.fold for member in solved}
+    return [member for member in members if member.fold in kept] + solved
+
+
+def _is_small(bagging: Bagging, settings: Settings) -> bool:
+    encoder, target = bagging.encoder, bagging.target
+    return (
+        not target.is_classifier
+        and settings.loss in ("auto", "squared_error")
+        and bagging.split.method is not Method.TIME
+        and len(bagging.sample.X) >= _LEAST_ROWS
+        and target.outputs <= _MOST_TARGETS
+        and encoder.width + sum(each.size - 1 for each in encoder.categories) <= _MOST_INPUTS
+    )
+
+
+def _errors(member: MemberTrainer) -> np.ndarray:
+    """At its best check, each target's mean squared error as a share of its variance."""
+    history = member.history
+    outputs = history.outputs(history.best_check, 1.0)
+    return np.average(np.square(outputs - history.rows.y), 0, history.weights)
+
+
+def _solved(
+    recipe: Recipe, bagging: Bagging, likes: list[MemberTrainer], at: int, budget: Budget
+) -> MemberTrainer:
+    """A member that holds out the same rows as `likes[at]`.
+
+    It has a small network for each target, as the solver's cost grows with the parameters' square.
+    """
+    like, levels = likes[at], [category.size for category in bagging.encoder.categories]
+    random = np.random.RandomState([bagging.seeds[0], like.fold])
+    rows = bagging.sample.take(random.permutation(bagging.split.learned_by(like.fold))[:_MOST_ROWS])
+    one_hot: list[Layer] = [CategoryLookup(levels, one_hot=max(levels))] if levels else []
+    layers = [Dense(units * rows.y.shape[1], recipe.activation) for units in recipe.hidden]
+    last = Dense(rows.y.shape[1], recipe.link)
+    network = Network.blank(bagging.encoder.width, [*one_hot, *layers, last], "float32")
+    network.n_jobs = 1
+    X = (network.output_of(0, rows.X) if levels else rows.X).astype(np.float64)
+    y = np.log(rows.y, dtype=np.float64) if recipe.link == "exp" else rows.y.astype(np.float64)
+    layers = [Dense(units, recipe.activation) for units in recipe.hidden]
+    parts = [Network(X.shape[1], [*layers, Dense(1)], "float64", random, 1) for _ in y.T]
+
+    work = y.size * parts[0].stack.count ** 2
+    iterations = recipe.steps * np.clip(_USUAL_WORK / work, _LEAST_SHARE, 1)
+    history = ValidationHistory(like.history.rows, like.history.halves, network, None)
+    done = 0
+    for progress in map(check_at, range(CHECKS)):
+        epochs = max(1, round(progress * iterations) - done)
+        loss = _iterate(parts, Examples(X, y, rows.weights), epochs, budget)
+        done += epochs
+        _join(parts, network)
+        if recipe.link == "exp":  # The mean of the logarithms falls short of the mean.
+            ratios = np.exp(y - np.column_stack([part.predict(X) for part in parts]))
+            network.stack.last.bias += np.log(np.average(ratios, 0, rows.weights))
+        history.add(network, progress, loss if recipe.link == "identity" else math.nan)
+        budget.on_progress(progress)
+        losses = np.sum(history.losses, axis=(1, 2))
+        earlier = losses[:-_PATIENCE].min(initial=np.inf)
+        if not budget.seconds_left or losses[-_PATIENCE:].min() > (1 - _LEAST_GAIN) * earlier:
+            break
+    return MemberTrainer(recipe, network, history, like.fold, like.held_out)
+
+
+def _iterate(parts: list[Network], rows: Examples, epochs: int, budget: Budget) -> float:
+    """Take each target's network further, and give the sum of their losses."""
+    from moonlet.optimizers.levenberg_marquardt import LevenbergMarquardt  # It loads SciPy.
+
+    loss = 0.0
+    for at, part in enumerate(parts):
+        seconds = budget.seconds_left / (len(parts) - at)
+        history = part.fit(
+            rows.X,
+            rows.y[:, at],
+            sample_weight=rows.weights,
+            optimizer=LevenbergMarquardt(tolerance=1e-12),
+            epochs=epochs,
+            time_limit=seconds if seconds < math.inf else None,
+            warn=False,
+        )
+        loss += sum(history["loss"][-1:])  # It has none if it had converged already.
+    return loss
+
+
+def _join(parts: list[Network], network: Network) -> None:
+    """Lay the parts side by side in the network's last layers. They share only their inputs."""
+    from scipy.linalg import block_diag
+
+    depth = len(parts[0].layers)
+    for at, layer in enumerate(network.layers[-depth:]):
+        weights = [part.layers[at].weights for part in parts]
+        layer.weights = block_diag(*weights) if at else np.hstack(weights)
+        layer.bias = np.concatenate([part.layers[at].bias for part in parts])
