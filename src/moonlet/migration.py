@@ -49,5 +49,5 @@ def _regressor_from_1(file: ModelFile) -> ModelFile:
     """Format 1 centres every target on its mean, and its intervals reach equally far each way."""
     target, arrays = file.description["target"], dict(file.arrays)
     arrays["intervals.below"] = arrays["intervals.above"] = arrays.pop("intervals.errors")
-    target = target | {"mean": target["center"]}
+    target = target | {"mean": target["center"], "quantile": None}
     return file._replace(description=file.description | {"target": target}, arrays=arrays)

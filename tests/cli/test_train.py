@@ -184,3 +184,28 @@ def test_text_is_found_or_named(moonlet, folder):
     assert [
         list(row.values())[1] for row in predicted.rows
     ] == moods and "seen" not in predicted.err
+
+
+def test_a_loss_and_bounds(moonlet, houses):
+    line = f"{FAST} --target price --loss quantile --quantile 0.9 --bounds -5,600 --out q.moonlet"
+    code, out, _ = moonlet(line)
+    assert code == 0 and "quantile loss" in out and "no better" not in out
+    moonlet("predict q.moonlet houses.csv --out q.csv")
+    rows = pl.read_csv("q.csv").with_columns(houses["price"])
+    assert rows["prediction"].max() == 600
+    rows = rows.filter(pl.col("prediction") < 600)
+    assert 0.8 < (rows["price"] < rows["prediction"]).mean() < 0.98
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--target price --bounds 5", "--bounds takes LOW,HIGH"),
+        ("--target price --bounds 9,1", "lower bound must be below"),
+        ("--target price --bounds 0, --bounds 1,", "once for each --target"),
+        ("--target city --loss poisson", "--task regression"),
+    ],
+)
+def test_bounds_and_losses_that_make_no_sense(moonlet, options, message):
+    code, _, err = moonlet(f"{FAST} {options}")
+    assert code and message in " ".join(err.split())

@@ -35,7 +35,7 @@ def test_the_export_knows_every_part_of_a_table_model():
     """If this fails, see whether export/models.py and export/formulas.py need the new part."""
     assert [[field.name for field in fields(part)] for part in (Ensemble, Quantities, Encoder)] == [
         ["networks", "weights", "floor", "trend"],
-        ["names", "mean", "center", "scale", "low", "high", "is_flat", "tame"],
+        ["names", "mean", "center", "scale", "low", "high", "is_flat", "quantile", "tame"],
         ["types", "sources", "numbers", "categories", "words", "spellings", "texts"],
     ]
 
@@ -141,3 +141,13 @@ def test_onnx_takes_any_number_of_rows(count, classifier, frame, tmp_path):
     found = run_onnx(classifier, raw_columns(frame[:count]), tmp_path)
     assert found["prediction"].tolist() == classifier.predict(frame[:1]).tolist()[:count]
     assert found["probabilities"].shape == (count, 3)
+
+
+@pytest.mark.parametrize("noise", [0.3, 0], ids=["prices", "simulation"])
+def test_members_with_an_exp_link_or_from_the_solver(noise, tmp_path):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"a": random.random(400), "kind": random.choice([*"abcdefghij"], 400)})
+    y = np.exp(5 * frame.a + (frame.kind == "c") + noise * random.normal(size=400))
+    model = TabularRegressor("fast", random_state=0).fit(frame, y)
+    assert "exp" in {network.layers[-1].activation for network in model.model_.ensemble.networks}
+    check_exports(model, frame, tmp_path, raw_columns(frame))

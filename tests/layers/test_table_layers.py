@@ -118,5 +118,14 @@ def test_layers_that_do_not_fit_are_refused():
     for layer in NumberEmbedding(3), CategoryLookup([2, 2, 2]):
         with pytest.raises(MoonletError, match="only 2 inputs"):
             Network(2, [layer, Dense(1)])
-    with pytest.raises(MoonletError, match="first layer"):
-        Network(1, [Dense(1), NumberEmbedding(1), Dense(1)]).fit([[0]], [0])
+
+
+def test_an_embedding_passes_deltas_to_an_earlier_layer():
+    layers = [Dense(3, "tanh"), NumberEmbedding(2), Dense(1)]
+    net = Network(2, layers, "float64", random_state=0)
+    X, y = np.random.default_rng(0).standard_normal((20, 2)), np.ones((20, 1))
+    found, losses = net.gradients(X, y)[0]["weights"][1, 1], []
+    for step in 1e-6, -2e-6:
+        net.layers[0].weights[1, 1] += step
+        losses.append(0.5 * np.mean((net.predict(X) - y) ** 2))
+    assert found == pytest.approx((losses[0] - losses[1]) / 2e-6, rel=1e-6)

@@ -55,11 +55,10 @@ def test_a_missing_value_is_located():
         Network(2, [Dense(1)], "float64").input_gradient(X)
 
 
-def test_it_passes_through_other_layers_or_says_that_it_cannot():
-    layers = [FeatureScale(), Dense(7), Blend("silu"), Dense(2)]
+@pytest.mark.parametrize("basis", ["wave", "ramp"])
+def test_it_passes_through_other_layers(basis):
+    layers = [NumberEmbedding(2, basis), FeatureScale(), Dense(7), Blend("silu"), Dense(2)]
     net = Network(3, layers, "float64", random_state=0)
     X = np.random.default_rng(0).standard_normal((20, 3))
     wanted = [(net.predict(X + d) - net.predict(X - d)) / 2e-6 for d in 1e-6 * np.eye(3)]
     assert_allclose(net.input_gradient(X), np.stack(wanted, axis=2), atol=1e-7)
-    with pytest.raises(MoonletError, match="cannot pass back"):
-        Network(3, [NumberEmbedding(2), Dense(1)]).input_gradient(X)

@@ -84,3 +84,20 @@ def test_a_file_that_fits_in_memory_gives_the_model_of_its_frame():
     frame = moonlet.read_table(path).drop_nulls("body_mass_g")
     expected = model.fit(frame.drop("body_mass_g"), frame["body_mass_g"]).predict(frame)
     np.testing.assert_array_equal(model.fit(path, "body_mass_g").predict(frame), expected)
+
+
+def test_skewed_prices_with_wild_values_that_the_sample_mostly_lacks(fit):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.normal(size=(12_000, 2)), columns=["a", "b"])
+    mean = np.exp(5 + frame.a + 0.5 * frame.b)
+    frame["y"] = mean * random.gamma(10, 0.1, 12_000)
+    frame.loc[::2500, "y"] = [1e9, 2e9, 3e9, -1e7, 5e9]
+    with pytest.warns(MoonletWarning, match="the target 'y' is 5000000000"):
+        model = fit(frame)
+    assert np.median(abs(model.predict(frame) / mean - 1)) < 0.04
+
+
+def test_a_simulation_is_learned_precisely(fit):
+    frame = pd.DataFrame(np.random.default_rng(0).uniform(1, 2, (600, 2)), columns=["a", "b"])
+    model = fit(frame.assign(y=frame.a / frame.b)[:400])
+    assert np.std(model.predict(frame) - frame.a / frame.b) < 2e-4

@@ -73,10 +73,11 @@ class _Answer:
         if self.name == "unfamiliar":
             count = dask.delayed(self, traverse=False)
             return _added(dask.compute(*map(count, as_inputs(X).to_delayed())))
-        target = self.estimator.model_.target
+        model = self.estimator.model_
+        target = model.target
         columns = list(target.labels if target.is_classifier else target.names)
-        if self.name == "predict_interval":
-            ends = ["lower", "upper"]
+        last_axes = {"predict_interval": ["lower", "upper"], "input_gradient": list(model.types)}
+        if ends := last_axes.get(self.name):
             columns = ends if target.is_flat else [f"{n} {end}" for n in columns for end in ends]
         return by_partition(self, X, columns)
 

@@ -9,6 +9,8 @@ from sklearn.utils import Tags
 
 from moonlet.estimators.batched import takes_large_tables
 from moonlet.estimators.tabular_base import TabularEstimator
+from moonlet.features.target import Quantities
+from moonlet.tabular.gradient import input_gradient
 
 
 class TabularClassifier(ClassifierMixin, TabularEstimator):
@@ -158,6 +160,19 @@ class TabularRegressor(RegressorMixin, TabularEstimator):
         Returns an array shaped like `predict(X)` with one more axis: the lower and the upper end.
         """
         return np.stack(self._predict(X).interval(coverage), axis=-1)
+
+    @takes_large_tables
+    def input_gradient(self, X: Any) -> np.ndarray:
+        """How fast each prediction changes with each number column, in the units of both.
+
+        Returns an array shaped like `predict(X)` with one more axis, for the columns of training
+        in their order. It is 0 for a column that is not used and where a bound holds the
+        prediction, and NaN for a gap or a column that is not a number.
+        """
+        table, model = self._table(X), self.model_
+        gradient = input_gradient(model, table, self.n_jobs)
+        is_flat = isinstance(model.target, Quantities) and model.target.is_flat
+        return gradient[:, 0] if is_flat else gradient
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, check_random_state
 
+from moonlet.data.table import Table
 from moonlet.errors import MoonletError
 from moonlet.estimators.batched import takes_large_tables
 from moonlet.estimators.datasets import dataset_of, executor_for, validation_rows
@@ -131,6 +132,10 @@ class TabularEstimator(PickledByName, BaseEstimator):
             self.classes_, self.threshold_ = model.target.labels, model.target.threshold
 
     def _predict(self, X: Any) -> Prediction:
+        table = self._table(X)
+        return self.model_.predict(table, self.n_jobs)
+
+    def _table(self, X: Any) -> Table:
         check_is_fitted(self)
         if isinstance(X, np.ndarray) and X.ndim == 2 and X.shape[1] != self.n_features_in_:
             raise MoonletError(
@@ -140,7 +145,7 @@ class TabularEstimator(PickledByName, BaseEstimator):
         table = self.model_.table_of(X)
         if self._sees_whole_tables and table is not X:
             warn([*table.notes, *lost_columns(self.model_, table)])
-        return self.model_.predict(table, self.n_jobs)
+        return table
 
     @takes_large_tables
     def predict(self, X: Any) -> np.ndarray:

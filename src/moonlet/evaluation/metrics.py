@@ -100,22 +100,26 @@ class DetectionMetrics:
 class QuantityMetrics:
     """Sums for each target, in units of its scale so that squares cannot overflow."""
 
-    def __init__(self, scale: np.ndarray) -> None:
-        self.scale, self.weight = scale, 0.0
+    def __init__(self, scale: np.ndarray, quantile: float | None = None) -> None:
+        self.scale, self.quantile, self.weight = scale, quantile, 0.0
         self.origin: np.ndarray | None = None  # A true value: variance is summed about it.
-        self.sums = np.zeros((4, len(scale)))
+        self.sums = np.zeros((5, len(scale)))
 
     def add(self, predicted: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> None:
         self.origin = truth[0].copy() if self.origin is None else self.origin
         errors, offsets = (predicted - truth) / self.scale, (truth - self.origin) / self.scale
-        terms = errors**2, abs(errors), offsets, offsets**2
+        terms = errors**2, abs(errors), errors, offsets, offsets**2
         self.sums += [(weights[:, None] * term).sum(axis=0) for term in terms]
         self.weight += float(weights.sum())
 
     def figures(self) -> dict[str, float]:
-        squared, absolute, offset, squared_offset = self.sums / self.weight
-        return {
+        squared, absolute, bias, offset, squared_offset = self.sums / self.weight
+        figures = {
             "rmse": float(np.mean(np.sqrt(squared) * self.scale)),
             "mae": float(np.mean(absolute * self.scale)),
             "r2": r_squared(squared, squared_offset - offset**2),
         }
+        if self.quantile is not None:
+            pinball = absolute / 2 + (0.5 - self.quantile) * bias
+            figures["quantile_loss"] = float(np.mean(pinball * self.scale))
+        return figures

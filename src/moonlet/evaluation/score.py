@@ -35,6 +35,7 @@ _SHOWN: dict[str, tuple[str, Callable[[float], str]]] = {
     "f1": ("F1{}", _decimals),
     "rmse": ("root mean squared error", _amount),
     "mae": ("mean absolute error", _amount),
+    "quantile_loss": ("quantile loss", _amount),
     "r2": ("R squared", _decimals),
 }
 
@@ -46,7 +47,7 @@ class Score:
     For classes: "accuracy", "balanced_accuracy" and "log_loss"; "auc" and "average_precision",
     unless the rows are all of one class; and with a threshold "precision", "recall" and "f1".
     For quantities: "rmse" and "mae", in the target's units, and "r2", each averaged over the
-    targets.
+    targets. A model of a quantile or the median also has "quantile_loss".
     """
 
     figures: dict[str, float]
@@ -60,7 +61,7 @@ class Score:
 
     @property
     def beats_guessing(self) -> bool:
-        loss = "log_loss" if "log_loss" in self.figures else "rmse"
+        loss = next(name for name in ("log_loss", "quantile_loss", "rmse") if name in self.figures)
         return self.figures[loss] <= 0.99 * self.baseline[loss]
 
     @property
@@ -178,6 +179,6 @@ def without_class_weights(
 
 def _metrics_for(target: Target) -> list[Any]:
     if not isinstance(target, Classes):
-        return [QuantityMetrics(target.scale)]
+        return [QuantityMetrics(target.scale, target.quantile)]
     positive, has_threshold = positive_class(target.shares), target.threshold is not None
     return [ClassMetrics(target.outputs), DetectionMetrics(target.outputs, positive, has_threshold)]

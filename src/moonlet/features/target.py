@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from moonlet.checks import check_choice
+from moonlet.checks import check_choice, check_number
 from moonlet.data.notes import words_among_classes
 from moonlet.data.spelling import UNSEEN, as_text, match_levels
 from moonlet.data.table import Table, Types
@@ -148,6 +148,8 @@ class Quantities:
     high: np.ndarray
     is_flat: bool = True
     """Whether the user's target, and so a prediction, has one dimension."""
+    quantile: float | None = None
+    """The one that is predicted, if not the mean."""
     tame: tuple[Any, Any] = (-np.inf, np.inf)
     """Training rows with a value outside this range are wild, and left out. It is not saved."""
     is_classifier = False
@@ -203,7 +205,8 @@ class Quantities:
     def describe(self) -> dict[str, Any]:
         bounds = [[float(x) if np.isfinite(x) else None for x in b] for b in (self.low, self.high)]
         numbers = {name: getattr(self, name).tolist() for name in _NUMBERS}
-        return {"names": self.names, **numbers, "bounds": bounds, "is_flat": self.is_flat}
+        others = {"bounds": bounds, "is_flat": self.is_flat, "quantile": self.quantile}
+        return {"names": self.names, **numbers, **others}
 
 
 Target = Classes | Quantities
@@ -252,7 +255,9 @@ def rebuild_target(description: Mapping[str, Any]) -> Target:
         mean, center, scale = numbers = np.array([description[name] for name in _NUMBERS], float)
         if center.shape == (len(names),) and np.isfinite(numbers).all():
             low, high = _checked_bounds(description["bounds"], len(names))
-            return Quantities(names, mean, center, scale, low, high, bool(description["is_flat"]))
+            is_flat, quantile = bool(description["is_flat"]), description["quantile"]
+            quantile = None if quantile is None else check_number("quantile", quantile, below=1)
+            return Quantities(names, mean, center, scale, low, high, is_flat, quantile)
     raise MoonletError("its target is malformed")
 
 

@@ -3,6 +3,7 @@
 A column x has its own basis functions g, with frequencies w, phases b, and three mixtures A:
 
     forward    c[j] = g(w[j] * x + b[j]),  h = (x, A[0] . c, A[1] . c, A[2] . c)
+    backward   delta_x = delta_h[0] + (sum over j of w[j] * db[j]),  for each row
     gradient   dA[k, j] = delta_h[1 + k] * c[j]
                db[j] = g'(w[j] * x + b[j]) * (sum over k of delta_h[1 + k] * A[k, j])
                dw[j] = x * db[j],  all summed over the rows
@@ -33,7 +34,7 @@ from moonlet.engine import (
 )
 from moonlet.engine.buffers import padded_width
 from moonlet.errors import MoonletError
-from moonlet.layers.base import Layer, Parameter, Signal, Wiring, Workspace
+from moonlet.layers.base import Layer, Parameter, Signal, Wiring, Workspace, store_delta
 from moonlet.layers.passing import gradients_of, pass_forward
 
 MIXTURES = 3
@@ -59,8 +60,6 @@ BASES = {"wave": wave, "ramp": ramp}
 
 class NumberEmbedding(Layer):
     """Turn each of the first `columns` inputs into four outputs. The rest follow unchanged.
-
-    It must be a network's first layer.
 
     Parameters
     ----------
@@ -98,8 +97,6 @@ class NumberEmbedding(Layer):
         self.assign("mixture", random.uniform(-bound, bound, (MIXTURES * shape[0], shape[1])))
 
     def wire(self, inputs: Signal, space: Workspace) -> Wiring:
-        if inputs.deltas is not None:
-            raise MoonletError("a NumberEmbedding must be the first layer")
         outputs = Signal(space.buffer(self.outputs), space.deltas(self.outputs))
         x, h = inputs.values, outputs.values
         arguments = BASES[self.basis], *map(self.values, self.parameters), x
@@ -111,10 +108,13 @@ class NumberEmbedding(Layer):
         gradients: tuple[Any, ...] = gradients_of(self, space)
         if self.parameters["frequency"].is_frozen and self.parameters["phase"].is_frozen:
             gradients = None, None, gradients[2]
-        return Wiring(outputs, forward, [_gradient(*arguments, outputs.deltas, *gradients)])
+        backward = [_gradient(*arguments, outputs.deltas, *gradients)]
+        if inputs.deltas is not None:
+            backward.append(_backward(*arguments, outputs.deltas, inputs.back))
+        return Wiring(outputs, forward, backward)
 
 
-# Both kernels add two terms at a time, since each addition to a sum must wait for the one before.
+# `_forward` and `_gradient` add two terms at a time, as each addition must wait for the last.
 # An odd count ends on padding, where mixtures and deltas are zero.
 
 
@@ -135,6 +135,30 @@ def _forward(
                 third += item(mixture, k + 2, j) * c + item(mixture, k + 2, j + 1) * d
             h[unit, row], h[unit + 1, row] = value, first
             h[unit + 2, row], h[unit + 3, row] = second, third
+
+
+@kernel
+def _backward(
+    work: Work,
+    basis: Any,
+    w: Matrix,
+    b: Matrix,
+    mixture: Matrix,
+    x: Matrix,
+    deltas: Matrix,
+    back: tuple[Any, ...],
+) -> None:
+    for column in my_range(work, x.height):
+        k, unit = MIXTURES * column, column + MIXTURES * min(column, w.height)
+        for row in blocks(work, x):
+            delta = deltas[unit, row]
+            for j in range(w.width if column < w.height else 0):
+                _, derivative = basis(item(w, column, j) * x[column, row] + item(b, column, j))
+                mixed = zero(x)
+                for m in range(MIXTURES):
+                    mixed += deltas[unit + 1 + m, row] * item(mixture, k + m, j)
+                delta += item(w, column, j) * derivative * mixed
+            store_delta(delta, column, row, *back)
 
 
 @kernel

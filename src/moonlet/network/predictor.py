@@ -11,8 +11,6 @@ from moonlet.engine.compiling import WORK
 from moonlet.engine.tape import Tape
 from moonlet.engine.threads import allowed_threads
 from moonlet.engine.transfer import flag_non_finite, flag_non_finite_picked, scatter_rows
-from moonlet.errors import MoonletError
-from moonlet.layers import NumberEmbedding
 from moonlet.layers.base import Signal, Workspace
 from moonlet.layers.dense import FEW_ROWS
 from moonlet.network.arrays import check_inputs, convert, is_sparse, non_finite_error
@@ -39,8 +37,6 @@ class _Predictor:
         self, stack: Stack, depth: int, wanted: Wanted, layout: ArrayLayout, few: bool, threads: int
     ) -> None:
         layers = list(stack.layers[:depth])
-        if wanted == "gradients" and isinstance(layers[0], NumberEmbedding):
-            raise MoonletError("input_gradient cannot pass back through a NumberEmbedding")
         if wanted == "logits":
             layers[-1] = copy(stack.last)
             layers[-1].activation = "identity"  # type: ignore[attr-defined]

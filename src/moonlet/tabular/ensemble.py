@@ -35,6 +35,15 @@ class Ensemble:
             mean += np.multiply(network.predict(inputs), weight, dtype=np.float64)
         return self.trend.continued(mean, X) if self.trend else self.finish(mean)
 
+    def input_gradient(self, X: np.ndarray, n_jobs: int | None = None) -> np.ndarray:
+        """That of a regressor's `predict`, of shape (rows, outputs, inputs)."""
+        mean = np.zeros((len(X), self.networks[0].outputs, X.shape[1]))
+        inputs = self.trend.held(X) if self.trend else X
+        for network, weight in zip(self.networks, self.weights, strict=True):
+            network.n_jobs = n_jobs
+            mean += weight * network.input_gradient(inputs)
+        return self.trend.gradient(mean, self.predict(inputs, n_jobs), X) if self.trend else mean
+
     def finish(self, mean: np.ndarray) -> np.ndarray:
         return (
             (mean + self.floor) / (mean + self.floor).sum(1, keepdims=True) if self.floor else mean

@@ -125,8 +125,10 @@ def fit(
     selected = select(trained, split.method is Method.TIME)
     ensemble, out_of_fold, curves = with_trend(selected, bagging, dataset.roles.time)
 
-    held, outputs = (validation or rows).take(out_of_fold.rows), target.decode(out_of_fold.outputs)
-    guess = target.guess
+    held = (validation or rows).take(out_of_fold.rows)
+    if isinstance(target, Quantities) and split.method in (Method.ROWS, Method.GROUPS):
+        target = skew.balanced(target, out_of_fold.outputs, held)
+    outputs, guess = target.decode(out_of_fold.outputs), target.guess
     if split.method is Method.TIME:  # The baseline too knows only the past.
         past = rows.take(split.learned_by(0))
         guess = best_guess(target, past.truth, past.weights)

@@ -75,7 +75,7 @@ def _is_small(bagging: Bagging, settings: Settings) -> bool:
         and bagging.split.method is not Method.TIME
         and len(bagging.sample.X) >= _LEAST_ROWS
         and target.outputs <= _MOST_TARGETS
-        and encoder.width + sum(each.size - 1 for each in encoder.categories) <= _MOST_INPUTS
+        and encoder.width + sum(each.size - 1 for each in encoder.coded) <= _MOST_INPUTS
     )
 
 
@@ -93,7 +93,7 @@ def _solved(
 
     It has a small network for each target, as the solver's cost grows with the parameters' square.
     """
-    like, levels = likes[at], [category.size for category in bagging.encoder.categories]
+    like, levels = likes[at], [column.size for column in bagging.encoder.coded]
     random = np.random.RandomState([bagging.seeds[0], like.fold])
     rows = bagging.sample.take(random.permutation(bagging.split.learned_by(like.fold))[:_MOST_ROWS])
     one_hot: list[Layer] = [CategoryLookup(levels, one_hot=max(levels))] if levels else []

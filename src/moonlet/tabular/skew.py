@@ -26,12 +26,13 @@ from moonlet.tabular.schedule import Round
 from moonlet.tabular.settings import Settings
 from moonlet.tabular.trainer import MemberTrainer
 from moonlet.tabular.validation import ValidationHistory
-from moonlet.tabular.variance import error_sizes
+from moonlet.tabular.variance import error_sizes, positive, variance_power
 
 _DEVIANCES = "poisson", "gamma", "tweedie"
 # A floor needs less evidence than an exp link. Values spread evenly from zero up get neither.
 _LEAST_SKEWNESS, _FLOOR_SKEWNESS, _FLOOR_ZEROS = 0.75, 0.25, 0.02
 _MOST_MEAN = 3  # Standard deviations. Further from zero, an exp link is all but linear.
+_MOST_FACTOR = 1.25
 _LEAST_PILOT_ROWS, _PILOT_ROWS, _PILOT_STEPS = 150, 6000, 400
 _STANDARD_ERRORS = 2  # By which a pilot must lose, for its objective to be dropped.
 _MOST_LOSS = 1.3  # Or by this factor, since a few huge errors make for a huge standard error too.
@@ -56,6 +57,8 @@ def for_settings(target: Quantities, rows: Labelled, settings: Settings) -> Quan
     is_crowded = (skewness > _FLOOR_SKEWNESS) | (np.mean(rows.truth == 0, axis=0) > _FLOOR_ZEROS)
     is_crowded &= (least >= 0) & (least < target.scale)
     target = target.within(settings.bounds, is_skewed | is_crowded)
+    if settings.loss in ("quantile", "absolute_error"):  # The latter's best is the median.
+        target = replace(target, quantile=float(settings.quantile))
     if not is_skewed.any() or settings.loss == "squared_error":
         return target
     # A network has one link for all its targets. It bends the others little, this far from zero.
@@ -93,9 +96,9 @@ def _candidates(target: Quantities, y: np.ndarray, settings: Settings) -> list[_
     if settings.loss in _DEVIANCES:
         return [_Objective("exp", Loss.by_name[settings.loss]())]
     is_skewed = (target.center != target.mean).any()
-    if settings.loss in ("quantile", "absolute_error"):  # The latter's best is the median.
+    if target.quantile is not None:
         links = ["exp", "identity"] if is_skewed else ["identity"]
-        return [_Objective(link, Quantile(settings.quantile)) for link in links]
+        return [_Objective(link, Quantile(target.quantile)) for link in links]
     deviances = [Poisson(), Gamma() if y.min() > 0 else Tweedie()] if is_skewed else []
     return [*(_Objective("exp", loss) for loss in deviances), _Objective("identity", None)]
 
@@ -131,3 +134,20 @@ def _predict_with(recipe: Recipe, bagging: Bagging, own: np.ndarray, held: Examp
     trainer = MemberTrainer(recipe, network, history, NO_FOLD, np.empty(0, int))
     trainer.run_round(bagging.sample.take(own), Round([], epochs), Budget())
     return history.outputs(history.best_check, 1.0)
+
+
+def balanced(target: Quantities, outputs: np.ndarray, held: Labelled) -> Quantities:
+    """With a skewed target's scale adjusted, so that the held-out `outputs` add up.
+
+    Where large values are few, the last batches shift a member's level by several percent.
+    """
+    is_skewed = (target.center == 0) & (target.mean > 0)
+    if not is_skewed.any() or target.quantile is not None:
+        return target
+    weights = np.ones(len(held)) if held.weights is None else held.weights
+    predicted, y = np.maximum(outputs, 0), target.encode(held.truth)
+    # The factor that minimises the deviance. For a power of 1 it is the ratio of the totals.
+    weights = weights[:, None] * positive(predicted) ** (1 - variance_power(predicted, y, weights))
+    factor = ((weights * y).sum(axis=0) + 1e-30) / ((weights * predicted).sum(axis=0) + 1e-30)
+    factor = np.where(is_skewed, factor.clip(1 / _MOST_FACTOR, _MOST_FACTOR), 1)
+    return replace(target, scale=factor * target.scale)

@@ -37,6 +37,15 @@ class Trend:
         ahead = np.maximum(X[:, [self.column]].astype(np.float64) - self.end, 0)
         return outputs * np.maximum(1 + ahead * self.growth, 0) + ahead * self.slope
 
+    def gradient(self, gradients: np.ndarray, outputs: np.ndarray, X: np.ndarray) -> np.ndarray:
+        """That of `continued`, from the networks' gradients and outputs for `held(X)`."""
+        ahead = np.maximum(X[:, [self.column]].astype(np.float64) - self.end, 0)
+        factors = np.maximum(1 + ahead * self.growth, 0)
+        gradients = gradients * factors[:, :, None]
+        rise = self.slope + (factors > 0) * self.growth * outputs
+        np.copyto(gradients[:, :, self.column], rise, where=ahead > 0)
+        return gradients
+
     def scaled(self, shares: np.ndarray) -> Self:
         return replace(self, slope=shares * self.slope, growth=shares * self.growth)
 

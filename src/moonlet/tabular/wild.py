@@ -2,6 +2,7 @@
 
 A value is wild if three things hold. It is rare. It lies beyond a gap that the tail of the other
 values cannot account for, so a heavy tail is safe. And the inputs do not set its row apart.
+A code such as 9999 need only meet the second.
 """
 
 from dataclasses import replace
@@ -37,6 +38,10 @@ def without_wild_rows(dataset: Dataset, loss: str) -> tuple[Dataset, list[Note]]
         sign * np.array([_limit(sign * values, dataset) for values in rows.truth.T])
         for sign in (-1, 1)
     )
+    for at, values in enumerate(rows.truth.T):  # -999 is a code even among high prices.
+        negatives = np.unique(values[values < 0])
+        if 0 < np.mean(values < 0) <= _MOST_CODED_SHARE and all(map(_is_code, negatives)):
+            lowest[at] = max(lowest[at], np.nextafter(negatives[-1], 0))
     is_wild = (rows.truth < lowest) | (rows.truth > highest)
     is_tame = ~is_wild.any(axis=1)
     if is_tame.all() or is_tame.sum() < _LEAST_ROWS / 2:
@@ -84,16 +89,19 @@ def _limit(values: np.ndarray, dataset: Dataset) -> float:
 def _reach(values: np.ndarray, rows_per_drawn: float) -> float:
     """How large a value could be, if it came from the same tail as these."""
     median = np.median(values)
-    distances = np.sort(abs(values - median))[::-1][: _TAIL_ROWS + 1]
-    distances = distances[distances > 0]
+    distances = values[values > median] - median
+    if len(distances) <= _LEAST_TAIL_ROWS:  # The other side must show how far values stray.
+        distances = abs(values[values != median] - median)
     if len(distances) <= _LEAST_TAIL_ROWS:
         return np.inf
+    distances = np.sort(distances)[::-1]
+    deviation = np.sqrt(np.mean(np.square(distances / distances[0])))
+    distances = distances[: 1 + np.clip(len(distances) // 4, _LEAST_TAIL_ROWS, _TAIL_ROWS)]
     # Hill's estimate of the tail index, without the widest gaps: they may lead to rare groups.
     spacings = np.arange(1, len(distances)) * -np.diff(np.log(distances))
     index = np.sort(spacings)[:-2].mean() / 0.85
     with np.errstate(over="ignore"):
         ratio = max(_LEAST_RATIO, np.exp(index * (_GAP + np.log(rows_per_drawn))))
-        deviation = np.std(values / distances[0])
         return float(median + distances[0] * max(ratio, _LEAST_DEVIATIONS * deviation))
 
 
