@@ -124,7 +124,9 @@ def measure(kind, name, options):
             "save": [partial(save, out)],
             "load": [partial(load, str(path))],
             "pickle and back": [lambda: pickle.loads(pickle.dumps(model))],
-            "to C": [partial(to_c, out)] if to_c and (kind != "catboost" or not is_multi(y)) else [],
+            "to C": [partial(to_c, out)]
+            if to_c and (kind != "catboost" or not is_multi(y))
+            else [],
         }
         cpu_time = lambda: time.process_time() + children_time()  # noqa: E731
         seconds = {}
@@ -165,7 +167,9 @@ def report(title, ours, theirs):
         names = [name for name in members if name in ours]
         for label, some in [(name, [name]) for name in names] + [(f"**{group}**", names)]:
             ratios = [[theirs[n][c] / ours[n][c] for n in some if c in theirs[n]] for c in cases]
-            rows += [[label, *(f"{geometric_mean(r):.2f}" if r else "" for r in ratios)]] * bool(some)
+            rows += [[label, *(f"{geometric_mean(r):.2f}" if r else "" for r in ratios)]] * bool(
+                some
+            )
     print_table([title, *cases], rows)
 
 
@@ -185,7 +189,9 @@ def main():
     seconds = {kind: measure_all(kind, options.tables, options) for kind in kinds}
     for kind, times in seconds.items():
         cases = list(dict.fromkeys(case for row in times.values() for case in row))
-        rows = [[n, *(f"{1e3 * t[c]:.3g}" if c in t else "" for c in cases)] for n, t in times.items()]
+        rows = [
+            [n, *(f"{1e3 * t[c]:.3g}" if c in t else "" for c in cases)] for n, t in times.items()
+        ]
         print_table([f"{kind}, ms", *cases], rows)
         for rival in ("catboost", "baseline") if kind != "catboost" else ():
             if rival in seconds and rival != kind:

@@ -3,6 +3,7 @@
 They leave out a model file's checksum, which would take longer than all the rest.
 """
 
+from dataclasses import fields
 from importlib import import_module
 from typing import Any
 
@@ -32,3 +33,10 @@ def check_version(version: Any) -> None:
             "This pickle comes from another release of Moonlet. Upgrade, if that is newer. If it "
             "is older, open the pickle with it and call the model's `save`."
         )
+
+
+class PickledByFields:
+    """For a dataclass: what it has cached, such as tapes, is left out of pickles and copies."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}  # type: ignore[arg-type]

@@ -2,22 +2,27 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import compress
 from typing import Any, Self
 
 import numpy as np
 
 from moonlet.checks import check_number
+from moonlet.engine.call import DOUBLE, SINGLE, Call, Wired
 from moonlet.errors import MoonletError
 from moonlet.modelfile import arrays_under, prefixed
 from moonlet.network import Network
+from moonlet.network.wiring.plan import forward_cycles
+from moonlet.pickling import PickledByFields
+from moonlet.tabular.folding import Members
 from moonlet.tabular.trend import Trend
 
 _LEAST_WEIGHT = 0.08  # Of an equal share.
 
 
 @dataclass(frozen=True)
-class Ensemble:
+class Ensemble(PickledByFields):
     """A weighted mean of networks, whose temperatures are folded into their last layers."""
 
     networks: list[Network]
@@ -28,12 +33,25 @@ class Ensemble:
 
     def predict(self, X: np.ndarray, n_jobs: int | None = None) -> np.ndarray:
         """Probabilities or standardised values, of shape (rows, outputs), in float64."""
-        mean = np.zeros((len(X), self.networks[0].outputs))
-        inputs = self.trend.held(X) if self.trend else X
-        for network, weight in zip(self.networks, self.weights, strict=True):
-            network.n_jobs = n_jobs
-            mean += np.multiply(network.predict(inputs), weight, dtype=np.float64)
-        return self.trend.continued(mean, X) if self.trend else self.finish(mean)
+        return self._call([X], n_jobs)
+
+    def wire(self, X: np.ndarray) -> Wired:
+        """`predict` as steps, from a buffer of the inputs."""
+        return self.trend.wire(self._members.wire, X) if self.trend else self._members.wire(X)
+
+    @property
+    def row_cycles(self) -> int:
+        """Roughly what a row costs."""
+        return sum(forward_cycles(network.stack, 1024) for network in self.networks) // 1024 + 1
+
+    @cached_property
+    def _members(self) -> Members:
+        return Members(self.networks, self.weights, self.floor)
+
+    @cached_property
+    def _call(self) -> Call:
+        first = self.networks[0]
+        return Call(self.wire, [(first.inputs, SINGLE)], (first.outputs, DOUBLE), self.row_cycles)
 
     def input_gradient(self, X: np.ndarray, n_jobs: int | None = None) -> np.ndarray:
         """That of a regressor's `predict`, of shape (rows, outputs, inputs)."""
