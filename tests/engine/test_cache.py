@@ -33,16 +33,14 @@ def leaky_relu(z):
 SCRIPT = """
 import sys
 import numpy as np
-from moonlet.engine import allocate, compiling
+from moonlet.engine import allocate
 from my_function import leaky_relu
 from my_kernel import apply
 
-compiled, compile_entry = [], compiling.compile_entry
-compiling.compile_entry = lambda *args: compiled.append(args) or compile_entry(*args)
 values = allocate(1, 1, np.dtype(sys.argv[1]))
 values[0] = -100
 apply(leaky_relu, values).run()
-print(round(values[0, 0]), "compiled" if compiled else "loaded")
+print(round(values[0, 0]), "compiled" if "moonlet.engine.llvm.entry" in sys.modules else "loaded")
 """
 
 
@@ -139,13 +137,12 @@ def test_a_full_disk_or_a_damaged_file_only_costs_time(project):
 
 
 def test_a_numba_that_breaks_the_cache_is_named_once(project):
-    project.run()
     broken = (
         "import warnings, numba.core.codegen as c; warnings.simplefilter('always')\n"
-        "del c.Codegen.unserialize_library, c.CPUCodeLibrary.serialize_using_object_code\n"
+        "del c.CPUCodeLibrary.serialize_using_object_code\n"
     )
     said = project.run(prelude=broken)
-    assert said.count("cannot cache its kernels with Numba") == 1
+    assert said.count("cannot cache its kernels with this Numba") == 1
     assert said.endswith("-1 compiled")
 
 

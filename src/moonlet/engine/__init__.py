@@ -17,21 +17,25 @@ from moonlet.engine.functions import (
     sin,
     tanh,
 )
-from moonlet.engine.llvm.composing import compose
-from moonlet.engine.llvm.lanes import (
+from moonlet.engine.vocabulary import (
     Lanes,
+    Matrix,
     by_precision,
+    compose,
+    dots,
     fill,
     first_lanes,
+    item,
     maximum,
     minimum,
+    multiply,
+    set_item,
     sqrt,
     total,
     uniform,
     where,
+    zero,
 )
-from moonlet.engine.llvm.matrix import Matrix, item, set_item, zero
-from moonlet.engine.llvm.products import dots, multiply
 from moonlet.engine.work import Work, add_item, blocks, my_blocks, my_range, random_bits, share
 
 __all__ = [

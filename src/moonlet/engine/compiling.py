@@ -9,23 +9,15 @@ from functools import lru_cache, wraps
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-from numba.core import config
-from numba.core.compiler_lock import global_compiler_lock
-from numba.extending import register_jitable
 
 from moonlet.engine.cache import address_of
-from moonlet.engine.llvm.entry import Kind, compile_entry
-from moonlet.errors import MoonletError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_OPTIONS = {
-    "error_model": "numpy",  # Python's checks for division by zero would cost most of the time.
-    "_nrt": False,  # Without Numba's runtime a kernel cannot allocate.
-    "forceinline": True,
-    "no_cpython_wrapper": True,
-    "no_cfunc_wrapper": True,
-}
+Kind = Any
+"""What a kernel is compiled for, per argument: `int`, `float`, ("array" | "port" | "picked",
+dtype), ("tuple", *kinds), or a compile-time constant: None or an `inline` function."""
+
 _ENTRY = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p)  # Calls release the GIL.
 
 WORK = np.dtype(
@@ -54,9 +46,13 @@ WORK = np.dtype(
 """The first argument of every kernel: which rows it is working on, and this step's settings."""
 
 
+_inlined: list[Callable[..., Any]] = []
+
+
 def inline(function: Function) -> Function:
     """Mark a function that kernels call, or take as a compile-time argument."""
-    return register_jitable(**_OPTIONS)(function)
+    _inlined.append(function)
+    return function
 
 
 class Port:
@@ -152,16 +148,12 @@ def _pack(argument: Any, words: list[bytes]) -> Kind:
     return argument
 
 
-@global_compiler_lock
 def _compile(function: Callable[..., None], kinds: tuple[Kind, ...]) -> tuple[Any, int]:
-    if config.DISABLE_JIT:
-        raise MoonletError(
-            "NUMBA_DISABLE_JIT is set, but Moonlet's kernels run only when compiled: unset it"
-        )
-
     def build(symbol: str) -> Any:
+        from moonlet.engine.llvm.entry import compile_entry
+
         _announce_long_wait()
-        return compile_entry(function, WORK, kinds, symbol, _OPTIONS)
+        return compile_entry(function, WORK, kinds, symbol, _inlined)
 
     address = address_of(function.__name__, (function, kinds), build)
     return _ENTRY(address), address

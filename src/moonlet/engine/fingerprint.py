@@ -14,12 +14,12 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import llvmlite
-import numba
 import numpy as np
 
 from moonlet.engine import llvm
+from moonlet.engine.vocabulary import Primitive
 
-# Their versions stand for their code.
+# Their versions stand for their code, and llvmlite's for Numba's: they are released together.
 _LIBRARIES = {"numba", "llvmlite", "numpy", *sys.stdlib_module_names}
 _PLAIN = bool, int, float, complex, str, bytes, type(None), type(...), np.generic, np.dtype
 Known = dict[FunctionType, str]
@@ -41,6 +41,8 @@ def _text_of(value: Any, known: Known, attributes: Collection[str] = ()) -> str:
     if isinstance(value, tuple | list):
         members = [_text_of(member, known, attributes) for member in value]
         return f"{getattr(value, '_fields', '')}({','.join(members)})"
+    if isinstance(value, Primitive):  # `COMPILER` covers its code.
+        return _text_of(list(vars(value).values()), known)
     if isinstance(value, frozenset):
         return repr(sorted(_text_of(member, known) for member in value))
     if isinstance(value, np.ndarray):
@@ -99,7 +101,7 @@ def _compiler_fingerprint() -> str:
     modules = ["moonlet.engine.machine", "moonlet.engine.compiling"]
     modules += [found.name for found in iter_modules(llvm.__path__, f"{llvm.__name__}.")]
     specs: list[Any] = [find_spec(name) for name in sorted(modules)]
-    versions = sys.version, numba.__version__, llvmlite.__version__, np.__version__
+    versions = sys.version, llvmlite.__version__, np.__version__
     return fingerprint([versions, [spec.loader.get_code(spec.name) for spec in specs]], {})
 
 

@@ -6,7 +6,7 @@ The C library's versions take one number at a time, which would cost more than t
 import math
 
 from moonlet.engine.compiling import inline
-from moonlet.engine.llvm.lanes import (
+from moonlet.engine.vocabulary import (
     Lanes,
     by_precision,
     fraction_and_exponent,

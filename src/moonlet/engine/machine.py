@@ -1,7 +1,9 @@
 """What the engine needs to know about the CPU that it compiles for."""
 
-from llvmlite.binding import get_process_triple
-from numba.core import codegen, config
+import os
+from contextlib import suppress
+
+from llvmlite.binding import get_host_cpu_features, get_host_cpu_name, get_process_triple
 
 LINE_BYTES = 64
 """A cache line, and one `Lanes`: 1 AVX-512 register, 2 of AVX2, 4 of NEON or SSE."""
@@ -24,12 +26,23 @@ _TILES = {
 }
 
 
+def _features() -> str:
+    """Those that Numba compiles for, found without importing it."""
+    if "NUMBA_CPU_FEATURES" in os.environ or os.environ.get("NUMBA_CPU_NAME") == "generic":
+        return os.environ.get("NUMBA_CPU_FEATURES", "")
+    with suppress(RuntimeError):  # LLVM cannot tell on every system.
+        return str(get_host_cpu_features().flatten())
+    return ""
+
+
+_FEATURES = _features().split(",")
+CPU = get_process_triple(), get_host_cpu_name(), _FEATURES
+
+
 def _instruction_set() -> str:
     if not IS_X86:
         return "neon"
-    features = config.CPU_FEATURES
-    features = (codegen.get_host_cpu_features() if features is None else features).split(",")
-    return "avx512" if "+avx512f" in features else "avx" if "+avx" in features else "sse"
+    return "avx512" if "+avx512f" in _FEATURES else "avx" if "+avx" in _FEATURES else "sse"
 
 
 INSTRUCTION_SET = _instruction_set()

@@ -17,17 +17,18 @@ from typing import NamedTuple
 import numpy as np
 
 from moonlet.engine.compiling import WORK, Port, Step, inline, kernel
-from moonlet.engine.llvm.control import (
-    FLUSH_SUBNORMALS,
+from moonlet.engine.threads import crowding, helpers
+from moonlet.engine.vocabulary import (
+    Matrix,
     call,
+    item,
     pause,
     raise_flag,
     read_flag,
+    set_item,
     swap_float_mode,
     write_flag,
 )
-from moonlet.engine.llvm.matrix import Matrix, item, set_item
-from moonlet.engine.threads import crowding, helpers
 from moonlet.engine.work import Work, divide
 
 if sys.platform == "win32":
@@ -37,6 +38,7 @@ else:
 _YIELD = ctypes.cast(_yield_core, ctypes.c_void_p).value
 _SPINS_BEFORE_TAKING_OVER = 100  # A spin takes some 20 ns.
 _SPINS_BEFORE_YIELDING = 1000
+_FLUSH_SUBNORMALS = 0x8040  # x86: flush results to zero, and read subnormal inputs as zero.
 _FLAG_WORDS = 16  # Each flag has two cache lines to itself, as CPUs fetch lines in pairs.
 
 
@@ -157,7 +159,7 @@ def _replay(
     yield_core: int,
 ) -> None:
     claimed, done = flags
-    mode = swap_float_mode(-1, FLUSH_SUBNORMALS)
+    mode = swap_float_mode(-1, _FLUSH_SUBNORMALS)
     turn = 0  # Counts phases. A flag holds the last turn on which its task was claimed, or done.
     patience = _SPINS_BEFORE_TAKING_OVER
     for batch in range(batches.height):

@@ -1,9 +1,16 @@
 """Kernels that move rows between users' arrays, `[row, column]`, and buffers, `[unit, row]`."""
 
 from moonlet.engine.compiling import inline, kernel
-from moonlet.engine.llvm.edges import load_part, transpose_tile
-from moonlet.engine.llvm.lanes import total
-from moonlet.engine.llvm.matrix import Matrix, corner, item, set_item, zero
+from moonlet.engine.vocabulary import (
+    Matrix,
+    corner,
+    item,
+    load_part,
+    set_item,
+    total,
+    transpose_tile,
+    zero,
+)
 from moonlet.engine.work import Work, blocks, my_blocks, my_range, random_bits, share
 
 _FEW_COLUMNS = 3  # Up to here, moving single numbers beats transposing a whole tile.

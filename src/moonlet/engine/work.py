@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from moonlet.engine.compiling import inline
-from moonlet.engine.llvm.matrix import Matrix, item, set_item
+from moonlet.engine.vocabulary import Matrix, item, set_item
 
 Work: TypeAlias = Any  # A record with the fields of `compiling.WORK`.
 

@@ -7,8 +7,6 @@ from moonlet.engine.llvm.matrix import MatrixValue
 from moonlet.engine.llvm.primitives import I32, I64, Code, call_llvm, primitive
 from moonlet.engine.machine import IS_ARM, IS_X86
 
-FLUSH_SUBNORMALS = 0x8040  # x86: flush results to zero, and read subnormal inputs as zero.
-
 
 @primitive(types.none)
 def call(code: Code, address: ir.Value, *args: ir.Value) -> None:

@@ -4,34 +4,68 @@
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from importlib import import_module
 from itertools import count
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import from_dtype
-from numba.core import compiler, types
+from numba.core import compiler, config, types
 from numba.core.codegen import CodeLibrary
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
+from numba.extending import register_jitable, typeof_impl
 
 from moonlet.engine.llvm.matrix import MatrixType, from_ndarray, picked_rows
 from moonlet.engine.llvm.primitives import I64
+from moonlet.engine.vocabulary import Primitive
+from moonlet.errors import MoonletError
 
-Kind = Any
-"""What a kernel is compiled for, per argument: `int`, `float`, ("array" | "port" | "picked",
-dtype), ("tuple", *kinds), or a compile-time constant: None or an `inline` function."""
+Kind = Any  # See `compiling.Kind`.
+
+_OPTIONS = {
+    "error_model": "numpy",  # Python's checks for division by zero would cost most of the time.
+    "_nrt": False,  # Without Numba's runtime a kernel cannot allocate.
+    "forceinline": True,
+    "no_cpython_wrapper": True,
+    "no_cfunc_wrapper": True,
+}
+_register_inlined = cache(register_jitable(**_OPTIONS))
 
 
+@cache
+def _definition_of(name: Primitive) -> Any:
+    found = getattr(import_module(f"moonlet.engine.llvm.{name.file}"), name.name)
+    found = found if name.arguments is None else found(*name.arguments)
+    cpu_target.target_context.refresh()
+    return found
+
+
+@typeof_impl.register(Primitive)
+def _type_of(name: Primitive, _: Any) -> types.Type:
+    return cpu_target.typing_context.resolve_value_type(_definition_of(name))
+
+
+@global_compiler_lock
 def compile_entry(
     function: Callable[..., None],
     work: np.dtype,
     kinds: Sequence[Kind],
     symbol: str,
-    options: dict[str, Any],
+    inlined: Sequence[Callable[..., Any]],
 ) -> CodeLibrary:
+    """The kernel's machine code. It may call the `inlined` functions."""
+    if config.DISABLE_JIT:
+        raise MoonletError(
+            "NUMBA_DISABLE_JIT is set, but Moonlet's kernels run only when compiled: unset it"
+        )
+    for each in inlined:
+        _register_inlined(each)
     context = cpu_target.target_context
     context.refresh()  # Registers our primitives and `inline` functions.
-    flags = cpu_target.options.parse_as_flags(compiler.Flags(), {**options, "nopython": True})
+    flags = cpu_target.options.parse_as_flags(compiler.Flags(), {**_OPTIONS, "nopython": True})
     flags.no_compile = True  # Optimise once, after the entry has been added.
     arg_types = (from_dtype(work), *map(_numba_type, kinds))
     body = compiler.compile_extra(
@@ -50,6 +84,8 @@ def compile_entry(
     body.library.add_ir_module(module)
     # With the entry as its only caller, the body is inlined and then dropped.
     body.library.get_function(body.fndesc.llvm_func_name).linkage = "internal"
+    body.library.enable_object_caching()
+    body.library.finalize()
     return body.library
 
 

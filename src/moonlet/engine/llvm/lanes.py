@@ -5,7 +5,7 @@ lane. So a kernel reads as the formula for one row, and one source serves float3
 """
 
 import operator
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from llvmlite import ir
@@ -15,7 +15,6 @@ from numba.extending import models, register_model
 from moonlet.engine.llvm.primitives import I32, I64, Code, Operation, call_llvm, primitive, teach
 from moonlet.engine.machine import LINE_BYTES
 
-Lanes: TypeAlias = Any  # Exists only in compiled code, as `LanesType`.
 CONTRACT = ("contract",)  # Fuse multiply with add, and take no other liberty: NaN stays NaN.
 
 

@@ -6,7 +6,7 @@ of `m` and `m.T` one may be read by `item` only.
 """
 
 import operator
-from typing import Any, TypeAlias
+from typing import Any
 
 from llvmlite import ir
 from numba.core import cgutils, types
@@ -15,8 +15,6 @@ from numba.extending import lower_getattr_generic, models, register_model
 
 from moonlet.engine.llvm.lanes import LanesType
 from moonlet.engine.llvm.primitives import I64, Code, primitive, teach
-
-Matrix: TypeAlias = Any  # Exists only in compiled code, as `MatrixType`.
 
 
 class MatrixType(types.Type):
