@@ -31,7 +31,8 @@ def _features() -> str:
     if "NUMBA_CPU_FEATURES" in os.environ or os.environ.get("NUMBA_CPU_NAME") == "generic":
         return os.environ.get("NUMBA_CPU_FEATURES", "")
     with suppress(RuntimeError):  # LLVM cannot tell on every system.
-        return str(get_host_cpu_features().flatten())
+        found = str(get_host_cpu_features().flatten())
+        return found.replace("+avx", "-avx") if os.environ.get("NUMBA_ENABLE_AVX") == "0" else found
     return ""
 
 

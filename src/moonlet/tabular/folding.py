@@ -50,7 +50,7 @@ def fold(network: Network) -> list[Layer | _Product]:
         if isinstance(layer, Dense):
             weights = layer.weights
             if isinstance(last, FeatureScale):
-                weights = allocate(*weights.shape, weights.dtype)
+                weights = allocate(layer.inputs, layer.units, weights.dtype)
                 np.multiply(layer.weights, last.values("scale").T, weights)
                 stages.pop()
             bias = (

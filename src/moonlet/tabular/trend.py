@@ -4,13 +4,17 @@ There a network's course is chance. So the networks are asked about that last ti
 trend is added, as far as the latest rows bore one out.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
+from moonlet.engine import Matrix, Work, allocate, blocks, inline, item, kernel, maximum, minimum
+from moonlet.engine.call import Wired
+from moonlet.engine.vocabulary import load_part
 from moonlet.errors import MoonletError
+from moonlet.layers.passing import pass_forward
 
 
 @dataclass(frozen=True)
@@ -35,7 +39,14 @@ class Trend:
     def continued(self, outputs: np.ndarray, X: np.ndarray) -> np.ndarray:
         """From the networks' outputs for `held(X)`."""
         ahead = np.maximum(X[:, [self.column]].astype(np.float64) - self.end, 0)
-        return outputs * np.maximum(1 + ahead * self.growth, 0) + ahead * self.slope
+        return _continued(outputs, ahead, self.slope, self.growth, np.maximum)
+
+    def wire(self, networks: Callable[[np.ndarray], Wired], X: np.ndarray) -> Wired:
+        """`continued(networks(held(X)), X)` as steps. They leave the buffer `X` as it was."""
+        (outputs, steps), time = networks(X), X[self.column :][:1]
+        given, rates = allocate(1, X.shape[1], X.dtype), np.array([self.slope, self.growth])
+        last = _continue(given, self.end, rates, outputs)
+        return outputs, [_hold(time, self.end, given), *steps, last, pass_forward(given, time)]
 
     def gradient(self, gradients: np.ndarray, outputs: np.ndarray, X: np.ndarray) -> np.ndarray:
         """That of `continued`, from the networks' gradients and outputs for `held(X)`."""
@@ -61,3 +72,23 @@ class Trend:
         if not (fits and np.isfinite([end, *rates.flat]).all()):
             raise MoonletError("its trend is malformed")
         return cls(int(column), end, *rates)
+
+
+@inline
+def _continued(outputs: Any, ahead: Any, slope: Any, growth: Any, maximum: Callable) -> Any:
+    return outputs * maximum(1 + ahead * growth, 0) + ahead * slope
+
+
+@kernel
+def _hold(work: Work, time: Matrix, end: float, given: Matrix) -> None:
+    for row in blocks(work, time):
+        given[0, row], time[0, row] = time[0, row], minimum(time[0, row], end)
+
+
+@kernel
+def _continue(work: Work, time: Matrix, end: float, rates: Matrix, outputs: Matrix) -> None:
+    for row in blocks(work, outputs):
+        ahead = maximum(load_part(outputs, time, 0, row, outputs.lanes) - end, 0)
+        for at in range(outputs.height):
+            slope, growth = item(rates, 0, at), item(rates, 1, at)
+            outputs[at, row] = _continued(outputs[at, row], ahead, slope, growth, maximum)
