@@ -6,7 +6,14 @@ from sklearn import inspection
 from sklearn.ensemble import RandomForestRegressor
 
 from moonlet.data.frames import as_table
-from moonlet.evaluation.inspection import partial_dependence, permutation_importance, typical_row
+from moonlet.data.words import tags_in
+from moonlet.evaluation.inspection import (
+    cycles_of,
+    partial_dependence,
+    permutation_importance,
+    typical_row,
+)
+from moonlet.evaluation.metrics import row_losses
 
 
 @pytest.fixture(scope="module")
@@ -69,3 +76,60 @@ def test_categories_gaps_and_rare_values():
     assert (typical_row(table).labels("kind")[0], typical_row(table).column("size")[0]) == ("b", 3)
     mostly_zero = as_table(np.r_[np.zeros(5000), 1:40][:, None])
     assert partial_dependence(lambda t: t.numbers[:, 0], mostly_zero, "column 1").grid.max() > 35
+
+
+def test_importance_in_a_rare_class_is_not_lost_in_the_sample():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(100_000, 2))
+
+    def losses(table, rows):
+        chances = 1 / (1 + np.exp(8 - 1.5 * table.numbers[:, 0]))
+        return row_losses(np.c_[1 - chances, chances], y[rows])
+
+    y = (random.random(len(X)) < 1 / (1 + np.exp(8 - 1.5 * X[:, 0]))).astype(int)
+    used, idle = permutation_importance(losses, as_table(X), y)
+    every = np.arange(len(X))
+    exact = losses(as_table(random.permutation(X)), every) - losses(as_table(X), every)
+    assert used.rise == pytest.approx(exact.mean(), rel=0.2)
+    assert used.is_significant and not idle.is_significant
+
+
+def test_many_useless_columns_seldom_give_a_significant_one():
+    tables = 0
+    for seed in range(30):
+        random = np.random.default_rng(seed)
+        table, y = as_table(random.normal(size=(200, 20))), random.normal(size=200)
+        found = permutation_importance(
+            lambda t, at, y=y: (t.numbers.mean(axis=1) - y[at]) ** 2, table
+        )
+        tables += any(each.is_significant for each in found)
+    assert tables <= 2
+
+
+@pytest.mark.parametrize("zone", ["", "+09:00"])
+def test_a_date_s_trend_and_cycles_come_apart(zone):
+    hours = np.arange(24 * 7 * 40)
+    start = np.datetime64("2024-01-01T00:00")  # A Monday.
+    table = as_table({"when": [f"{time}{zone}" for time in start + 60 * hours]})
+    first = table.column("when")[0]
+
+    def predict(rows):
+        hour = (rows.column("when") - first) / 3600
+        return hour / 100 + 500 * (hour % 24 == 8) + 100 * (hour // 24 % 7 == 6)
+
+    assert cycles_of(table, "when") == ["week", "day"]
+    trend, week, day = (
+        partial_dependence(predict, table, "when", c) for c in (None, "week", "day")
+    )
+    elapsed = (trend.grid - start.astype("M8[s]").astype(float)) / 3600
+    np.testing.assert_allclose(trend.means, elapsed / 100 + 500 / 24 + 100 / 7, atol=2)
+    np.testing.assert_allclose(week.means - week.means[0], 100 * (week.grid == 6), atol=4)
+    np.testing.assert_allclose(day.means - day.means[0], 500 * (day.grid == 8), atol=4)
+    assert cycles_of(table.take(hours % 24 == 0), "when") == ["week"]
+    assert not cycles_of(table.take(hours % 168 == 0), "when")
+
+
+def test_gaps_and_words_among_numbers_have_their_own_effects():
+    table = as_table({"dose": [*map(str, range(90)), *[">90"] * 4, *[None] * 6]})
+    found = partial_dependence(lambda t: tags_in(t.column("dose")) >= 0, table, "dose")
+    assert found.gaps == {"(missing)": 0, ">90": 1}

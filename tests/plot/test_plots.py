@@ -1,6 +1,7 @@
 """Each plot draws the right numbers, for models of each level."""
 
 import io
+import re
 from datetime import date, timedelta
 from xml.etree import ElementTree
 
@@ -15,7 +16,7 @@ from scipy import sparse
 from scipy.stats import binomtest
 from sklearn.calibration import calibration_curve
 from sklearn.compose import make_column_transformer
-from sklearn.metrics import confusion_matrix
+from sklearn.metrics import average_precision_score, confusion_matrix
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
@@ -26,7 +27,7 @@ from moonlet import Dense, History, MoonletError, Network, plot
 pytestmark = pytest.mark.filterwarnings(
     "error",
     "ignore::sklearn.exceptions.ConvergenceWarning",
-    "ignore:.x0. alone all but gives the target away",
+    "ignore:.* alone all but gives the target away",
 )
 X = np.random.default_rng(0).normal(size=(400, 2))
 SIDE = (X[:, 0] + np.random.default_rng(1).normal(0, 0.7, 400) > 0).astype(int)
@@ -70,7 +71,7 @@ def fitted(level, y):
 @pytest.mark.parametrize("y", [SIDE, THIRD, 2 * X[:, 0]], ids=["binary", "three", "regression"])
 def test_every_plot_at_every_level(level, y):
     (model, rows), settings = fitted(level, y), dict(matplotlib.rcParams)
-    scores = [plot.confusion_matrix, plot.calibration]
+    scores = [plot.confusion_matrix, plot.calibration] + [plot.precision_recall] * (y is SIDE)
     for draw in [
         plot.decision_boundary,
         *([plot.predicted_vs_actual] if y.dtype == float else scores),
@@ -188,6 +189,75 @@ def test_dates_are_shown_as_dates():
     )
 
 
+def test_a_rare_first_class_is_the_one_that_is_shown():
+    net, y = linear([[1], [0]], "sigmoid"), (X[:, 0] + X[:, 1] > -2).astype(int)
+    net.layers[0].biases = [3]
+    ax = plot.precision_recall(net, X, y, ax=new_axes())
+    recall, precision = ax.lines[0].get_data()
+    expected = average_precision_score(y == 0, -net.predict(X)[:, 0])
+    assert -np.diff(recall) @ precision[:-1] == pytest.approx(expected)
+    assert plot.calibration(net, X, y, ax=new_axes()).get_ylabel() == "Share that were 0"
+    table_model = moonlet.TabularClassifier("fast", random_state=0).fit(X, y)
+    assert plot.effect(table_model, X, 0, ax=new_axes()).get_ylabel() == "Probability of 0"
+
+
+def test_a_column_that_works_by_being_empty():
+    rows = {"paid": np.where(X[:, 0] > 0.5, np.nan, X[:, 1]), "other": X[::-1, 1]}
+    y = 10.0 * (X[:, 0] > 0.5) + X[::-1, 1]
+    model = moonlet.TabularRegressor("fast", random_state=0).fit(rows, y)
+    ax = plot.effect(model, rows, "paid", ax=new_axes())
+    (when_missing,) = ax.child_axes[0].lines[0].get_ydata()
+    assert when_missing - ax.lines[0].get_ydata().mean() == pytest.approx(10, abs=0.5)
+    assert "(missing)" in drawn_text(ax) and ax.get_ylim()[1] > when_missing
+
+
+@pytest.mark.parametrize("shift", [0, 1e8, 1e9], ids=["positive", "some negative", "many negative"])
+def test_heavy_tails_spread_over_the_plot_and_billions_are_words(shift):
+    rows, net = 2e9 * np.exp(2 * X) - shift, linear([[1], [0]])
+    for ax in (
+        plot.predicted_vs_actual(net, rows, rows[:, 0], ax=new_axes()),
+        plot.data_by_class(rows, SIDE, ax=new_axes()),
+        plot.decision_boundary(linear([[1e-9], [-1e-9]], "sigmoid"), rows, ax=new_axes()),
+        plot.effect(net, rows, 0, ax=new_axes()),
+    ):
+        texts = drawn_text(ax)
+        assert any(text.endswith(" billion") for text in texts)
+        assert not any(re.search(r"\de", text) for text in texts)
+        across = (ax.transData - ax.transAxes).transform(rows)[:, 0]
+        assert np.ptp(np.quantile(across, [0.1, 0.9])) > 0.3
+
+
+def test_a_boundary_on_log_axes_is_tinted_on_the_right_sides():
+    rows = np.exp(2 * X)
+    ax = plot.decision_boundary(linear([[9], [-9]], "sigmoid"), rows, ax=new_axes())
+    tints, to_data = ax.images[0].get_array(), ax.transAxes - ax.transData
+    for across, up in np.random.default_rng(0).random((20, 2)):
+        x0, x1 = to_data.transform((across, up))
+        tint = tints[int(up * len(tints)), int(across * len(tints)), :3]
+        assert abs(np.log(abs(x0 / x1))) < 0.3 or (tint[0] > 0.5) == (x0 > x1)
+
+
+@pytest.mark.parametrize(
+    ("names", "parts"),
+    [
+        ([f"中国工商银行股份有限公司{c}朝阳区建国门外大街分行" for c in "京沪穗"], "京沪穗"),
+        (
+            [f"Survey of the year {y}, the answer to its question" for y in (2019, 2020)],
+            ["2019", "2020"],
+        ),
+        ([f"{'a' * 30}{i}{'b' * 30}{j}{'c' * 30}" for i in "12" for j in "12"], "1122"),
+    ],
+)
+def test_long_names_that_differ_in_the_middle_get_labels_that_differ(names, parts):
+    rows = pd.DataFrame(np.eye(len(names)), columns=names)
+    net, y = linear(np.eye(len(names)), "softmax"), np.arange(len(names))
+    legend = plot.data_by_class(rows, names[::-1], ax=new_axes()).get_legend().get_texts()
+    for texts in legend, plot.importance(net, rows, y, ax=new_axes()).get_yticklabels():
+        labels = {text.get_text() for text in texts}
+        assert len(labels) == len(names) and max(map(len, labels)) <= 28
+        assert all(any(part in label for label in labels) for part in parts)
+
+
 @pytest.mark.parametrize(
     ("draw", "cause"),
     [
@@ -199,6 +269,11 @@ def test_dates_are_shown_as_dates():
         (lambda net: plot.effect(linear(np.eye(2)), X, 0), "output="),
         (lambda net: plot.decision_boundary(net, X, columns=[0, 0]), "two columns"),
         (lambda net: plot.calibration(linear(np.eye(2), "softmax"), X, THIRD), "class '2'"),
+        (
+            lambda net: plot.precision_recall(linear(np.eye(3)[:2], "softmax"), X, THIRD),
+            "two classes",
+        ),
+        (lambda net: plot.effect(net, X, 0, cycle="week"), "no cycle 'week'"),
         (lambda net: plot.learning_curves(net), "History"),
         (lambda net: plot.learning_curves({"loss": [1]}, "accuracy"), "no 'accuracy'"),
         (lambda net: plot.data_by_class(X, X[:, 0]), "400 classes"),

@@ -56,10 +56,10 @@ def evaluate(
 
             table, _, lines = scored.sample
             held_out = predict_test_rows(opened, labelled_rows(table, opened.target, lines))
-            origins = [Origin(applied.file, applied.count)]
+            origin = Origin(applied.file, applied.count)
             notes = list(scored.notes)
             if len(table) < scored.score.rows:
                 notes.append(sampled_rows(len(table)))
-            write_report(report, held_out, origins, notes=notes, command=command_line())
+            write_report(report, held_out, notes, test=origin, command=command_line())
         if not as_json:
             say(f"Wrote the report to {report}.")

@@ -4,19 +4,15 @@ import numpy as np
 
 from moonlet.adapter import MatrixModel
 from moonlet.cli.applying import Application
-from moonlet.data.spelling import UNSEEN
 from moonlet.dataset.batches import KEYS, Batch, joined
 from moonlet.dataset.notes import unlabelled_rows
 from moonlet.dataset.roles import Roles
 from moonlet.dataset.summary import sample_size
 from moonlet.errors import MoonletError
+from moonlet.evaluation.coverage import ClassCoverage
 from moonlet.evaluation.score import Scorer, best_guess
 from moonlet.notes import Interface, counted, note, quoted
-
-
-@note
-def unknown_classes(say: Interface, count: int) -> str:
-    return f"{counted(count, 'row')} had a class not seen in training: counted as wrong."
+from moonlet.tabular.model import Model
 
 
 @note
@@ -36,18 +32,20 @@ class ScoredFile:
     def __init__(self, applied: Application, keeps_sample: bool) -> None:
         self.sample: Batch | None = None
         target, random = applied.model.target, np.random.default_rng(0)
-        scorer, unknown = None, 0
+        scorer, coverage = None, ClassCoverage(target)
+        roles = Roles(target.names)
         for rows, table, prediction in applied:
-            is_labelled = Roles(target.names).is_labelled(table)
+            is_labelled = roles.is_labelled(table)
             if not is_labelled.any():
                 continue
             batch = Batch(table, random.integers(KEYS, size=len(table)), rows.lines)
             batch = batch.take(is_labelled)
-            truth = target.read(batch.table)
+            labelled = batch.labelled(roles, target)
+            truth = labelled.truth
             # A model that has no record of its training rows is compared with the first batch's.
             guess = best_guess(target, truth) if isinstance(applied.model, MatrixModel) else None
             scorer = (scorer or Scorer(target, guess)).add(prediction.outputs[is_labelled], truth)
-            unknown += int(np.sum(truth == UNSEEN)) if target.is_classifier else 0
+            coverage.add(truth, labelled.new_labels)
             if keeps_sample:
                 self._add_to_sample(batch)
 
@@ -59,8 +57,9 @@ class ScoredFile:
         self.score, self.notes = scorer.score(applied.file.name), applied.notes
         if scorer.rows < applied.count:
             self.notes.append(unlabelled_rows(applied.count - scorer.rows, names))
-        if unknown:
-            self.notes.append(unknown_classes(unknown))
+        self.notes += coverage.notes()
+        if isinstance(applied.model, Model):  # A leak flatters this score as it did the first.
+            self.notes[:0] = applied.model.leaks
 
     def _add_to_sample(self, batch: Batch) -> None:
         """The rows with the least random keys are an even sample of all rows so far."""

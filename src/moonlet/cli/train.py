@@ -216,9 +216,14 @@ def train(
         with progress("Writing the report"):
             from moonlet.report import Origin, write_report
 
-            origins = [Origin(source, rows), *([Origin(tests.file, tests.count)] if tests else [])]
-            remarks = [*model.notes, *dataset.reading_notes, *(tests.notes if tests else ())]
-            write_report(report, fitted, origins, notes=remarks, command=command_line())
+            write_report(
+                report,
+                fitted,
+                [*model.notes, *dataset.reading_notes, *(tests.notes if tests else ())],
+                training=Origin(source, rows),
+                test=Origin(tests.file, tests.count) if tests else None,
+                command=command_line(),
+            )
         if not as_json:
             say(f"Wrote the report to {report}.")
 

@@ -10,6 +10,7 @@ from moonlet.dataset.examples import Labelled
 from moonlet.dataset.files import dataset_of_file
 from moonlet.dataset.notes import unlabelled_rows
 from moonlet.dataset.roles import Roles
+from moonlet.evaluation.coverage import ClassCoverage
 from moonlet.features.target import Task
 from moonlet.io.reading import TableFile
 from moonlet.notes import Note
@@ -44,6 +45,7 @@ class TestFile:
     rows: Labelled
     count: int
     """Of all its rows, those with no target too."""
+    notes: list[Note]
 
     @classmethod
     def read(cls, path: str, training: TableFile, dataset: Dataset) -> Self:
@@ -56,11 +58,9 @@ class TestFile:
             conventions=training.conventions,
             levels=dataset.sample.table.levels,
         )
-        read = file.read()
-        return cls(file, labelled_rows(read.table, dataset.target, read.lines), len(read))
-
-    @property
-    def notes(self) -> list[Note]:
-        names = [name for name in self.file.types if name not in self.rows.table.types]
-        gaps = self.count - len(self.rows)
-        return self.file.notes + [unlabelled_rows(gaps, names, self.file.name)] * bool(gaps)
+        read, target = file.read(), dataset.target
+        rows, notes = labelled_rows(read.table, target, read.lines), file.notes
+        if gaps := len(read) - len(rows):
+            notes.append(unlabelled_rows(gaps, target.names, file.name))
+        notes += ClassCoverage(target).add(rows.truth, rows.new_labels).notes()
+        return cls(file, rows, len(read), notes)

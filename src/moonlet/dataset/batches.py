@@ -9,7 +9,7 @@ import numpy as np
 from moonlet.data.table import Table, merge_spellings
 from moonlet.dataset.examples import Labelled, Selection
 from moonlet.dataset.roles import Roles
-from moonlet.features.target import Target
+from moonlet.features.target import Classes, Target
 from moonlet.notes import Note
 
 KEYS = 2**63
@@ -39,7 +39,9 @@ class Batch(NamedTuple):
     def labelled(self, roles: Roles, target: Target) -> Labelled:
         table, keys, lines = self
         others = roles.weights(table), roles.groups(table, keys), roles.times(table)
-        return Labelled(table, target.read(table), lines, *others, keys)
+        truth = target.read(table)
+        new_labels = target.new_labels(table, truth) if isinstance(target, Classes) else None
+        return Labelled(table, truth, lines, *others, keys, new_labels=new_labels)
 
 
 @dataclass

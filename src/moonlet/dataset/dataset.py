@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -22,6 +22,9 @@ from moonlet.features.categorical import count_levels
 from moonlet.features.target import Target, Task, choose_task, has_value, target_of
 from moonlet.features.text_columns import is_text
 from moonlet.notes import Note, quoted
+
+if TYPE_CHECKING:  # Reading files needs Polars, which is slow to import.
+    from moonlet.io.reading import TableFile
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,8 @@ class Dataset:
     level_counts: Mapping[str, tuple[np.ndarray, list[str]]] = field(default_factory=dict)
     """For each category column of a stream, as `Category.from_counts` takes them."""
     batch_digests: Sequence[str] = ()
+    file: "TableFile | None" = None
+    """What `dataset_of_file` read."""
 
     @classmethod
     def of_rows(cls, rows: Labelled, target: Target, roles: Roles) -> Self:

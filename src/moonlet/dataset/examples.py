@@ -35,7 +35,7 @@ class Labelled:
     truth: np.ndarray
     """Class numbers, or values of shape (rows, targets)."""
     lines: np.ndarray
-    """Each row's line in its file, or its position from 0 in its frame."""
+    """Each row's line, as `TableFile.at` takes it, or its position from 0 in its frame."""
     weights: np.ndarray | None = None
     groups: np.ndarray | None = None
     """A number that the rows of one group share."""
@@ -44,6 +44,8 @@ class Labelled:
     """A random number that tells a streamed row from all others, in every pass."""
     parts: np.ndarray | None = None
     """Of training rows, for features that are fitted from the target: see features/parts.py."""
+    new_labels: np.ndarray | None = None
+    """If some rows are of a class that training never met, each row's label as text."""
 
     def __len__(self) -> int:
         return len(self.table)

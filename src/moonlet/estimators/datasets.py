@@ -11,8 +11,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, column_or_1d
 
 from moonlet.data.frames import as_table
-from moonlet.data.spelling import as_text
-from moonlet.data.table import Table
+from moonlet.data.spelling import UNSEEN, as_text
+from moonlet.data.table import Conventions, Table, Types
 from moonlet.dataset.dataset import Dataset
 from moonlet.dataset.examples import Labelled
 from moonlet.dataset.files import dataset_of_file
@@ -64,20 +64,35 @@ def dataset_of(
 def validation_rows(X: Any, y: Any, dataset: Dataset) -> Labelled | None:
     if X is None:
         return None
+    inputs = dataset.sample.table
+    rows = given_rows(X, y, dataset.target, inputs.types, inputs.conventions, "_val")
+    if rows.new_labels is not None:
+        label = rows.new_labels[rows.truth.argmin()]
+        raise MoonletError(f"y_val has the class {label!r}, which y does not")
+    return rows
+
+
+def given_rows(
+    X: Any, y: Any, target: Target, types: Types, conventions: Conventions, suffix: str = ""
+) -> Labelled:
+    """Rows to score a model on. `suffix` ends the arguments' names."""
     if is_path(X) or is_dask(X):
-        raise MoonletError("X_val and y_val must be in memory: a few thousand rows are enough.")
-    target, inputs = dataset.target, dataset.sample.table
-    table = as_table(X, inputs.types, inputs.conventions)
-    y = _checked_y(y, len(table), target.is_classifier)
+        raise MoonletError(
+            f"X{suffix} and y{suffix} must be in memory: a few thousand rows are enough."
+        )
+    if isinstance(y, str):
+        raise MoonletError(f"y{suffix} must hold the target of each row, not a column's name.")
+    table = as_table(X, types, conventions)
+    y, lines = _checked_y(y, len(table), target.is_classifier), np.arange(len(table))
     if isinstance(target, Quantities):
         if y.size != len(y) * target.outputs:
-            raise MoonletError(f"y_val must have {target.outputs} column(s), as y has")
-        return Labelled(table, y.reshape(len(y), -1), np.arange(len(y)))
+            raise MoonletError(f"y{suffix} must have {target.outputs} column(s), as in training")
+        return Labelled(table, y.reshape(len(y), -1), lines)
     labels, inverse = np.unique(y, return_inverse=True)
     numbers = [target.number_of(label) for label in labels]
-    if None in numbers:
-        raise MoonletError(f"y_val has the class {labels[numbers.index(None)]!r}, which y does not")
-    return Labelled(table, np.array(numbers)[inverse], np.arange(len(y)))
+    truth = np.array([UNSEEN if number is None else number for number in numbers])[inverse]
+    texts = np.array([as_text(label) for label in labels], object)
+    return Labelled(table, truth, lines, new_labels=texts[inverse] if None in numbers else None)
 
 
 def executor_for(dataset: Dataset, n_jobs: int | None, has_checkpoint: bool) -> Executor:

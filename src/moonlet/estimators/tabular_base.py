@@ -15,7 +15,8 @@ from sklearn.utils.validation import check_is_fitted, check_random_state
 from moonlet.data.table import Table
 from moonlet.errors import MoonletError
 from moonlet.estimators.batched import takes_large_tables
-from moonlet.estimators.datasets import dataset_of, executor_for, validation_rows
+from moonlet.estimators.datasets import dataset_of, executor_for, given_rows, validation_rows
+from moonlet.evaluation.coverage import ClassCoverage
 from moonlet.features.target import Classes, Task
 from moonlet.files import PathLike
 from moonlet.io.reading import ReadingWarning
@@ -26,8 +27,8 @@ from moonlet.pickling import PickledByName, check_version
 from moonlet.progress import progress_bar
 from moonlet.tabular.checkpoint import Checkpoint
 from moonlet.tabular.familiarity import UnfamiliarRows, lost_columns
-from moonlet.tabular.fit import fit
-from moonlet.tabular.held_out import HeldOutRows
+from moonlet.tabular.fit import Fit, fit
+from moonlet.tabular.held_out import HeldOutRows, predict_test_rows
 from moonlet.tabular.model import Model
 from moonlet.tabular.notes import no_better_than_guessing
 from moonlet.tabular.prediction import Prediction
@@ -43,6 +44,8 @@ class TabularEstimator(PickledByName, BaseEstimator):
     n_jobs: int | None
     verbose: bool
     notes_: list[str]
+    _fit: Fit | None = None
+    """The rows behind the score, for `report`. Neither a model file nor a pickle holds them."""
     _sees_whole_tables = True
     """False for a copy that is given a table batch by batch, and so cannot judge a whole column."""
 
@@ -98,6 +101,7 @@ class TabularEstimator(PickledByName, BaseEstimator):
         model = fitted.model
         self._adopt(model)
         self.curves_, self._held_out = fitted.curves, fitted.held_out.in_users_terms()
+        self._fit = fitted.thinned()
         self.notes_ = [note.text() for note in dataset.reading_notes] + self.notes_
         warn(model.notes + [no_better_than_guessing()] * (not model.score.beats_guessing))
         return self
@@ -163,6 +167,37 @@ class TabularEstimator(PickledByName, BaseEstimator):
         rows.add(table, self.model_.unfamiliar(table))
         return dict(rows.counts)
 
+    def report(self, path: PathLike, X: Any = None, y: Any = None) -> None:
+        """Write a web page that shows how good the model is, and why. See docs/plots.md.
+
+        It is on the rows `X` and their true answers `y`, or else on the rows that `fit` held out.
+        A model that was loaded or unpickled no longer has those.
+        """
+        from moonlet.report import Origin, write_report  # Matplotlib is slow to import.
+
+        check_is_fitted(self)
+        model, fitted = self.model_, self._fit
+        if (X is None) != (y is None):
+            raise MoonletError("X and y go together: pass both or neither")
+        notes = []
+        if X is not None:
+            rows = given_rows(X, y, model.target, model.types, model.conventions)
+            coverage = ClassCoverage(model.target).add(rows.truth, rows.new_labels)
+            notes = [*rows.table.notes, *coverage.notes()]
+            if fitted is None:
+                held_out = predict_test_rows(model, rows, self.n_jobs)
+                return write_report(path, held_out, model.leaks + notes)
+            fitted = fitted.scored_on(rows, self.n_jobs)
+        if fitted is None:
+            raise MoonletError(
+                "A loaded model does not hold the rows that it was scored on. Give it rows that "
+                "it has not learned from: report(path, X, y)."
+            )
+        dataset = fitted.dataset
+        origin = Origin(dataset.file, dataset.size + dataset.unlabelled) if dataset.file else None
+        notes = [*fitted.model.notes, *dataset.reading_notes, *notes]
+        write_report(path, fitted, notes, training=origin)
+
     def save(self, path: PathLike) -> None:
         """Write a file that `moonlet.load` and `moonlet predict` open."""
         check_is_fitted(self)
@@ -188,6 +223,7 @@ class TabularEstimator(PickledByName, BaseEstimator):
         """The model in the model format, and the other attributes as plain values."""
         state: dict[str, Any] = dict(vars(self), version=FORMAT_VERSION)
         state.pop("_held_out", None)  # It holds the answers of training rows.
+        state.pop("_fit", None)  # And this, the rows themselves.
         if model := state.pop("model_", None):
             del state["validation_score_"]
             if isinstance(target := model.target, Classes):  # `classes_` may be of any type.

@@ -13,6 +13,8 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from moonlet.data.table import Table
+from moonlet.data.words import tag_of, tags_in
+from moonlet.data.zones import utc_to_clock
 from moonlet.evaluation.sampling import sample_rows, stratified_rows
 
 Predict = Callable[[Table], np.ndarray]
@@ -24,6 +26,8 @@ HOUR, DAY, WEEK = 3600, 86_400, 604_800
 MOST_GROUPS = 64
 """Columns, or groups of columns, that are shuffled in one round."""
 MOST_LEVELS = 10
+MISSING = "(missing)"
+_MOST_GAPS = 3
 _GRID_POINTS = 25
 _PARTS_OF_A_GROUP = 4
 _BUDGET = 8_000_000
@@ -32,6 +36,7 @@ _ROW_COST = 30
 """What a row costs apart from its columns, in cells."""
 _FIRST_MONDAY = 4 * DAY  # Dates count seconds from 1970, which began on a Thursday.
 _LEAST_CYCLES = 4
+_AVERAGED_ROWS = 2 * 7 * 24  # So that each hour of the week can have the same share.
 
 
 class Importance(NamedTuple):
@@ -49,11 +54,11 @@ class Importance(NamedTuple):
 class PartialDependence(NamedTuple):
     column: str
     grid: np.ndarray
-    """Numbers or dates in rising order, codes of levels, weekdays from Monday as 0, or hours."""
+    """Numbers, dates on the column's clock, codes of levels, weekdays (Monday is 0), or hours."""
     means: np.ndarray
     """The mean prediction at each, of shape (grid,) or (grid, classes)."""
-    when_missing: np.ndarray | None = None
-    """The mean prediction with the column empty, if it ever is."""
+    gaps: dict[str, np.ndarray]
+    """The same for "(missing)" and for the commonest words among numbers, if they occur."""
     cycle: Cycle | None = None
 
 
@@ -107,35 +112,54 @@ def partial_dependence(
     of real dates: from one stretch of whole weeks, or for a `cycle` from one weekday or hour.
     """
     values = present(table, name)
-    size = _rows_within(_BUDGET // 10 // _GRID_POINTS, table, 20, 300)
+    size = _rows_within(_BUDGET // 10 // _GRID_POINTS, table, 20, _AVERAGED_ROWS)
     rows = sample_rows(len(table), size)
     if table.types[name] == "date":
         rows = np.resize(rows, size)  # So that even a few rows meet the whole spread of dates.
-        grid, groups = _group_dates(values, cycle)
-        settings = [_spread_of(dates, size) for dates in groups]
+        grid, groups = _group_dates(clock := clock_times(table, name, values), cycle)
+        settings = [values[group[_spread_of(clock[group], size)]] for group in groups]
     else:
         grid = commonest(values, MOST_LEVELS) if name in table.levels else _number_grid(values)
         settings = [np.full(len(rows), value) for value in grid]
-    column = table.column(name)
-    if has_gaps := (column < 0 if name in table.levels else np.isnan(column)).any():
-        settings.append(np.full(len(rows), -1 if name in table.levels else np.nan))
+    gaps = _gaps(table, name)
+    settings += [np.full(len(rows), value) for value in gaps.values()]
     repeated = table.take(np.tile(rows, len(settings)))
     predicted = predict(with_values(repeated, {name: np.concatenate(settings)}))
     means = predicted.reshape(len(settings), len(rows), *predicted.shape[1:]).mean(axis=1)
-    return PartialDependence(name, grid, means[: len(grid)], means[-1] if has_gaps else None, cycle)
+    at_gaps = dict(zip(gaps, means[len(grid) :], strict=True))
+    return PartialDependence(name, grid, means[: len(grid)], at_gaps, cycle)
 
 
 def cycles_of(table: Table, name: str) -> list[Cycle]:
     """The cycles that a date column goes through several times, and at several points."""
-    dates = present(table, name)
-    if table.types[name] != "date" or not len(dates):
+    if table.types[name] != "date" or not len(dates := present(table, name)):
         return []
+    dates = clock_times(table, name, dates)
     periods: dict[Cycle, int] = {"week": WEEK, "day": DAY}
     return [
         cycle
         for cycle, period in periods.items()
         if np.ptp(dates) >= 2 * period and np.ptp(_phases(dates, cycle))
     ]
+
+
+def zone_name(table: Table, name: str) -> str:
+    """A column's time zone, or "" if it has none."""
+    return table.conventions.get("time_zones", {}).get(name, "")
+
+
+def clock_times(table: Table, name: str, values: np.ndarray) -> np.ndarray:
+    """Dates as the clocks of their column's zone show them. Other values stay as they are."""
+    if not (zone := zone_name(table, name)):
+        return values
+    times = np.nan_to_num(values).astype("M8[s]")
+    return values + (utc_to_clock(times, zone) - times) / np.timedelta64(1, "s")
+
+
+def word_for(table: Table, name: str, value: float) -> str:
+    """The word that stood among a column's numbers, or "" if the cell was empty."""
+    tag = tags_in(np.array([value]))[0]
+    return next((w for w in sorted(table.spellings.get(name, ())) if tag_of(w) == tag), "")
 
 
 def typical_row(table: Table) -> Table:
@@ -170,6 +194,16 @@ def commonest(codes: np.ndarray, most: int) -> np.ndarray:
     return values[np.argsort(-counts, kind="stable")[:most]]
 
 
+def _gaps(table: Table, name: str) -> dict[str, Any]:
+    """The commonest kinds of cell that hold no number or level, by what to call them."""
+    column = table.column(name)
+    if name in table.levels:
+        return {MISSING: -1} if (column < 0).any() else {}
+    tags = tags_in(gaps := column[np.isnan(column)])
+    values = (gaps[np.argmax(tags == tag)] for tag in commonest(tags, _MOST_GAPS))
+    return {word_for(table, name, value) or MISSING: value for value in values}
+
+
 def _number_grid(values: np.ndarray) -> np.ndarray:
     """Quantiles follow the rows, and leave out the extremes, where the model knows little."""
     if len(distinct := np.unique(values)) <= _GRID_POINTS:
@@ -182,26 +216,26 @@ def _number_grid(values: np.ndarray) -> np.ndarray:
 
 
 def _group_dates(dates: np.ndarray, cycle: Cycle | None) -> tuple[np.ndarray, list[np.ndarray]]:
-    """A grid, and the dates that each of its points stands for."""
+    """A grid, and the indices of the dates that each of its points stands for."""
     if cycle:
         grid = np.unique(phases := _phases(dates, cycle))
-        return grid, [dates[phases == phase] for phase in grid]
+        return grid, [np.flatnonzero(phases == phase) for phase in grid]
     # Stray dates, such as the year 9999 for "never", must not set the length of a stretch.
     first, last = np.quantile(dates, [0.005, 0.995], method="nearest")
-    span = (last - first) or 1
-    period = next((p for p in (WEEK, DAY) if span >= _LEAST_CYCLES * p), 1)
+    period = next((p for p in (WEEK, DAY) if last - first >= _LEAST_CYCLES * p), 1)
+    span = (last - first + 1) // period * period  # Part of a week would favour some weekdays.
+    kept = np.flatnonzero((first <= dates) & (dates < first + span))
     length = period * np.ceil(span / period / _GRID_POINTS)
     # What is left after the last whole stretch joins it.
-    dates = dates[(first <= dates) & (dates <= last)]
-    stretches = np.minimum((dates - first) // length, max(span // length - 1, 0))
-    groups = [dates[stretches == stretch] for stretch in np.unique(stretches)]
-    return np.array([group.mean() for group in groups]), groups
+    stretches = np.minimum((dates[kept] - first) // length, max(span // length - 1, 0))
+    groups = [kept[stretches == stretch] for stretch in np.unique(stretches)]
+    return np.array([dates[group].mean() for group in groups]), groups
 
 
 def _spread_of(dates: np.ndarray, count: int) -> np.ndarray:
-    """Some of the dates, with each hour and weekday as common as among all of them."""
-    in_order = dates[np.lexsort((dates, _phases(dates, "week"), _phases(dates, "day")))]
-    return in_order[((np.arange(count) + 0.5) * len(dates) / count).astype(int)]
+    """Indices of some of the dates, with each hour and weekday as common as among all of them."""
+    order = np.lexsort((dates, _phases(dates, "week"), _phases(dates, "day")))
+    return order[((np.arange(count) + 0.5) * len(dates) / count).astype(int)]
 
 
 def _phases(dates: np.ndarray, cycle: Cycle) -> np.ndarray:

@@ -3,8 +3,10 @@
 import numpy as np
 
 from moonlet.evaluation.ranking import Ranking
+from moonlet.losses import Loss
 
 LEAST_PROBABILITY = 1e-15  # As for a label that training never met.
+_LEAST_MEAN = 0.003  # In units of the target's scale.
 _MOST_RANKED = 1_000_000  # Distinct probabilities that are kept, for all classes together.
 
 
@@ -14,11 +16,27 @@ def log_losses(probabilities: np.ndarray, truth: np.ndarray) -> np.ndarray:
     return -np.log(np.maximum(of_truth, LEAST_PROBABILITY, dtype=np.float64))
 
 
-def row_losses(predicted: np.ndarray, truth: np.ndarray, scale: float = 1.0) -> np.ndarray:
-    """Log losses of probabilities, or squared errors of one target in units of `scale`."""
+def row_losses(
+    predicted: np.ndarray, truth: np.ndarray, loss: Loss | None = None, scale: float = 1.0
+) -> np.ndarray:
+    """Log losses of probabilities, or one target's `loss` or squared errors in units of `scale`."""
     if predicted.ndim == 2:
         return log_losses(predicted, truth)
-    return np.square((predicted - truth) / scale)
+    if loss is None:
+        return np.square((predicted - truth) / scale)
+    if loss.aims_at is not None:
+        return loss(predicted / scale, truth / scale)
+    # A deviance takes no negative truth, and one prediction of zero would outweigh all others.
+    return loss(np.maximum(predicted / scale, _LEAST_MEAN), np.maximum(truth / scale, 0))
+
+
+def loss_name(is_classifier: bool, loss: Loss | None) -> str:
+    """What `row_losses` gives, in words."""
+    if loss is None:
+        return "log loss" if is_classifier else "squared error"
+    if loss.aims_at is None:
+        return f"{loss.name.capitalize()} deviance"
+    return "absolute error" if loss.aims_at == 0.5 else "quantile loss"
 
 
 def positive_class(shares: np.ndarray) -> int | None:

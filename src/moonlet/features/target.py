@@ -109,6 +109,15 @@ class Classes:
             self.labels[nearest] == values, nearest, np.where(values == values, UNSEEN, -1)
         )
 
+    def new_labels(self, table: Table, truth: np.ndarray) -> np.ndarray | None:
+        """Each row's label as text, if any is one that training never met."""
+        if (truth >= 0).all():
+            return None
+        if (name := self.names[0]) in table.levels:
+            return table.labels(name)
+        values, codes = np.unique(table.column(name), return_inverse=True)
+        return np.array([as_text(value) for value in values], object)[codes]
+
     def encode(self, truth: np.ndarray) -> np.ndarray:
         return truth
 

@@ -27,6 +27,7 @@ from moonlet.io.sources import Source
 from moonlet.io.totals import KnownLevels
 from moonlet.notes import MoonletWarning, Note, listing
 
+_LINES_OF_A_FILE = 2**40  # In a folder, each file's `lines` start this much above the last's.
 _INDEX_NAME = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_0__|__null_dask_index__")
 
 
@@ -85,6 +86,7 @@ class TableFile:
         trained = None if types is None else conventions or Conventions()
         expected, decimal = list(types or ()), (trained or {}).get("decimal")
         self._sources = open_sources(file, self.name, self.options, expected, decimal)
+        self._first_file = 0  # in a part of a folder, the number of the part's file
         self._notes: list[Note] = []
         self._plain: set[str] = set()  # columns that Polars can parse as floats straight away
         self._name_columns(types, trained)
@@ -112,7 +114,8 @@ class TableFile:
 
     def at(self, line: int) -> str:
         """One of `FileBatch.lines`, for a message."""
-        return f"{self.name}, {self._sources[0].place} {line}"
+        number, line = divmod(int(line), _LINES_OF_A_FILE)
+        return self._sources[number - self._first_file].at(line)
 
     def batches(self) -> Iterator[FileBatch]:
         """The rows in order, a few megabytes at a time. Each call starts from the top."""
@@ -123,7 +126,9 @@ class TableFile:
             texts = (cells[name].cast(pl.String).str.strip_chars() for name in self._keep)
             kept = pl.DataFrame({text.name: text.set(text == "", None) for text in texts})
             if len(cells):
-                places = cells[LINE].to_numpy(), cells[POSITION].to_numpy()
+                number = self._first_file + self._sources.index(source)
+                lines = cells[LINE].cast(pl.Int64).to_numpy() + number * _LINES_OF_A_FILE
+                places = lines, cells[POSITION].to_numpy()
                 yield FileBatch(frame, *places, kept, self.types, self.conventions, spellings)
 
     def estimate_rows(self) -> int:
@@ -133,11 +138,11 @@ class TableFile:
     def parts(self, size: int = 64 << 20) -> list[Self]:
         """Runs of the rows, each of about `size` bytes, which other processes can read."""
         parts = []
-        for source in self._sources:
+        for number, source in enumerate(self._sources, self._first_file):
             for stretch in source.parts(size):
                 parts.append(part := copy(self))
                 part._sources, part._renames = [stretch], {stretch: self._renames.get(source, {})}
-                part._pass = self._new_pass()
+                part._pass, part._first_file = self._new_pass(), number
         return parts
 
     def read(self) -> FileBatch:

@@ -35,7 +35,7 @@ class FileBatch:
     """Typed rows of a file: one batch, or all of them."""
 
     frame: pl.DataFrame  # Float64, String, Datetime and Time columns
-    lines: np.ndarray  # where each row starts in its file, from 1
+    lines: np.ndarray  # where each row starts, from 1. In a folder, see `TableFile.at`.
     positions: np.ndarray  # from 0, among all rows below the header, the skipped ones too
     kept: pl.DataFrame  # the columns asked for with `keep`, as they were written
     types: Types

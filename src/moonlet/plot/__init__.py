@@ -7,7 +7,7 @@ figure) and returns the axes. Matplotlib's global settings are left alone.
 from moonlet.plot.columns import effect, importance
 from moonlet.plot.curves import learning_curves
 from moonlet.plot.planes import data_by_class, decision_boundary
-from moonlet.plot.scores import calibration, confusion_matrix, predicted_vs_actual
+from moonlet.plot.scores import calibration, confusion_matrix, precision_recall, predicted_vs_actual
 
 __all__ = [
     "calibration",
@@ -17,5 +17,6 @@ __all__ = [
     "effect",
     "importance",
     "learning_curves",
+    "precision_recall",
     "predicted_vs_actual",
 ]

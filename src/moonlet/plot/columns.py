@@ -10,23 +10,28 @@ from moonlet.checks import check_count
 from moonlet.data.table import Table
 from moonlet.errors import MoonletError
 from moonlet.evaluation.inspection import (
+    HOUR,
+    Cycle,
     PartialDependence,
+    cycles_of,
     partial_dependence,
     permutation_importance,
     present,
 )
-from moonlet.evaluation.metrics import row_losses
+from moonlet.evaluation.metrics import loss_name, row_losses
 from moonlet.notes import quoted
-from moonlet.plot import style
-from moonlet.plot.model_adapter import ModelAdapter, column_named, title_of
+from moonlet.plot import style, ticks
+from moonlet.plot.model_adapter import ModelAdapter, axis_title, column_named, title_of
 
 MOST_LINES = 4
+CYCLE_NAMES = {"week": "by weekday", "day": "by hour"}
+_WEEKDAYS = "Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"
 
 
 def importance(
     model: Any, X: Any, y: Any, *, top: int = 12, output: int | None = None, ax: Axes | None = None
 ) -> Axes:
-    """Bars for how much worse the predictions get when each column is shuffled.
+    """Bars for how much the model's loss rises when each column is shuffled.
 
     Columns that carry the same information can cover for each other, and then each looks smaller.
 
@@ -51,8 +56,11 @@ def importance(
     """
     top, adapter = check_count("top", top), ModelAdapter(model, X, y, output)
     table, actual = adapter.table(), adapter.actual()
+    # A deviance has no units that would mean anything, and needs values of about 1.
+    loss = adapter.loss
+    scale = (actual.std() or 1) if loss and loss.aims_at is None else 1
     found = permutation_importance(
-        lambda altered, rows: row_losses(adapter.predict(altered), actual[rows]),
+        lambda altered, rows: row_losses(adapter.predict(altered), actual[rows], loss, scale),
         table,
         actual if adapter.classes else None,
     )
@@ -62,13 +70,19 @@ def importance(
     style.name_ticks(ax.yaxis, [title_of(table, name) for name in names])
     ax.set_ylim(len(names) - 0.4, -0.6)
     ax.yaxis.grid(False)
-    ax.set_xlabel(f"Rise in {'log loss' if adapter.classes else 'squared error'} when shuffled")
-    style.value_ticks(ax.xaxis)
+    ax.set_xlabel(f"Rise in {loss_name(bool(adapter.classes), loss)} when shuffled")
+    ticks.value_ticks(ax.xaxis)
     return ax
 
 
 def effect(
-    model: Any, X: Any, column: str | int, *, output: int | None = None, ax: Axes | None = None
+    model: Any,
+    X: Any,
+    column: str | int,
+    *,
+    cycle: Cycle | None = None,
+    output: int | None = None,
+    ax: Axes | None = None,
 ) -> Axes:
     """The average prediction as one column changes and the others stay: partial dependence.
 
@@ -80,6 +94,8 @@ def effect(
     X : the rows to average over
     column : str or int
         A name, or an index from 0.
+    cycle : "week" or "day", optional
+        For dates: the effect of the weekday or of the hour, in place of the trend.
     output : int, optional
         Which output to show, if the model has several.
     ax : Axes, optional
@@ -95,64 +111,103 @@ def effect(
     name = column_named(table, column)
     if not len(present(table, name)):
         raise MoonletError(f"The column {quoted(name)} is empty, or the model does not use it.")
-    found = partial_dependence(adapter.predict, table, name)
-    return draw_effect(ax, table, name, found, adapter.classes)
+    if cycle not in (None, *(cycles := cycles_of(table, name))):
+        choice = " or ".join(map(repr, cycles)) or "none"
+        raise MoonletError(f"The column {quoted(name)} has no cycle {cycle!r}. It has {choice}.")
+    found = partial_dependence(adapter.predict, table, name, cycle)
+    return draw_effect(ax, table, found, adapter.classes, adapter.positive())
 
 
 def draw_effect(
     ax: Axes | None,
     table: Table,
-    name: str,
     found: PartialDependence,
     classes: Sequence[str] | None,
+    positive: int | None,
     limits: tuple[float, float] | None = None,
 ) -> Axes:
     """`limits` are those of the prediction's axis, for several plots to share."""
-    ax, title = style.axes(ax), style.label(title_of(table, name))
-    grid, lines = found.grid, effect_lines(found)
-    is_category, kind = name in table.levels, table.types[name]
-    order = np.argsort(-next(iter(lines.values())) if is_category else grid, kind="stable")
-    for count, (index, means) in enumerate(lines.items()):
+    ax, lines = style.axes(ax), _lines(found, positive)
+    names = style.labels(classes or (), 16)
+    looks = {}
+    for count, index in enumerate(lines):
         # A class keeps its look from plot to plot, unless two might then share a colour.
-        pen = index if 2 < len(classes or ()) <= len(style.COLORS) else count
-        look: dict[str, Any] = {"color": style.color(pen), "marker": style.MARKERS[pen]}
-        look["label"] = style.label(classes[index], 16) if classes else None
-        if is_category:
-            ax.plot(means[order], range(len(grid)), linestyle="", clip_on=False, **look)
-        else:
-            look |= {"linestyle": style.DASHES[pen % len(style.DASHES)], "markersize": 3.5}
-            ax.plot(style.positions(grid, kind), means, linewidth=1.8, **look)
-
+        pen = index if 2 < len(names) <= len(style.COLORS) else count
+        looks[index] = {
+            "color": style.color(pen),
+            "marker": style.MARKERS[pen],
+            "linestyle": style.DASHES[pen % len(style.DASHES)],
+            "label": names[index] if classes else None,
+        }
     measure = "Probability" if classes else "Average prediction"
-    if classes and len(lines) == 1:
-        measure += f" of {style.label(classes[-1], 14)}"
-    limits = limits or effect_limits([found])
-    if is_category:
-        style.name_ticks(ax.yaxis, [table.levels[name][code] for code in grid[order]], 18)
-        ax.set(xlim=limits, ylim=(len(grid) - 0.5, -0.5), xlabel=measure)
-        ax.set_ylabel(style.label(title_of(table, name), 24))
+    if positive is not None:
+        measure += f" of {names[positive]}"
+    limits = limits or effect_limits([found], positive)
+    if found.column in table.levels:
+        _draw_levels(ax, table, found, lines, looks)
+        ax.set(xlim=limits, xlabel=measure)
     else:
-        ax.set(ylim=limits, xlabel=title, ylabel=measure)
-        style.value_ticks(ax.xaxis, kind)
-    style.value_ticks(measure_axis := ax.xaxis if is_category else ax.yaxis)
+        _draw_curves(ax, table, found, lines, looks)
+        ax.set(ylim=limits, ylabel=measure)
+    ticks.value_ticks(measure_axis := ax.xaxis if found.column in table.levels else ax.yaxis)
     if classes:
-        style.percent_ticks(measure_axis)
+        ticks.percent_ticks(measure_axis)
     if len(lines) > 1:
         style.legend_above(ax)
     return ax
 
 
-def effect_lines(found: PartialDependence) -> dict[int, np.ndarray]:
-    """The lines worth drawing, by class: of two the second, and of many those that move most."""
-    means = found.means.reshape(len(found.grid), -1).T
-    moving = np.argsort(-np.ptp(means, axis=1))[:MOST_LINES]
-    return {int(index): means[index] for index in ([1] if len(means) == 2 else sorted(moving))}
-
-
-def effect_limits(effects: Sequence[PartialDependence]) -> tuple[float, float]:
-    """A range that holds all these lines. For probabilities it starts at zero."""
-    means = np.concatenate([line for found in effects for line in effect_lines(found).values()])
+def effect_limits(
+    effects: Sequence[PartialDependence], positive: int | None
+) -> tuple[float, float]:
+    """A range that holds all their lines. For probabilities it starts at zero."""
+    means = np.concatenate([line for found in effects for line in _lines(found, positive).values()])
     margin = 0.08 * (np.ptp(means) or abs(means[0]) or 1)
     if effects[0].means.ndim == 2:
         return 0, min(1.08 * means.max() or 1, 1.02)
     return means.min() - margin, means.max() + margin
+
+
+def _lines(found: PartialDependence, positive: int | None) -> dict[int, np.ndarray]:
+    """By class, the means at the grid and then at the gaps. Of many, those that move most."""
+    means = np.array([*found.means, *found.gaps.values()])
+    means = means.reshape(len(means), -1).T
+    moving = sorted(np.argsort(-np.ptp(means, axis=1))[:MOST_LINES].tolist())
+    return {index: means[index] for index in (moving if positive is None else [positive])}
+
+
+def _draw_levels(
+    ax: Axes, table: Table, found: PartialDependence, lines: dict[int, np.ndarray], looks: Any
+) -> None:
+    names = [*(table.levels[found.column][code] for code in found.grid), *found.gaps]
+    order = np.argsort(-next(iter(lines.values())), kind="stable")
+    for index, means in lines.items():
+        ax.plot(means[order], range(len(order)), clip_on=False, **looks[index] | {"linestyle": ""})
+    style.name_ticks(ax.yaxis, [names[at] for at in order], 18)
+    ax.set(ylim=(len(order) - 0.5, -0.5), ylabel=style.label(title_of(table, found.column), 24))
+
+
+def _draw_curves(
+    ax: Axes, table: Table, found: PartialDependence, lines: dict[int, np.ndarray], looks: Any
+) -> None:
+    grid, kind = found.grid, table.types[found.column]
+    if found.cycle:
+        grid, kind = (grid * HOUR, "time") if found.cycle == "day" else (grid, "number")
+    elif kind == "number":
+        ticks.scale_for(ax.xaxis, grid)
+    for index, means in lines.items():
+        ax.plot(ticks.positions(grid, kind), means[: len(grid)], lw=1.8, ms=3.5, **looks[index])
+    ax.set_xlabel(
+        f"{axis_title(table, found.column)} {CYCLE_NAMES.get(found.cycle or '', '')}".rstrip()
+    )
+    ticks.value_ticks(ax.xaxis, kind)
+    if found.cycle == "week":
+        ax.set_xticks(grid, [_WEEKDAYS[int(day)] for day in grid])
+    if count := len(found.gaps):  # A gap has no place among the numbers, so it gets its own axes.
+        beside = style.axes(ax.inset_axes((1.06, 0, 0.2 * count, 1), sharey=ax))
+        for index, means in lines.items():
+            beside.plot(means[len(grid) :], clip_on=False, **looks[index] | {"linestyle": ""})
+        style.name_ticks(beside.xaxis, list(found.gaps), 9)
+        beside.set_xlim(-0.5, count - 0.5)
+        beside.spines["left"].set_visible(False)
+        beside.tick_params(left=False, labelleft=False)

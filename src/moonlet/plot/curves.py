@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from moonlet.errors import MoonletError
-from moonlet.plot import style
+from moonlet.plot import style, ticks
 from moonlet.tabular.validation import Curve
 from moonlet.wrappers import innermost
 
@@ -51,12 +51,12 @@ def learning_curves(fit: Any, metric: str = "loss", *, ax: Axes | None = None) -
     ax.set_ylabel(metric.replace("_", " ").capitalize())
     ax.set_xlabel("Share of training done" if is_ensemble else "Epoch")
     if is_ensemble:
-        style.percent_ticks(ax.xaxis)
+        ticks.percent_ticks(ax.xaxis)
     else:
         ax.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
         ax.xaxis.set_major_formatter("{x:,.0f}")
     if metric == "accuracy":
-        style.percent_ticks(ax.yaxis)
+        ticks.percent_ticks(ax.yaxis)
     elif 0 < 30 * ax.dataLim.ymin < ax.dataLim.ymax:
         ax.set_yscale("log")
         ax.yaxis.set_major_formatter("{x:g}")

@@ -6,15 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from moonlet.adapter import is_multilabel, labels_of, outputs_of
+from moonlet.adapter import is_multilabel, labels_of, outputs_of, table_model_in
 from moonlet.data.names import find_column
 from moonlet.data.spelling import as_text
 from moonlet.data.table import Table
 from moonlet.errors import MoonletError
+from moonlet.evaluation.inspection import zone_name
+from moonlet.evaluation.metrics import positive_class
+from moonlet.features.target import Classes
+from moonlet.losses import Loss
 from moonlet.network import Network
 from moonlet.notes import counted, quoted
+from moonlet.plot import style
 from moonlet.plot.rows import ModelInputs, as_floats, column_names, inputs_of
-from moonlet.wrappers import winner
+from moonlet.wrappers import innermost, winner
 
 
 class ModelAdapter:
@@ -56,11 +61,11 @@ class ModelAdapter:
     @property
     def predicted(self) -> np.ndarray:
         """Values of shape (rows,), or probabilities of shape (rows, classes)."""
-        return self._chosen(self._outputs)
+        return self._of_output(self._outputs)
 
     def predict(self, table: Table) -> np.ndarray:
         """The same for other rows, which have the columns of `table()`."""
-        return self._chosen(outputs_of(self._model, self._rows.restore(table)))
+        return self._of_output(outputs_of(self._model, self._rows.restore(table)))
 
     def table(self) -> Table:
         """The columns of `X` as the model sees them."""
@@ -90,6 +95,29 @@ class ModelAdapter:
             raise MoonletError(f"y has the class {quoted(unknown[0])}, which the model lacks.")
         return np.array([index[name] for name in names])[codes]
 
+    def chosen(self) -> np.ndarray:
+        """The predicted classes, as indices into `classes`."""
+        model = table_model_in(innermost(self._model))
+        if model and isinstance(model.target, Classes):
+            return model.target.decide(self.predicted)
+        return self.predicted.argmax(axis=1)
+
+    def positive(self) -> int | None:
+        """As `positive_class`, by the training rows' shares if known, and else by these rows'."""
+        if self.classes is None:
+            return None
+        if model := table_model_in(self._model):
+            return positive_class(model.target.guess)
+        if self._y is None:
+            return positive_class(self.predicted.mean(axis=0))
+        return positive_class(np.bincount(self.actual(), minlength=len(self.classes)))
+
+    @property
+    def loss(self) -> Loss | None:
+        """A table model's. Any other is judged by log loss or squared error."""
+        model = table_model_in(self._model)
+        return model.loss_of(self._output or 0) if model else None
+
     def require_classes(self, plot: str) -> list[str]:
         if self.classes is None:
             raise MoonletError(f"{plot} needs a classifier. For numbers, use predicted_vs_actual.")
@@ -99,7 +127,7 @@ class ModelAdapter:
     def _rows(self) -> ModelInputs:
         return inputs_of(self._model, self._X)
 
-    def _chosen(self, outputs: np.ndarray) -> np.ndarray:
+    def _of_output(self, outputs: np.ndarray) -> np.ndarray:
         if self._output is None:
             return outputs
         values = outputs.reshape(len(outputs), -1)[:, self._output]
@@ -142,6 +170,12 @@ def column_named(table: Table, column: str | int) -> str:
 def title_of(table: Table, name: str) -> str:
     """What a plot calls a column. Those of an array are x0, x1, ..., as in scikit-learn."""
     return name if table.named else f"x{list(table.types).index(name)}"
+
+
+def axis_title(table: Table, name: str) -> str:
+    """The same, ready to draw, and with any time zone."""
+    zone = zone_name(table, name)
+    return style.label(title_of(table, name)) + f" ({style.label(zone)})" * bool(zone)
 
 
 def _position(what: str, index: Any, count: int) -> int:

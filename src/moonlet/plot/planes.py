@@ -11,16 +11,16 @@ from matplotlib.ticker import MaxNLocator
 from moonlet.data.frames import as_table
 from moonlet.data.table import Table
 from moonlet.errors import MoonletError
-from moonlet.evaluation.inspection import present, typical_row, with_values
+from moonlet.evaluation.inspection import clock_times, present, typical_row, with_values
 from moonlet.notes import quoted
-from moonlet.plot import style
+from moonlet.plot import style, ticks
 from moonlet.plot.model_adapter import (
     ModelAdapter,
+    axis_title,
     class_codes,
     column_named,
     name_of,
     targets,
-    title_of,
 )
 
 MOST_CLASSES = len(style.COLORS) * len(style.MARKERS)
@@ -54,6 +54,7 @@ def data_by_class(
     if len(classes) > MOST_CLASSES:
         raise MoonletError(f"y has {len(classes):,} classes; a plot can show {MOST_CLASSES}.")
     plane, ax = _Plane(table, columns), style.axes(ax)
+    plane.scale(ax)
     _scatter_classes(ax, plane, codes, classes, name_of(y))
     return plane.label(ax)
 
@@ -92,10 +93,10 @@ def decision_boundary(
     """
     adapter = ModelAdapter(model, X, y, output)
     plane, actual = _Plane(adapter.table(), columns), None if y is None else adapter.actual()
-    (across, up), rows = plane.grid()
+    plane.scale(ax := style.axes(ax, grid=False))
+    (across, up), rows = plane.grid(ax)
     predicted = adapter.predict(rows)
     surface = predicted.reshape(*across.shape, *predicted.shape[1:])
-    ax = style.axes(ax, grid=False)
     if adapter.classes is None:
         _draw_surface(ax, plane, (across, up, surface), actual, adapter.target)
     else:
@@ -125,13 +126,21 @@ class _Plane:
     def points(self, rows: np.ndarray) -> list[np.ndarray]:
         return self._positions([self.table.column(name)[rows] for name in self.names])
 
-    def grid(self) -> tuple[list[np.ndarray], Table]:
+    def scale(self, ax: Axes) -> None:
+        for axis, name in zip((ax.xaxis, ax.yaxis), self.names, strict=True):
+            if self.table.types[name] == "number":
+                ticks.scale_for(axis, present(self.table, name))
+
+    def grid(self, ax: Axes) -> tuple[list[np.ndarray], Table]:
         """The coordinates of a grid that covers the rows, and a typical row at each point."""
         side = int(np.clip(np.sqrt(_GRID_CELLS / len(self.table.types)), 40, 200))
         lines = []
-        for values in (present(self.table, name) for name in self.names):
-            margin = 0.08 * np.ptp(values) or 0.5
-            lines.append(np.linspace(values.min() - margin, values.max() + margin, side))
+        for axis, name in zip((ax.xaxis, ax.yaxis), self.names, strict=True):
+            scale = axis.get_transform()  # The points are evenly spaced as they are drawn.
+            places = scale.transform(present(self.table, name))
+            margin = 0.08 * np.ptp(places) or 0.5
+            line = np.linspace(places.min() - margin, places.max() + margin, side)
+            lines.append(scale.inverted().transform(line))
         mesh = np.meshgrid(*lines)
         rows = typical_row(self.table).take(np.zeros(side**2, int))
         changes = {name: values.ravel() for name, values in zip(self.names, mesh, strict=True)}
@@ -139,20 +148,22 @@ class _Plane:
 
     def label(self, ax: Axes) -> Axes:
         for axis, name in zip((ax.xaxis, ax.yaxis), self.names, strict=True):
-            axis.set_label_text(style.label(title_of(self.table, name)))
-            style.value_ticks(axis, self.table.types[name])
+            axis.set_label_text(axis_title(self.table, name))
+            ticks.value_ticks(axis, self.table.types[name])
         return ax
 
     def _positions(self, columns: Sequence[np.ndarray]) -> list[np.ndarray]:
-        kinds = (self.table.types[name] for name in self.names)
-        return [style.positions(values, kind) for values, kind in zip(columns, kinds, strict=True)]
+        return [
+            ticks.positions(clock_times(self.table, name, values), self.table.types[name])
+            for name, values in zip(self.names, columns, strict=True)
+        ]
 
 
 def _scatter_classes(
     ax: Axes, plane: _Plane, codes: np.ndarray | None, classes: Sequence[str], title: str
 ) -> None:
     """Without `codes` there are no points, but the legend still names the colours."""
-    for index, name in enumerate(classes):
+    for index, name in enumerate(style.labels(classes, 20)):
         rows = plane.shown[slice(0) if codes is None else codes[plane.shown] == index]
         across, up = plane.points(rows)
         ax.scatter(
@@ -163,7 +174,7 @@ def _scatter_classes(
             marker=style.MARKERS[index % len(style.MARKERS)],
             edgecolors="white",
             linewidths=0.4,
-            label=style.label(name, 20),
+            label=name,
             zorder=3 - len(rows) / (len(plane.shown) + 1),  # Rare classes lie on top.
         )
     beside = {"loc": "upper left", "bbox_to_anchor": (1, 1), "ncols": -(-len(classes) // 15)}
@@ -178,8 +189,9 @@ def _draw_regions(ax: Axes, across: np.ndarray, up: np.ndarray, chances: np.ndar
     winners, (second, first) = chances.argmax(axis=2), np.sort(chances, axis=2)[..., -2:].T
     tints = to_rgba_array([style.color(index) for index in range(chances.shape[2])])[winners]
     tints[..., 3] = 0.04 + 0.3 * (first - second).T
-    extent = across.min(), across.max(), up.min(), up.max()
-    ax.imshow(tints, extent=extent, origin="lower", aspect="auto", interpolation="bilinear")
+    # The grid fills the axes, whatever their scale.
+    whole: dict[str, Any] = {"extent": (0, 1, 0, 1), "transform": ax.transAxes}
+    ax.imshow(tints, origin="lower", aspect="auto", interpolation="bilinear", **whole)
     for index in np.unique(winners)[1:]:  # Every border has a class from these on one side.
         lead = chances[..., index] - np.where(winners == index, second.T, first.T)
         ax.contour(across, up, lead, [0], colors=style.INK, linewidths=1)
@@ -192,7 +204,7 @@ def _draw_surface(
     levels = MaxNLocator(16).tick_values(values.min(), values.max())
     bands = ax.contourf(*mesh, levels=levels, cmap="viridis")
     bar = style.color_bar(ax, bands, style.label(target) or "Prediction")
-    style.value_ticks(bar.ax.yaxis)
+    ticks.value_ticks(bar.ax.yaxis)
     if actual is not None:
         across, up = plane.points(plane.shown)
         look: dict[str, Any] = {"edgecolors": "white", "linewidths": 0.4, "cmap": "viridis"}

@@ -1,21 +1,17 @@
 """The look that all plots share, and users' text made safe to draw."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis, XAxis
+from matplotlib.axis import Axis
 from matplotlib.cm import ScalarMappable
 from matplotlib.colorbar import Colorbar
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
-from matplotlib.ticker import MaxNLocator, MultipleLocator
-from rich.cells import cell_len
 
-from moonlet.data.table import ColumnType
 from moonlet.errors import MoonletError
-from moonlet.evaluation.inspection import DAY
 from moonlet.evaluation.sampling import sample_rows
+from moonlet.plot.wording import distinct_lines
 
 # Okabe and Ito's colours, which stay distinct under the common kinds of colour blindness. No plot
 # relies on them alone: classes differ in marker too, and lines in dashes.
@@ -48,19 +44,14 @@ def color(index: int) -> str:
     return COLORS[index % len(COLORS)]
 
 
-def one_line(text: object, most: int) -> str:
-    """Text with nothing invisible in it. A long one loses its middle, since ends often differ."""
-    line = "".join(c if c.isprintable() else " " for c in str(text))
-    kept = most - 1
-    return line if len(line) <= most else f"{line[: kept - kept // 3]}…{line[-(kept // 3) :]}"
+def labels(texts: Iterable[object], most: int) -> list[str]:
+    """Texts that Matplotlib will neither typeset as `$math$` nor hide for a leading underscore."""
+    lines = (line.replace("$", r"\$") for line in distinct_lines(texts, most))
+    return [f" {line}" if line.startswith("_") else line for line in lines]
 
 
 def label(text: object, most: int = 36) -> str:
-    """Text that Matplotlib will neither typeset as `$math$` nor hide for a leading underscore."""
-    line = one_line(text, most)
-    line = one_line(text, max(4, most * len(line) // max(1, cell_len(line))))  # Chinese is wider.
-    line = line.replace("$", r"\$")
-    return f" {line}" if line.startswith("_") else line
+    return labels([text], most)[0]
 
 
 def legend(ax: Axes, **options: Any) -> None:
@@ -93,38 +84,4 @@ def shown_rows(rows: int) -> np.ndarray:
 
 
 def name_ticks(axis: Axis, names: Sequence[object], most: int = 24) -> None:
-    axis.set_ticks(range(len(names)), [label(name, most) for name in names])
-
-
-def positions(values: np.ndarray, kind: ColumnType) -> np.ndarray:
-    """A table's numbers as coordinates. Its dates are in seconds, and Matplotlib's in days."""
-    return values / DAY + date2num(np.datetime64("1970")) if kind == "date" else values
-
-
-def value_ticks(axis: Axis, kind: ColumnType = "number") -> None:
-    """Tick an axis on which `positions` have been drawn."""
-    if kind == "date":
-        locator = AutoDateLocator(minticks=3, maxticks=7)
-        axis.set_major_locator(locator)
-        axis.set_major_formatter(ConciseDateFormatter(locator))
-    elif kind == "time":
-        span = np.ptp(axis.get_view_interval())
-        steps = (60 * minutes for minutes in (1, 5, 15, 60, 180) if span <= 360 * minutes)
-        axis.set_major_locator(MultipleLocator(next(steps, DAY // 4)))
-        axis.set_major_formatter(_clock)
-    else:
-        ends = np.abs(axis.get_view_interval())
-        is_cramped = isinstance(axis, XAxis) and ends.max() >= 1e4
-        axis.set_major_locator(MaxNLocator(3 if is_cramped else 5, steps=[1, 2, 2.5, 5, 10]))
-        if 3000 <= ends.max() < 1e7:  # Smaller numbers may be years, which take no comma.
-            axis.set_major_formatter("{x:z,.10g}")
-        elif not 1e-4 <= ends.max() < 1e7 and np.ptp(axis.get_view_interval()) > ends.max() / 1e3:
-            axis.set_major_formatter("{x:z.6g}")  # A factor at the axis's end is easily missed.
-
-
-def percent_ticks(axis: Axis) -> None:
-    axis.set_major_formatter(lambda share, _: f"{100 * share:z.4g}%")
-
-
-def _clock(seconds: float, _: float) -> str:
-    return f"{seconds // 3600:02.0f}:{seconds % 3600 // 60:02.0f}"
+    axis.set_ticks(range(len(names)), labels(names, most))

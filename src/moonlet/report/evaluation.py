@@ -1,33 +1,25 @@
-"""What a report is made from: a model's predictions for rows that it never saw."""
+"""What a report is made from: a model's predictions of one target, beside the truth."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
 from moonlet.data.spelling import as_text
 from moonlet.data.table import Table
-from moonlet.evaluation.baselines import (
-    LinearBaseline,
-    TrainingRows,
-    cross_validation,
-    linear_baseline,
-)
-from moonlet.evaluation.metrics import row_losses
-from moonlet.features.target import Classes
-from moonlet.io.reading import TableFile
+from moonlet.dataset.examples import Examples
+from moonlet.evaluation.metrics import loss_name, positive_class, row_losses
+from moonlet.evaluation.score import Score, Scorer
+from moonlet.features.target import Classes, Quantities
+from moonlet.plot.model_adapter import title_of
+from moonlet.plot.wording import distinct_lines, number, with_unit
 from moonlet.tabular.copies import units_of
 from moonlet.tabular.fit import Fit
 from moonlet.tabular.folds import Method
 from moonlet.tabular.held_out import HeldOut
 
-NEW_CLASS = "(not in training)"
-
-
-class Origin(NamedTuple):
-    """A file that was read, and its number of rows."""
-
-    file: TableFile
-    rows: int
+RARE = 0.2
+"""Below this share of the rows, accuracy says little about a class."""
 
 
 class Evaluation:
@@ -35,79 +27,120 @@ class Evaluation:
 
     Attributes
     ----------
-    table, actual, predicted
-        The unseen rows' inputs; their values, or indices into `classes`; and the predicted
-        values, of shape (rows,), or probabilities, of shape (rows, classes).
+    table : the scored rows' inputs
     classes : list of str, or None for regression
-    units
-        Copies of a row, and rows of one group, share a number: they are not separate evidence.
+        The model's, and then any that only these rows have.
+    actual : values, or indices into `classes`
+    predicted : values of shape (rows,), or probabilities of shape (rows, the model's classes)
+    positive : of two classes, the one that the report speaks of
     """
 
-    def __init__(self, result: Fit | HeldOut) -> None:
+    def __init__(self, result: Fit | HeldOut, output: int = 0) -> None:
         self.fit = result if isinstance(result, Fit) else None
         self.held = result.held_out if isinstance(result, Fit) else result
-        self.model, held = self.held.model, self.held.rows
+        self.model, rows, self._output = self.held.model, self.held.rows, output
         target = self.model.target
-        self.target, self.lines = target.names[0], held.lines
-        self.table = held.table.select(list(self.model.encoder.used))
+        self.target = target.names[output]
+        self.table = rows.table.select(list(self.model.encoder.used))
+        self.weights = np.ones(len(rows)) if rows.weights is None else rows.weights
+        self.loss = self.model.loss_of(output)
         self.classes: list[str] | None = None
+        self.actual, self.positive = self.of_target(rows.truth).copy(), None
         if isinstance(target, Classes):
             self.classes = [str(as_text(label)) for label in target.labels]
-            self.classes += [NEW_CLASS] * bool((held.truth < 0).any())
-            self.actual = np.where(held.truth < 0, target.outputs, held.truth)
-        else:
-            self.actual = held.truth[:, 0]
-        self.predicted = self.shaped(self.held.outputs)
-        units = units_of(held.encode(self.model.encoder, target), held.groups)
-        self.units = np.unique(units, return_inverse=True)[1]
+            self.positive = positive_class(target.shares)
+            if rows.new_labels is not None:
+                is_new = rows.truth < 0
+                labels, codes = np.unique(rows.new_labels[is_new], return_inverse=True)
+                self.classes += labels.tolist()
+                self.actual[is_new] = target.outputs + codes
+        self.predicted = self.of_target(self.held.outputs)
 
-    def shaped(self, outputs: np.ndarray) -> np.ndarray:
-        """The model's outputs in the shape of `predicted`. A new class gets no probability."""
-        if self.classes is None:
-            return outputs[:, 0]
-        return np.pad(outputs, [(0, 0), (0, len(self.classes) - outputs.shape[1])])
+    @property
+    def is_known(self) -> np.ndarray:
+        """A mask of the rows that are not of a new class."""
+        return self.held.rows.truth >= 0 if self.classes else np.ones(len(self.actual), bool)
+
+    @property
+    def is_rare(self) -> bool:
+        """Whether few of the rows are of the `positive` class."""
+        return self.positive is not None and np.mean(self.actual == self.positive) < RARE
+
+    @property
+    def loss_name(self) -> str:
+        return loss_name(bool(self.classes), self.loss)
+
+    @property
+    def texts(self) -> list[str]:
+        """The columns that the model reads as text."""
+        return [text.name for text in self.model.encoder.texts]
+
+    @cached_property
+    def chosen(self) -> np.ndarray:
+        """The predicted classes, as indices into `classes`."""
+        target, decided = self.model.target, self.held.decided
+        assert isinstance(target, Classes)
+        return target.decide(self.predicted) if decided is None else decided
+
+    @property
+    def threshold(self) -> float | None:
+        """The probability from which the `positive` class is predicted, if the user set one."""
+        of_second = getattr(self.model.target, "threshold", None)
+        return of_second if of_second is None or self.positive else 1 - of_second
+
+    @cached_property
+    def class_names(self) -> list[str]:
+        """`classes`, short enough for a sentence."""
+        return distinct_lines(self.classes or (), 40)
+
+    @cached_property
+    def units(self) -> np.ndarray:
+        """Copies of a row, and rows of a group, share a number: they are not separate evidence."""
+        rows, model = self.held.rows, self.model
+        plain = Examples(model.encoder.transform(rows.table), model.target.encode(rows.truth))
+        return np.unique(units_of(plain, rows.groups), return_inverse=True)[1]
+
+    def titles(self, names: Sequence[str], most: int) -> list[str]:
+        """What to call these columns. An array's are x0, x1 and so on, as in the plots."""
+        inputs = self.held.rows.table
+        return distinct_lines(
+            (title_of(inputs, n) if n in inputs.types else n for n in names), most
+        )
+
+    def of_target(self, outputs: np.ndarray) -> np.ndarray:
+        """Of a regression's outputs or truth, this target's column. Those of classes stay whole."""
+        return outputs if self.model.target.is_classifier else outputs[:, self._output]
 
     def predict(self, table: Table) -> np.ndarray:
-        return self.shaped(self.model.predict(table).outputs)
+        return self.of_target(self.model.predict(table).outputs)
 
-    def predict_unseen(self, table: Table, rows: np.ndarray) -> np.ndarray:
+    def losses(self, predicted: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """The model's loss for each of these rows, had it been given this prediction."""
+        target, truth = self.model.target, self.of_target(self.held.rows.truth)[rows]
+        scale = target.scale[self._output] if isinstance(target, Quantities) else 1.0
+        return row_losses(predicted, truth, self.loss, scale)
+
+    def altered_losses(self, table: Table, rows: np.ndarray) -> np.ndarray:
         """For altered copies of these `rows`, from the networks that never saw them."""
-        return self.shaped(self.held.predict(table, rows))
+        return self.losses(self.of_target(self.held.predict(table, rows)), rows)
 
-    def losses(self, altered: Table, rows: np.ndarray) -> np.ndarray:
-        scale = getattr(self.model.target, "scale", [1.0])[0]
-        return row_losses(self.predict_unseen(altered, rows), self.actual[rows], scale)
+    def score(
+        self, predicted: np.ndarray, guess: np.ndarray, rows: np.ndarray, decided: np.ndarray | None
+    ) -> Score:
+        """The command's figures for these rows, had they been given these predictions."""
+        target, actual = self.model.target, self.actual[rows]
+        if isinstance(target, Quantities):
+            predicted, actual = predicted[:, None], actual[:, None]
+            if target.outputs > 1:
+                target = Quantities.fit([self.target], actual)
+        fit = None if self.held.method is Method.TEST else self.fit  # Test rows have no weights.
+        scorer = Scorer(target, guess, fit.class_weights if fit else None)
+        return scorer.add(predicted, actual, self.weights[rows], decided).score("")
 
-    def linear_baseline(self) -> LinearBaseline | None:
-        """On the splits that the model had, if those are known."""
-        training = TrainingRows(self.table, self.actual, None)
-        splits = cross_validation(self.units)
-        if self.fit:
-            sample, out_of_fold = self.fit.dataset.sample, self.held.out_of_fold
-            truth, every = (
-                sample.truth if self.classes else sample.truth[:, 0],
-                np.arange(len(sample)),
-            )
-            own = [(every, np.arange(len(self.actual)))]
-            if out_of_fold and self.held.method is not Method.VALIDATION:
-                folds = {at.tobytes(): at for at in out_of_fold.positions}.values()
-                own = [(np.setdiff1d(every, self.held.in_sample[fold]), fold) for fold in folds]
-            if all(len(learned) > 1 for learned, _ in own):
-                training = TrainingRows(sample.table.select(list(self.table.types)), truth, None)
-                splits = own
-        classes = len(self.classes or ())
-        return linear_baseline(training, self.table, splits, classes) if splits else None
+    @property
+    def unit(self) -> str:
+        """The target's, such as $ or kg, if its cells were written with one."""
+        return self.model.conventions.get("units", {}).get(self.target, "")
 
-    def explain_split(self) -> str:
-        """Where the unseen rows come from."""
-        if self.fit is None:
-            return "The scores come from a saved model, applied to this file."
-        if self.held.method is Method.TEST:
-            return "The scores come from the test file, which training did not use."
-        if self.held.method is Method.TIME:
-            return "The scores come from the latest rows, as predicted from the earlier ones alone."
-        kept = "rows" if self.held.method is Method.ROWS else "groups of rows"
-        return (
-            f"Each of the model's networks was trained without some {kept}, and is scored on "
-            "those alone. Together they usually do a little better."
-        )
+    def amount(self, value: float, digits: int = 3) -> str:
+        return with_unit(number(value, digits), self.unit)

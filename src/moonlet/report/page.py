@@ -4,52 +4,59 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from typing import Any
 
-import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from moonlet.data.table import Types
-from moonlet.evaluation.inspection import Importance, permutation_importance
+from moonlet.evaluation.coverage import absent_classes, new_classes
+from moonlet.evaluation.inspection import permutation_importance
 from moonlet.files import PathLike, write_atomically
-from moonlet.notes import COMMAND_LINE, Interface, Note, counted, percent
-from moonlet.plot.style import one_line
-from moonlet.report import pictures
-from moonlet.report.evaluation import Evaluation, Origin
-from moonlet.report.verdict import by_class, judge
-from moonlet.report.wording import cell, like, without_folder
+from moonlet.notes import COMMAND_LINE, PYTHON, Note, counted
+from moonlet.plot.wording import distinct_lines, one_line
+from moonlet.report import pictures, tables
+from moonlet.report.comparison import Comparison
+from moonlet.report.evaluation import Evaluation
+from moonlet.report.origins import Origin, explain_split
+from moonlet.report.verdict import judge
 from moonlet.tabular.fit import Fit
+from moonlet.tabular.folds import Method
 from moonlet.tabular.held_out import HeldOut
+from moonlet.tabular.notes import leaking_column, rows_in_training
 
+MOST_TARGETS = 8
 MOST_BARS = 12
-MOST_MISTAKES = 10
 MOST_SHOWN_CELLS = 4
-MOST_LISTED = 200
+_WARNINGS = {
+    kind.__name__ for kind in (leaking_column, rows_in_training, new_classes, absent_classes)
+}
+"""The notes that change what the scores mean, and so stand above them."""
 
 
 def write_report(
     path: PathLike,
     result: Fit | HeldOut,
-    origins: Sequence[Origin],
+    notes: Sequence[Note],
     *,
-    command: str,
-    notes: Sequence[Note] = (),
-    interface: Interface = COMMAND_LINE,
+    training: Origin | None = None,
+    test: Origin | None = None,
+    command: str | None = None,
 ) -> None:
     """Write a page that needs no other file and no network, and holds no script.
 
     Parameters
     ----------
-    origins
-        The file that was learned from or evaluated, and then any test file.
-    command
-        A command line that gives this result again.
     notes
-        All that there is to point out, which is worded for the `interface`.
+        All that there is to point out.
+    training, test
+        The files that were learned from and scored, if the rows came from files.
+    command
+        A command line that gives this result again. Without one, notes are worded for Python.
     """
-    evaluation = Evaluation(result)
-    ranked = permutation_importance(
-        evaluation.losses, evaluation.table, evaluation.actual if evaluation.classes else None
-    )
-    matter = [found.column for found in ranked if found.is_significant]
+    names = result.model.target.names
+    evaluations = [Evaluation(result, at) for at in range(min(len(names), MOST_TARGETS))]
+    first, origins = evaluations[0], [origin for origin in (training, test) if origin]
+    scored = training if first.held.method not in (Method.TEST, Method.VALIDATION) else test
+    inputs = first.fit.dataset.sample.table.types if first.fit else first.model.types
+    types = origins[0].file.types if origins else {**inputs, **first.model.target.types}
+    texts = {note.text(COMMAND_LINE if command else PYTHON): note.code for note in notes}
     environment = Environment(
         loader=PackageLoader("moonlet.report", "."),
         autoescape=True,
@@ -57,85 +64,49 @@ def write_report(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {
-        "one_line": one_line,
-        "counted": counted,
-        "without_folder": without_folder,
-    }
+    environment.filters |= {"one_line": one_line, "counted": counted}
     page = environment.get_template("page.html").render(
-        evaluation=evaluation,
-        verdict=judge(evaluation),
-        pictures=pictures.of_predictions(evaluation),
-        training=pictures.of_training(evaluation),
-        classes=by_class(evaluation) if evaluation.classes else [],
-        importance=_bars(ranked[:MOST_BARS]),
-        effects=pictures.of_effects(evaluation, matter),
-        mistakes=_mistakes(evaluation, [found.column for found in ranked[:MOST_SHOWN_CELLS]]),
-        columns=_columns(evaluation, origins[0].file.types),
+        names=distinct_lines(names, 120),
+        targets=[_parts_for(evaluation, scored) for evaluation in evaluations],
+        inputs=len(first.table.types),
+        split=explain_split(first, scored),
+        warnings=[text for text, code in texts.items() if code in _WARNINGS],
+        notes=[text for text, code in texts.items() if code not in _WARNINGS],
+        training=pictures.of_training(first),
         origins=origins,
-        notes=list(dict.fromkeys(note.text(interface) for note in notes)),
+        columns=tables.columns(first, types),
+        width=len(types),
         command=command,
         version=version("moonlet"),
     )
     write_atomically(path, page.encode(errors="backslashreplace"))  # A file name may not be UTF-8.
 
 
-def _bars(ranked: Sequence[Importance]) -> list[dict[str, Any]]:
-    largest = max((found.rise for found in ranked), default=0)
-    return [
-        {
-            "name": found.column,
-            "figure": like(found.rise, largest),
-            "length": max(found.rise, 0) / largest if largest > 0 else 0,
-            "is_clear": found.is_significant,
-        }
-        for found in ranked
-    ]
-
-
-def _mistakes(evaluation: Evaluation, names: Sequence[str]) -> dict[str, Any]:
-    """The rows that were missed by most, with their cells in the columns that matter most."""
-    table, actual, predicted, classes = (
-        evaluation.table,
-        evaluation.actual,
-        evaluation.predicted,
-        evaluation.classes,
+def _parts_for(evaluation: Evaluation, origin: Origin | None) -> dict[str, Any]:
+    """What target.html shows."""
+    comparison = Comparison(evaluation)
+    classes = evaluation.actual if evaluation.classes else None
+    ranked = permutation_importance(
+        evaluation.altered_losses, evaluation.table, classes, evaluation.weights
     )
-    if classes is None:
-        misses = abs(actual - predicted)
-        candidates, order = np.flatnonzero(misses), -misses
-    else:
-        candidates = np.flatnonzero(predicted.argmax(axis=1) != actual)
-        order = -predicted.max(axis=1)
-    worst = candidates[np.argsort(order[candidates], kind="stable")[:MOST_MISTAKES]]
-
-    def outcome(row: int) -> list[str]:
-        if classes is None:
-            figures = actual[row], predicted[row], misses[row]
-            return [like(figure, misses.mean()) for figure in figures]
-        named = [one_line(classes[index], 28) for index in (actual[row], predicted[row].argmax())]
-        return [*named, percent(min(float(predicted[row].max()), 0.9999))]
-
-    rows = [
-        {
-            "line": evaluation.lines[row],
-            "outcome": outcome(row),
-            "cells": [cell(table, name, row) for name in names],
-        }
-        for row in worst
-    ]
-    return {"names": names, "rows": rows}
-
-
-def _columns(evaluation: Evaluation, types: Types) -> list[tuple[str, str, str]]:
-    """The name, type and use of the file's first columns."""
-
-    def use(name: str) -> str:
-        if name in evaluation.model.target.names:
-            return "target"
-        return "input" if name in evaluation.table.types else "left out"
-
-    def kind(name: str) -> str:
-        return "not read" if evaluation.fit is None and use(name) == "left out" else types[name]
-
-    return [(name, kind(name), use(name)) for name in list(types)[:MOST_LISTED]]
+    if comparison.is_no_better_than_guessing:  # Whatever it relies on is of no use.
+        ranked = [found._replace(margin=float("inf")) for found in ranked]
+    leading = [found.column for found in ranked[:MOST_SHOWN_CELLS]]
+    matter = [found.column for found in ranked if found.is_significant]
+    time = evaluation.fit.dataset.roles.time if evaluation.fit else None
+    # Shuffling only the latest rows says nothing of a trend.
+    if matter and time and time in evaluation.table.types and time not in matter:
+        matter.insert(pictures.MOST_EFFECTS - 1, time)
+    return {
+        "evaluation": evaluation,
+        "is_by_time": evaluation.held.method is Method.TIME,
+        "comparison": comparison,
+        "scores": comparison.scores(),
+        "verdict": judge(comparison),
+        "pictures": pictures.of_predictions(evaluation),
+        "classes": tables.by_class(evaluation) if evaluation.classes else [],
+        "thresholds": tables.thresholds(evaluation),
+        "importance": tables.importance(evaluation, ranked[:MOST_BARS]),
+        "effects": pictures.of_effects(evaluation, matter),
+        "mistakes": tables.mistakes(evaluation, leading, origin),
+    }

@@ -11,9 +11,16 @@ import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from rich.cells import cell_len
 
-from moonlet.evaluation.inspection import partial_dependence, present
-from moonlet.plot import columns, learning_curves, scores, style
+from moonlet.evaluation.inspection import (
+    PartialDependence,
+    cycles_of,
+    partial_dependence,
+    present,
+    zone_name,
+)
+from moonlet.plot import columns, learning_curves, scores, style, ticks
 from moonlet.report.evaluation import Evaluation
 
 MOST_EFFECTS = 6
@@ -34,41 +41,10 @@ class Picture(NamedTuple):
 
 
 def of_predictions(evaluation: Evaluation) -> list[Picture]:
-    pair = evaluation.actual, evaluation.predicted
+    """Two, and for two classes a third."""
     if evaluation.classes is None:
-        caption = "Each dot is a row. The nearer to the line, the better the prediction."
-        if len(evaluation.predicted) > style.MOST_POINTS:
-            caption += f" A random {style.MOST_POINTS:,} are shown."
-        source = _draw(lambda ax: scores.draw_predicted_vs_actual(ax, *pair, evaluation.target))
-        return [
-            Picture("Predicted against actual", caption, source),
-            Picture(
-                "How far off",
-                "Predictions left of the line were too low, and those right of it too high. The "
-                "end bars include anything beyond them.",
-                _draw(lambda ax: _draw_errors(ax, *pair)),
-            ),
-        ]
-    else:
-        classes = evaluation.classes
-        is_wide = len(classes) > 8 or sum(min(len(name), 16) for name in classes) > 48
-        is_pooled = len(classes) > scores.MOST_CLASSES
-        sizes = [(5.4, 4.6), (3.6, 3.6)] if is_wide else [_SIZE, _SIZE]
-        return [
-            Picture(
-                "What is taken for what",
-                "Rows on the diagonal were predicted rightly. The others are mistakes."
-                + " Rare classes are pooled, which hides mistakes among them." * is_pooled,
-                _draw(lambda ax: scores.draw_confusion_matrix(ax, *pair, classes), sizes[0]),
-                is_wide,
-            ),
-            Picture(
-                "Can its probabilities be trusted?",
-                "Near the dashed line, what it calls 80% likely happens 80% of the time. "
-                "Larger dots stand for more rows.",
-                _draw(lambda ax: scores.draw_calibration(ax, *pair, classes), sizes[1]),
-            ),
-        ]
+        return _of_numbers(evaluation)
+    return _of_classes(evaluation, evaluation.classes)
 
 
 def of_training(evaluation: Evaluation) -> list[Picture]:
@@ -82,29 +58,93 @@ def of_training(evaluation: Evaluation) -> list[Picture]:
 
 
 def of_effects(evaluation: Evaluation, names: Sequence[str]) -> list[Picture]:
-    """All on one scale, so that a small effect looks small."""
-    table, classes = evaluation.table, evaluation.classes
-    names = [name for name in names if len(present(table, name))][:MOST_EFFECTS]
-    effects = {name: partial_dependence(evaluation.predict, table, name) for name in names}
+    """All on one scale, so that a small effect looks small.
 
-    def draw(name: str, ax: Axes) -> None:
-        limits = columns.effect_limits([*effects.values()])
-        columns.draw_effect(ax, table, name, effects[name], classes, limits)
-        (ax.yaxis if name in table.levels else ax.xaxis).set_label_text("")  # It is the title.
+    For a rare class each has its own, since a rise from 1% to 5% is no small effect.
+    """
+    # The scored rows may be only the latest, which would hide most of a trend.
+    table = evaluation.fit.dataset.sample.table if evaluation.fit else evaluation.table
+    table, positive = table.select(list(evaluation.table.types)), evaluation.positive
+    names = [n for n in names if len(present(table, n)) and n not in evaluation.texts]
+    names = names[:MOST_EFFECTS]
+    effects, titles = [], []
+    for name, title in zip(names, evaluation.titles(names, 80), strict=True):
+        cycles, zone = cycles_of(table, name), zone_name(table, name)
+        for cycle in [None, *cycles]:
+            effects.append(partial_dependence(evaluation.predict, table, name, cycle))
+            part = f" {columns.CYCLE_NAMES[cycle]}" if cycle else ": the trend" * bool(cycles)
+            titles.append(title + f" ({zone})" * bool(zone) + part)
+    classes = evaluation.classes and evaluation.classes[: evaluation.predicted.shape[1]]
 
-    return [Picture(name, "", _draw(partial(draw, name), (4.2, 2.7))) for name in names]
+    def draw(found: PartialDependence, ax: Axes) -> None:
+        limits = columns.effect_limits([found] if evaluation.is_rare else effects, positive)
+        columns.draw_effect(ax, table, found, classes, positive, limits)
+        axis = ax.yaxis if found.column in table.levels else ax.xaxis
+        axis.set_label_text("" if axis.get_scale() == "linear" else "log scale")  # See the title.
+
+    drawn = (_draw(partial(draw, found), (4.2, 2.7)) for found in effects)
+    return [Picture(title, "", source) for title, source in zip(titles, drawn, strict=True)]
 
 
-def _draw_errors(ax: Axes, actual: np.ndarray, predicted: np.ndarray) -> None:
-    misses = predicted - actual
-    reach = np.quantile(np.abs(misses), 0.99, method="higher") or 1.0
+def _of_numbers(evaluation: Evaluation) -> list[Picture]:
+    pair = evaluation.actual, evaluation.predicted
+    caption = "Each dot is a row. The nearer to the line, the better the prediction."
+    if len(evaluation.predicted) > style.MOST_POINTS:
+        caption += f" A random {style.MOST_POINTS:,} are shown."
+    source = _draw(lambda ax: scores.draw_predicted_vs_actual(ax, *pair, evaluation.target))
+    return [
+        Picture("Predicted against actual", caption, source),
+        Picture(
+            "How far off",
+            "Predictions left of the line were too low, and those right of it too high. The "
+            "end bars include anything beyond them.",
+            _draw(lambda ax: _draw_errors(ax, evaluation.predicted - evaluation.actual)),
+        ),
+    ]
+
+
+def _of_classes(evaluation: Evaluation, classes: Sequence[str]) -> list[Picture]:
+    actual, chosen, chances = evaluation.actual, evaluation.chosen, evaluation.predicted
+    positive = evaluation.positive
+    is_wide = len(classes) > 8 or sum(min(cell_len(name), 16) for name in classes) > 48
+    sizes = [(5.4, 4.6), (3.6, 3.6)] if is_wide else [_SIZE, _SIZE]
+    is_pooled = len(classes) > scores.MOST_CLASSES
+    found = [
+        Picture(
+            "What is taken for what",
+            "Rows on the diagonal were predicted rightly. The others are mistakes."
+            + " Rare classes are pooled, which hides mistakes among them." * is_pooled,
+            _draw(lambda ax: scores.draw_confusion_matrix(ax, actual, chosen, classes), sizes[0]),
+            is_wide,
+        ),
+        Picture(
+            "Can its probabilities be trusted?",
+            "Near the dashed line, things happen as often as it says that they will. "
+            "Larger dots stand for more rows.",
+            _draw(
+                lambda ax: scores.draw_calibration(ax, actual, chances, classes, positive), sizes[1]
+            ),
+        ),
+    ]
+    if positive is not None and (actual == positive).any():
+        rows = actual == positive, chances[:, positive], chosen == positive
+        name = style.labels(classes, 16)[positive]
+        caption = "The more of them it is made to find, the more false alarms it raises."
+        source = _draw(lambda ax: scores.draw_precision_recall(ax, *rows, name))
+        found.append(Picture(f"Finding “{evaluation.class_names[positive]}”", caption, source))
+    return found
+
+
+def _draw_errors(ax: Axes, misses: np.ndarray) -> None:
+    most, nearly_all = np.quantile(abs(misses), [0.9, 0.99], method="higher")
+    reach = min(nearly_all, 2 * most) or nearly_all or 1.0  # A heavy tail must not set the range.
     bins = 2 * int(np.clip(len(misses) ** 0.5 / 2, 2, 20)) + 1  # Odd, so that one is around zero.
     look: dict[str, Any] = {"color": style.BLUE, "edgecolor": "white", "linewidth": 0.5}
     style.axes(ax).hist(misses.clip(-reach, reach), bins, range=(-reach, reach), **look)
     ax.axvline(0, color=style.INK, linestyle="--", linewidth=1)
     ax.set(xlabel="Predicted minus actual", ylabel="Rows")
     ax.locator_params("y", integer=True)
-    style.value_ticks(ax.xaxis)
+    ticks.value_ticks(ax.xaxis)
 
 
 def _draw(plot: Callable[[Axes], Any], size: tuple[float, float] = _SIZE) -> str:

@@ -1,196 +1,153 @@
-"""How good the model is, in figures and in plain words."""
+"""How good the model is, in plain words."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from sklearn.metrics import roc_auc_score
 
-from moonlet.evaluation.inspection import commonest
-from moonlet.evaluation.metrics import QuantityMetrics, log_losses, share_interval
-from moonlet.notes import counted, percent
-from moonlet.plot.style import one_line
+from moonlet.evaluation.metrics import share_interval
+from moonlet.notes import counted, listing, percent
+from moonlet.report.comparison import Comparison, Contender
 from moonlet.report.evaluation import Evaluation
-from moonlet.report.wording import like, number
 
-MOST_CLASSES = 30
 FEW_ROWS = 100
+_SELDOM = 0.25
+_LEAST_ROWS_OF_A_CLASS = 5
 
 
-@dataclass
-class Contender:
-    name: str
-    detail: str
-    predicted: np.ndarray
-
-
-@dataclass
-class Verdict:
+class Verdict(NamedTuple):
     headline: str
     sentences: list[str]
-    contenders: list[Contender]
-    scores: dict[str, list[str]]
-    """Each measure's figure for each contender. The first measure is the headline's."""
-    bars: list[float]
-    """That first measure, from 0 to 1."""
 
 
-def judge(evaluation: Evaluation) -> Verdict:
-    model, *baselines = contenders = _contenders(evaluation)
-    if evaluation.classes is None:
-        verdict, compare = _for_numbers(evaluation, contenders), _compare_numbers
+def judge(comparison: Comparison) -> Verdict:
+    evaluation, model = comparison.evaluation, comparison.model
+    describe = _for_numbers if evaluation.classes is None else _for_classes
+    headline, sentences = describe(evaluation)
+    if comparison.is_no_better_than_guessing:
+        headline, sentences = "No better than guessing", [f"{headline}.", *sentences]
+    if model and comparison.guess and not comparison.is_no_better_than_guessing:
+        sentences.append(_compare(comparison, model, comparison.guess))
+    if model and comparison.linear and not _neither_beats_guessing(model, comparison.linear):
+        sentences.append(_compare(comparison, model, comparison.linear))
+    return Verdict(headline, sentences + _caveats(comparison))
+
+
+def _for_numbers(evaluation: Evaluation) -> Verdict:
+    actual, amount = evaluation.actual, evaluation.amount
+    misses = abs(actual - evaluation.predicted)
+    median, most = map(amount, np.quantile(misses, [0.5, 0.9]))
+    return Verdict(
+        f"Off by {amount(np.average(misses, weights=evaluation.weights))} on average",
+        [
+            f"On {_rows(evaluation)}, with values from {amount(actual.min(), 4)} to "
+            f"{amount(actual.max(), 4)}, half of its predictions were within {median} of the "
+            f"truth, and nine in ten within {most}."
+        ],
+    )
+
+
+def _for_classes(evaluation: Evaluation) -> Verdict:
+    actual, positive = evaluation.actual, evaluation.positive
+    rows, hits = len(actual), int(np.sum(evaluation.chosen == actual))
+    right = f"It got {hits:,} of {_rows(evaluation)} right."
+    if evaluation.units.max() + 1 > 0.8 * rows and not evaluation.held.in_training.size:
+        low, high = share_interval(np.array(hits), np.array(rows)).round(9)
+        right += f" On more rows like these, expect {percent(low)} to {percent(high)}."
+    headline = f"Right {percent(hits / rows)} of the time"
+    if positive is None or not (cases := int(np.sum(actual == positive))):
+        return Verdict(headline, [right, *_seldom_found(evaluation)])
+
+    is_called = evaluation.chosen == positive
+    calls, found = int(is_called.sum()), int(np.sum(actual[is_called] == positive))
+    name = f"“{evaluation.class_names[positive]}”"
+    finds = f"{found:,} of {counted(cases, f'{name} row')}"
+    precision = f"It never predicts {name}."
+    if calls:
+        precision = f"When it predicts {name}, it is right {percent(found / calls)} of the time."
+    if (threshold := evaluation.threshold) is not None:
+        precision += f" Its threshold for {name} is a probability of {threshold:.4g}."
+    elif not evaluation.is_rare:
+        return Verdict(headline, [right, f"It finds {finds}. {precision}"])
+    if found < cases / 2:
+        precision += " A lower threshold finds more: see the table of thresholds."
+    return Verdict(f"Finds {finds}", [precision, right])
+
+
+def _seldom_found(evaluation: Evaluation) -> list[str]:
+    """The model's classes that it mostly misses, which its accuracy may hide."""
+    actual, count = evaluation.actual, evaluation.predicted.shape[1]
+    hits = actual[actual == evaluation.chosen]
+    rows, found = (np.bincount(codes, minlength=count)[:count] for codes in (actual, hits))
+    missed = np.flatnonzero((rows >= _LEAST_ROWS_OF_A_CLASS) & (found < _SELDOM * rows))
+    parts = [
+        f"{found[at]:,} of {rows[at]:,} “{evaluation.class_names[at]}” rows"
+        for at in sorted(missed, key=lambda at: -rows[at])
+    ]
+    return [f"It misses most of some classes, finding {listing(parts, 3, str)}."] * bool(parts)
+
+
+def _compare(comparison: Comparison, model: Contender, baseline: Contender) -> str:
+    evaluation, rows, name = comparison.evaluation, comparison.rows, baseline.name
+    lead = comparison.lead(comparison.losses(model), comparison.losses(baseline))
+    if evaluation.classes and (evaluation.threshold is not None or np.ptp(evaluation.weights)):
+        # The user has said that some mistakes matter more than others, so they are not counted.
+        if lead > 0:
+            return f"It gives better probabilities than {name}."
+    elif evaluation.classes:
+        wrong = (c.predicted.argmax(axis=1) != evaluation.actual[rows] for c in (model, baseline))
+        ours, theirs = (mask.astype(int) for mask in wrong)
+        if not (by_mistakes := comparison.lead(ours, theirs)) and lead:
+            kind = "better" if lead > 0 else "worse"
+            return f"It is right about as often as {name}, but gives {kind} probabilities."
+        if (lead := by_mistakes) > 0:
+            return (
+                f"It beats {name}, with {counted(ours.sum(), 'mistake')} against {theirs.sum():,}."
+            )
     else:
-        verdict, compare = _for_classes(evaluation, contenders), _compare_classes
-    verdict.sentences += [compare(evaluation, model, baseline) for baseline in reversed(baselines)]
+        measure, ratio = "RMSE", model.score.figures["rmse"] / (baseline.score.figures["rmse"] or 1)
+        if comparison.quantile:
+            measure = evaluation.loss_name
+            ratio = comparison.mean_loss(model) / (comparison.mean_loss(baseline) or 1)
+        if evaluation.loss and lead * (1 - ratio) < 0:  # The deviance and the RMSE disagree.
+            lead = 0
+        if lead > 0:
+            return f"It beats {name}: its {measure} is {percent(1 - ratio)} lower."
+    if lead:
+        return f"It does worse than {name}."
+    return f"It is not clearly better or worse than {name}."
+
+
+def _neither_beats_guessing(model: Contender, linear: Contender) -> bool:
+    """To beat a linear model that has only learned noise is no merit."""
+    return not (model.score.beats_guessing or linear.score.beats_guessing)
+
+
+def _caveats(comparison: Comparison) -> list[str]:
+    evaluation, found = comparison.evaluation, []
+    if comparison.model is None:
+        found.append("These rows have fewer than two of its classes, so nothing can be compared.")
+    else:
+        if len(comparison.rows) < len(evaluation.actual):
+            known = counted(len(comparison.rows), "row")
+            found.append(f"The comparisons are on the {known} whose class it has met.")
+        if comparison.absent.any():
+            found.append("In the comparisons, each chooses among the classes that these rows have.")
+        if comparison.quantile:
+            aim = f"{comparison.quantile:g} quantile"
+            found.append(f"It predicts the {aim}, and RMSE and R² favour a model of the mean.")
+        elif comparison.linear is None:
+            found.append("There are too few rows to fit a linear model for comparison.")
     if evaluation.fit is None:
-        verdict.sentences.append("If it was trained on these rows, it will do worse on new ones.")
-    if len(baselines) < 2:
-        verdict.sentences.append("There are too few rows to fit a linear model for comparison.")
+        found.append("If it was trained on these rows, it will do worse on new ones.")
+    if np.ptp(evaluation.weights):
+        found.append("Scores count each row by its weight. Counts of rows and plots do not.")
     if evaluation.units.max() + 1 < FEW_ROWS:
         few = "rows" if len(evaluation.actual) < FEW_ROWS else "distinct rows or groups"
-        verdict.sentences.append(f"With so few {few}, take every figure here as rough.")
-    return verdict
-
-
-def by_class(evaluation: Evaluation) -> list[tuple[str, ...]]:
-    """For the commonest classes: name, rows, recall and precision."""
-    classes, actual, chosen = (
-        evaluation.classes or (),
-        evaluation.actual,
-        evaluation.predicted.argmax(axis=1),
-    )
-    rows, calls, hits = (
-        np.bincount(codes, minlength=len(classes)).tolist()
-        for codes in (actual, chosen, actual[actual == chosen])
-    )
-    return [
-        (
-            one_line(classes[index], 80),
-            f"{rows[index]:,}",
-            percent(hits[index] / rows[index]),
-            percent(hits[index] / calls[index]) if calls[index] else "never predicted",
-        )
-        for index in np.sort(commonest(actual, MOST_CLASSES))
-    ]
-
-
-def _contenders(evaluation: Evaluation) -> list[Contender]:
-    guess = evaluation.shaped(evaluation.held.guess[None])
-    guess, linear = np.broadcast_to(guess, evaluation.predicted.shape), evaluation.linear_baseline()
-    contenders = [Contender("this model", "a neural network", evaluation.predicted)]
-    if linear is not None:
-        method = "ridge regression" if evaluation.classes is None else "logistic regression"
-        detail = f"{method}, fitted on {counted(linear.rows, 'row')}"
-        if evaluation.fit is None:
-            detail += " of this file at a time"
-        name = "a linear model"
-        if linear.share < 0.5:
-            name += f" given only {percent(linear.share)} of the rows"
-            detail += ", to save time"
-        contenders.append(Contender(name, detail, linear.predicted))
-    if evaluation.classes is None:
-        trivial = Contender("guessing the average", f"always {number(guess.mean(), 4)}", guess)
-    else:
-        name = one_line(evaluation.classes[guess.mean(axis=0).argmax()], 40)
-        trivial = Contender("guessing the commonest class", f"always “{name}”", guess)
-    return [*contenders, trivial]
-
-
-def _for_numbers(evaluation: Evaluation, contenders: list[Contender]) -> Verdict:
-    actual = evaluation.actual
-    found = [_figures(actual, contender) for contender in contenders]
-    means, misses = [each["mae"] for each in found], abs(actual - evaluation.predicted)
-    unit = evaluation.model.conventions.get("units", {}).get(evaluation.target, "")
-    average, median, most = map(number, [means[0], *np.quantile(misses, [0.5, 0.9])])
-    low, high = (number(end, 4) for end in (actual.min(), actual.max()))
-    scores = {
-        "Average error": [number(mean) for mean in means],
-        "RMSE": [number(each["rmse"]) for each in found],
-    }
-    if np.ptp(actual):
-        scores["R²"] = [like(each["r2"], 0.1) for each in found]
-    return Verdict(
-        f"Off by {f'{average} {unit}'.strip()} on average",
-        [
-            f"On {_rows(evaluation)}, with values from {low} to {high}, half of "
-            f"its predictions were within {median} of the truth, and nine in ten within {most}."
-        ],
-        contenders,
-        scores,
-        [mean / (max(means) or 1) for mean in means],
-    )
-
-
-def _for_classes(evaluation: Evaluation, contenders: list[Contender]) -> Verdict:
-    actual, rows = evaluation.actual, len(evaluation.actual)
-    hits = [rows - int(_wrong(actual, contender).sum()) for contender in contenders]
-    scores = {
-        "Right": [percent(count / rows) for count in hits],
-        "Log loss": [like(log_losses(c.predicted, actual).mean(), 0.1) for c in contenders],
-    }
-    if evaluation.predicted.shape[1] == 2 and np.ptp(actual):
-        scores["AUC"] = [f"{roc_auc_score(actual, c.predicted[:, 1]):.3f}" for c in contenders]
-    sentences = [f"It got {hits[0]:,} of {_rows(evaluation)} right."]
-    if evaluation.units.max() + 1 > 0.8 * rows:  # Nearly independent.
-        low, high = share_interval(np.array(hits[0]), np.array(rows)).round(9)
-        sentences[0] += f" On more rows like these, expect {percent(low)} to {percent(high)}."
-    headline = f"Right {scores['Right'][0]} of the time"
-    return Verdict(headline, sentences, contenders, scores, [count / rows for count in hits])
-
-
-def _compare_numbers(evaluation: Evaluation, model: Contender, baseline: Contender) -> str:
-    ours, theirs = (abs(evaluation.actual - c.predicted) for c in (model, baseline))
-    lead = _lead(ours, theirs, evaluation.units)
-    if lead > 0:
-        share = percent(1 - ours.mean() / theirs.mean())
-        return f"It beats {baseline.name}, with {share} less error."
-    return _no_better(baseline, lead)
-
-
-def _compare_classes(evaluation: Evaluation, model: Contender, baseline: Contender) -> str:
-    actual = evaluation.actual
-    ours, theirs = _wrong(actual, model), _wrong(actual, baseline)
-    lead = _lead(ours, theirs, evaluation.units)
-    if lead > 0:
-        mistakes = counted(int(ours.sum()), "mistake")
-        return f"It beats {baseline.name}, with {mistakes} against {theirs.sum():,.0f}."
-    finer = _lead(
-        log_losses(model.predicted, actual),
-        log_losses(baseline.predicted, actual),
-        evaluation.units,
-    )
-    if finer and not lead:
-        kind = "better" if finer > 0 else "worse"
-        return f"It is right about as often as {baseline.name}, but gives {kind} probabilities."
-    return _no_better(baseline, lead)
-
-
-def _no_better(baseline: Contender, lead: int) -> str:
-    if lead:
-        return f"It does worse than {baseline.name}."
-    return f"It is not clearly better or worse than {baseline.name}."
-
-
-def _lead(ours: np.ndarray, theirs: np.ndarray, units: np.ndarray) -> int:
-    """1 if our losses are clearly lower, -1 if clearly higher, and 0 if chance could explain it.
-
-    Were the two alike, each gain would be as likely a loss, and the sum of the gains would have
-    the variance used here. For right and wrong answers, this is McNemar's test.
-    """
-    gains = np.bincount(units, theirs - ours)
-    gains = gains / (np.abs(gains).max() or 1)  # So that their squares cannot overflow.
-    return int(np.sign(gains.sum())) if abs(gains.sum()) > 2 * np.linalg.norm(gains) else 0
+        found.append(f"With so few {few}, take every figure here as rough.")
+    return found
 
 
 def _rows(evaluation: Evaluation) -> str:
-    """Only training knows for certain that the model never saw them."""
-    return counted(len(evaluation.actual), "unseen row" if evaluation.fit else "row")
-
-
-def _wrong(actual: np.ndarray, contender: Contender) -> np.ndarray:
-    return (contender.predicted.argmax(axis=1) != actual).astype(float)
-
-
-def _figures(actual: np.ndarray, contender: Contender) -> dict[str, float]:
-    metrics = QuantityMetrics(np.abs(actual).max(keepdims=True).clip(1e-300))
-    metrics.add(contender.predicted[:, None], actual[:, None], np.ones(len(actual)))
-    return metrics.figures()
+    """Only training can know that the model never saw them."""
+    are_unseen = evaluation.fit and not evaluation.held.in_training.size
+    return counted(len(evaluation.actual), "unseen row" if are_unseen else "row")

@@ -30,6 +30,13 @@ def units_of(rows: Examples, groups: np.ndarray | None = None) -> np.ndarray:
     return groups if is_too_large else joined
 
 
+def copies_among(rows: Examples, others: Examples) -> np.ndarray:
+    """The indices of the `rows` that are copies of one of the `others`, target and all."""
+    both = Examples(np.concatenate([others.X, rows.X]), np.concatenate([others.y, rows.y]))
+    keys = row_hashes(both.y.reshape(len(both.y), -1)) + _copies(both).astype(np.uint64)
+    return np.flatnonzero(np.isin(keys[len(others.y) :], keys[: len(others.y)]))
+
+
 def row_hashes(values: np.ndarray) -> np.ndarray:
     """64 bits for each row: a random linear function of its cells' bits."""
     random = np.random.RandomState(values.shape[1])

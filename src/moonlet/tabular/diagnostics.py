@@ -12,6 +12,10 @@ from moonlet.tabular import notes
 _SAMPLE_ROWS, _SAMPLE_CELLS = 4000, 1_000_000
 _LEAST_ROWS = 30
 _GIVEN_AWAY = 0.02
+"""Of a quantity's variance, what a column may leave unexplained."""
+_CLASSES_GIVEN_AWAY = 0.11
+"""Changes of class, over those by chance. It is 0.08 for a column that agrees in 98% of rows."""
+_AGREEING_STEPS = 0.95  # If 2% of rows disagree, each spoils the step to it and the step from it.
 
 
 def leak_notes(
@@ -32,6 +36,8 @@ def leak_notes(
     if is_classes:  # Even a perfect order changes class between one class and the next.
         misses = (np.count_nonzero(steps, axis=1) - (len(np.unique(y)) - 1)) / len(y)
     else:
-        misses = 2 * np.square(steps).mean(axis=1)
-    names = dict.fromkeys(compress(origins, misses < _GIVEN_AWAY * by_chance))
+        squares = np.sort(np.square(steps), axis=1)
+        misses = 2 * squares[:, : int(_AGREEING_STEPS * len(y))].mean(axis=1)
+    limit = _CLASSES_GIVEN_AWAY if is_classes else _GIVEN_AWAY
+    names = dict.fromkeys(compress(origins, misses < limit * by_chance))
     return [notes.leaking_column(name) for name in list(names)[:5]]

@@ -12,7 +12,9 @@ import numpy as np
 from moonlet.dataset.dataset import Dataset
 from moonlet.dataset.examples import Labelled
 from moonlet.dataset.sharding import MemoryShards, RecordMaker, Shards
+from moonlet.dataset.summary import sample_size
 from moonlet.errors import MoonletError
+from moonlet.evaluation.sampling import sample_rows
 from moonlet.evaluation.score import Scorer, best_guess, without_class_weights
 from moonlet.features.encoder import Encoder
 from moonlet.features.target import Classes, Quantities, Target
@@ -21,6 +23,7 @@ from moonlet.notes import Note
 from moonlet.tabular import notes, skew
 from moonlet.tabular.bagging import Bagging
 from moonlet.tabular.checkpoint import Checkpoint
+from moonlet.tabular.copies import copies_among
 from moonlet.tabular.diagnostics import leak_notes
 from moonlet.tabular.executor import Executor, OnProgress
 from moonlet.tabular.folds import Method, Split, StreamFolds, has_rare_class
@@ -50,10 +53,37 @@ class Fit:
     held_out: HeldOut
     curves: list[Curve]
 
-    def scored_on(self, test: Labelled) -> "Fit":
-        """The same model, with its score from rows that it has never met."""
-        held_out = predict_test_rows(self.model, test)
-        return replace(self, model=replace(self.model, score=held_out.score), held_out=held_out)
+    def scored_on(self, test: Labelled, n_jobs: int | None = None) -> "Fit":
+        """The same model, with its score from other rows, and a note if it has met any of them."""
+        model, sample = self.model, self.dataset.sample
+        encoded = (rows.encode(model.encoder, model.target) for rows in (test, sample))
+        copies, found = copies_among(*encoded), list(model.notes)
+        if len(copies):
+            is_exact = len(sample) >= self.dataset.size
+            found.append(notes.rows_in_training(len(copies), len(test), is_exact))
+        held_out = replace(predict_test_rows(model, test, n_jobs), in_training=copies)
+        model = replace(model, score=held_out.score, notes=found)
+        return replace(self, model=model, held_out=held_out)
+
+    @property
+    def class_weights(self) -> np.ndarray | None:
+        return _class_weights(self.model.target, self.model.settings)
+
+    @property
+    def sample_weights(self) -> np.ndarray | None:
+        """Those of the dataset's sample, multiplied by any class weights."""
+        sample = self.dataset.sample
+        if (of_classes := self.class_weights) is None:
+            return sample.weights
+        return of_classes[sample.truth] * (1 if sample.weights is None else sample.weights)
+
+    def thinned(self) -> "Fit":
+        """Small enough to keep: no stream, and only the held-out rows and a sample of the rest."""
+        sample, held = self.dataset.sample, self.held_out.in_sample
+        kept = np.union1d(held, sample_rows(len(sample), sample_size(sample.table)))
+        dataset = replace(self.dataset, sample=sample.take(kept), drawn=len(kept), stream=None)
+        held_out = replace(self.held_out, in_sample=np.searchsorted(kept, held))
+        return replace(self, dataset=dataset, held_out=held_out)
 
 
 def fit(

@@ -47,6 +47,8 @@ class HeldOut:
     """Where they are in the dataset's sample, if they come from it."""
     decided: np.ndarray | None = None
     """The class that each was given, where the other half of them chose the threshold."""
+    in_training: np.ndarray = field(default_factory=lambda: np.empty(0, int))
+    """Of test rows, those that the training rows hold too."""
 
     @property
     def score(self) -> Score:

@@ -14,11 +14,12 @@ from moonlet.evaluation.score import Score
 from moonlet.features.encoder import Encoder
 from moonlet.features.target import Classes, Target, rebuild_target
 from moonlet.files import PathLike
+from moonlet.losses import Loss, Quantile, Tweedie
 from moonlet.modelfile import arrays_under, prefixed
 from moonlet.notes import Note
-from moonlet.tabular import notes as _notes  # noqa: F401  Defines the notes that a file may hold.
 from moonlet.tabular.ensemble import Ensemble
 from moonlet.tabular.intervals import Intervals
+from moonlet.tabular.notes import leaking_column  # Defines the notes that a file may hold, too.
 from moonlet.tabular.prediction import Prediction
 from moonlet.tabular.settings import Settings
 
@@ -57,6 +58,23 @@ class Model:
         if isinstance(self.target, Classes):
             levels[self.target.names[0]] = set(map(str, self.target.labels))
         return levels
+
+    @property
+    def leaks(self) -> list[Note]:
+        """Its notes on columns that give the target away."""
+        return [note for note in self.notes if note.code == leaking_column.__name__]
+
+    def loss_of(self, output: int = 0) -> Loss | None:
+        """The loss to judge one target by. None stands for log loss or squared error."""
+        name, target = self.settings.loss, self.target
+        if name in ("quantile", "absolute_error"):
+            return Quantile(self.settings.quantile)
+        if isinstance(target, Classes) or name == "squared_error":
+            return None
+        if name != "auto":
+            return Loss.by_name[name]()
+        # A skewed target's members may mix losses. This lies between their Poisson and gamma.
+        return Tweedie() if target.center[output] == 0 < target.mean[output] else None
 
     def table_of(self, data: Any) -> Table:
         """Anything that `as_table` takes, with the model's column types."""

@@ -45,6 +45,16 @@ def leaking_column(say: Interface, column: Column) -> str:
 
 
 @note
+def rows_in_training(say: Interface, count: int, total: int, is_exact: bool) -> str:
+    least = "" if is_exact else "At least "
+    sample = "" if is_exact else " Only a sample of the training rows was searched."
+    return (
+        f"{least}{count:,} of the {counted(total, 'test row')} {'is' if count == 1 else 'are'} in "
+        f"the training data too, which flatters the score.{sample}"
+    )
+
+
+@note
 def wild_target(
     say: Interface, target: str, values: list[float], distinct: int, rows: int | None
 ) -> str:

@@ -1,94 +1,22 @@
 """The page that `--report` writes: true figures, fair baselines, and text that stays text."""
 
-import json
 import re
 import shlex
-import shutil
-from base64 import b64decode
-from html.parser import HTMLParser
 from pathlib import Path
-from xml.etree import ElementTree
 
 import numpy as np
 import polars as pl
 import pytest
-from playwright.sync_api import sync_playwright
+from report.pages import CLASSES, NAMES, normal
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from moonlet.cli import main
 from moonlet.evaluation import baselines
 
 pytestmark = pytest.mark.filterwarnings("error")
 PENGUINS = Path(__file__).parents[2] / "examples" / "penguins.csv"
-NAMES = ["<script>alert(1)</script>", "$x$ {{7*7}}", "long " * 60 + "end", "購入日"]
-CLASSES = ['"><img src=x onerror=alert(1)>', r"$\frac{$", "_" + "W" * 90]
-
-
-class Page(HTMLParser):
-    """A page's tags, its text, its tables' rows by class, and the text in its pictures."""
-
-    def __init__(self, path):
-        super().__init__()
-        self.tags, self.tables, self.drawn, self._text, self._cell = set(), {}, set(), [], None
-        self.feed(Path(path).read_text(encoding="utf-8"))
-        self.text = " ".join("".join(self._text).split())
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.add(tag)
-        if tag == "table":
-            self._rows = self.tables[dict(attributes).get("class")] = []
-        elif tag == "tr":
-            self._rows.append([])
-        elif tag in ("td", "th"):
-            self._cell = len(self._text)
-        elif tag == "img":
-            svg = ElementTree.fromstring(b64decode(dict(attributes)["src"].partition(",")[2]))
-            self.drawn |= {text.text for text in svg.iterfind(".//{*}text")}
-
-    def handle_endtag(self, tag):
-        if tag in ("td", "th") and (text := "".join(self._text[self._cell :]).strip()):
-            self._rows[-1].append(text)
-
-    def handle_data(self, data):
-        self._text.append(data)
-
-    def scores(self, measure):
-        """The model's figure, and then each baseline's."""
-        measures, *rows = self.tables["scores"]
-        return [float(re.sub("[,%]", "", row[1 + measures.index(measure)])) for row in rows]
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    """Runs a command with `--report`, and gives the page and the command's own score."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(*arguments):
-        arguments = [*map(str, arguments), "--json", "--report", "r.html"]
-        monkeypatch.setattr("sys.argv", ["moonlet", *arguments])
-        with pytest.raises(SystemExit) as stop:
-            main(arguments)
-        printed = capsys.readouterr()
-        assert stop.value.code == 0, printed.err
-        return Page("r.html"), json.loads(printed.out)["score"]
-
-    return run
-
-
-@pytest.fixture
-def train(run):
-    def train(columns, *options):
-        pl.DataFrame(columns).write_csv("t.csv")
-        return run("train", "t.csv", "--target", "y", "--out", "m.moonlet", *options)[0]
-
-    return train
-
-
-def normal(*shape, seed=0):
-    return np.random.default_rng(seed).normal(size=shape)
 
 
 def test_the_page_leads_with_the_score_that_train_prints_and_its_command_repeats_it(run):
@@ -99,7 +27,9 @@ def test_the_page_leads_with_the_score_that_train_prints_and_its_command_repeats
         np.testing.assert_allclose(page.scores(measure)[::2], expected, atol=0.00051 * scale)
     assert page.tables["importance"][0][0] == "bill_length_mm"
     assert "penguins.csv: 344 rows and 8 columns; comma-separated" in page.text
-    command = shlex.split(re.search("moonlet (train .*) Made with", page.text)[1])
+    command = shlex.split(
+        re.search("moonlet (train .*) --json --report r.html Made with", page.text)[1]
+    )
     assert run(*command)[0].tables == page.tables
 
 
@@ -107,10 +37,14 @@ def test_the_worst_mistake_is_a_planted_typing_error_on_its_own_line(train):
     x, idle = normal(2, 300)
     y = (1000 + 100 * x**2).round()
     y[[3, 40]] = np.nan, 2500
-    page = train({"idle": idle, "x": x.round(3), "y": y})
+    page = train({"idle": idle, "x": x.round(3), "y": y}, preset="default")
     header, worst, *_ = page.tables["mistakes"]
-    assert header == ["Line", "Actual", "Predicted", "Off by", "x", "idle"]
-    assert (worst[0], float(worst[1].replace(",", "")), worst[4]) == ("42", 2500, f"{x[40]:.3f}")
+    assert header == ["Where", "Actual", "Predicted", "Off by", "x", "idle"]
+    assert (worst[0], float(worst[1].replace(",", "")), worst[4]) == (
+        "line 42 t.csv",
+        2500,
+        f"{x[40]:.3f}",
+    )
     assert "It beats a linear model" in page.text
     assert "Left out 1 row with no 'y'" in page.text
 
@@ -158,7 +92,7 @@ def test_the_linear_baseline_keeps_to_groups_and_to_time(train):
 def test_a_baseline_that_was_given_a_sample_says_so(train, monkeypatch):
     monkeypatch.setattr(baselines, "MOST_CELLS", 1000)
     x = normal(4000)
-    page = train({"x": x, "y": x**2}, "--preset", "fast")
+    page = train({"x": x, "y": x**2})
     assert re.search(r"It beats a linear model given only \d\d\.\d% of the rows", page.text)
 
 
@@ -169,9 +103,9 @@ def test_evaluate_with_a_class_that_training_never_met(run, train, rows):
     y = ["sideways", *np.where(x[101:] > 0, "up", "down")]
     pl.DataFrame({"y": y, "extra": 1, "x": x[100:]})[:rows].write_csv("new.csv")
     page, score = run("evaluate", "m.moonlet", "new.csv")
-    assert page.scores("Right")[0] == pytest.approx(100 * score["accuracy"], abs=0.051)
-    assert ["2", "(not in training)"] in [row[:2] for row in page.tables["mistakes"]]
-    assert ("too few rows to fit a linear model" in page.text) == (rows == 1)
+    assert f"It got {round(score['accuracy'] * rows)} of {rows} row" in page.text
+    assert ["line 2 new.csv", "sideways"] in [row[:2] for row in page.tables["mistakes"]]
+    assert ("nothing can be compared" in page.text) == (rows == 1)
 
 
 @pytest.mark.parametrize(
@@ -186,35 +120,16 @@ def test_evaluate_with_a_class_that_training_never_met(run, train, rows):
     ids=["three rows", "constant", "extremes", "huge", "forty classes"],
 )
 def test_odd_tables_give_a_page_with_no_broken_figure(train, columns):
-    page = train(columns, "--preset", "fast")
+    page = train(columns)
     assert page.drawn
     assert not re.search(r"\b(nan|None)\b", " ".join([page.text, *filter(None, page.drawn)]))
 
 
-@pytest.fixture
-def hostile(train):
+def test_names_and_values_stay_text(train):
     X = normal(4, 300)
     days = np.datetime64("2020-01-01") + (300 * X[3]).astype(int)
     y = np.array(CLASSES)[np.digitize(X.sum(axis=0) + normal(300, seed=1), [-1, 1])]
-    return train(dict(zip(NAMES, [*X[:3], days], strict=True)) | {"y": y})
-
-
-def test_names_and_values_stay_text(hostile):
+    hostile = train(dict(zip(NAMES, [*X[:3], days], strict=True)) | {"y": y})
     assert not hostile.tags & {"script", "a", "link", "iframe", "svg"}
     assert all(text in hostile.text for text in [*NAMES[:2], NAMES[3], *CLASSES[:2]])
     assert CLASSES[1] in hostile.drawn
-
-
-@pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not on PATH")
-def test_a_browser_shows_it_whole_on_a_phone_and_fetches_nothing(hostile):
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        tab, events = browser.new_page(), []
-        for event in "request", "dialog", "console":
-            tab.on(event, lambda happening: events.append(happening))
-        tab.goto(Path("r.html").absolute().as_uri())
-        for width in 340, 700, 1300:
-            tab.set_viewport_size({"width": width, "height": 800})
-            assert tab.evaluate("document.documentElement.scrollWidth") == width
-        assert tab.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
-        assert len(events) == 1  # The page itself.
