@@ -37,3 +37,11 @@ def signal(frame):
 def classifier(frame, signal):
     labels = np.array(["low", "mid", "high"])[np.digitize(signal, [1, 2.5])]
     return TabularClassifier("fast", random_state=0).fit(frame, labels)
+
+
+@pytest.fixture(scope="session")
+def reader():
+    """A model of a text column."""
+    moods = ["poor", "fine"] * 20
+    notes = [f"a {mood} day {n}" for n, mood in enumerate(moods)]
+    return TabularClassifier("fast", random_state=0).fit({"note": notes}, moods)

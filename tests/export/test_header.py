@@ -125,13 +125,13 @@ def _target():
     ids=["host", "cortex-m4"],
 )
 def test_the_stated_flash_and_stack_are_enough_and_not_far_more(
-    compiler, flags, level, classifier, tmp_path
+    compiler, flags, level, classifier, reader, tmp_path
 ):
     if not shutil.which(compiler):
         pytest.skip(f"needs {compiler}")
     X = np.random.default_rng(0).normal(size=(30, 20))
     mlp = MLPClassifier((100, 32), "gelu", max_iter=1).fit(X, np.arange(30) % 4)
-    for model in small(0), mlp, classifier:
+    for model in small(0), mlp, classifier, reader:
         header, flash, stack = memory_used(model, tmp_path, compiler, [*flags, level])
         assert flash <= header.flash_bytes <= 1.2 * flash + 3000
         assert stack <= header.stack_bytes <= 1.2 * stack + 600

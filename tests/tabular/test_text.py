@@ -76,7 +76,15 @@ def test_words_in_any_script_decide_the_class(model):
         assert model.score(X, y) > 0.98
     assert model.score(X.assign(memo=X.memo.str.upper()), y) > 0.98
     assert model.unfamiliar(X) == {"unseen": 0, "far_out": 0}
-    assert model.notes_ == []
+    assert model.notes_ == ["Read as text: 'memo'. categorical= overrules this."]
+
+
+def test_nothing_is_said_of_text_as_categories():
+    X = {"memo": [f"{paid} 1.5 to shop {n}" for n in range(20) for paid in ("Paid", "PAID")]}
+    y = np.arange(40)
+    assert len(as_table(X).notes) == 2
+    with warnings.catch_warnings(action="error"):
+        TabularRegressor("fast", random_state=0).fit(X | {"x": y + y % 3 * 9}, y)
 
 
 @pytest.mark.parametrize(

@@ -18,23 +18,26 @@ _JUDGED_ROWS = 100_000  # The first of which tell text from categories.
 @reads_tables
 def inspect(file: TableArgument, reading: ReadOptions, as_json: JsonOption = False) -> None:
     """Show how a file is read: its format, rows and column types."""
+    from moonlet.data.notes import except_on_texts
     from moonlet.io.reading import TableFile
 
     with progress(f"Reading {file}"):
         table = TableFile(file, reading)
         rows, columns = _profile(table)
+    texts = [column["name"] for column in columns if column["type"] == "text"]
+    notes = except_on_texts(table.notes, texts)
     if as_json:
-        details = {"format": table.summary, "conventions": table.conventions, "notes": table.notes}
+        details = {"format": table.summary, "conventions": table.conventions, "notes": notes}
         show_json({"rows": rows, "columns": columns} | details)
         return
-    say(short_form(table, rows, [c["name"] for c in columns if c["type"] == "text"]))
+    say(short_form(table, rows, texts))
     say()
     show_table(
         ["column", "type", "missing", "values"],
         [[c["name"], c["type"], f"{c['missing']:,}", _values(c)] for c in columns],
         align="<<><",
     )
-    for line in ["", *(f"Note: {note}" for note in worded(table.notes))] if table.notes else ():
+    for line in ["", *(f"Note: {note}" for note in worded(notes))] if notes else ():
         say(line)
 
 

@@ -3,7 +3,7 @@
 These notes may quote cells, so they are not saved with a model.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from moonlet.notes import Column, Interface, Note, listing, note, quoted
 
@@ -54,6 +54,18 @@ def similar_levels(interface: Interface, column: Column, cells: list[list[str]])
     groups = "; ".join(" and ".join(map(quoted, group)) for group in cells)
     subject = _the_column(interface, column).removeprefix("column")
     return f"Column{subject} has {groups}, kept as different categories."
+
+
+def except_on_texts(notes: Iterable[Note], texts: Collection[Column]) -> list[Note]:
+    """Without what they say of these columns as categories, since they are read as text."""
+    kept = []
+    for each in notes:
+        if each.code == read_as_categories.__name__:
+            if others := [column for column in each.fields["columns"] if column not in texts]:
+                kept.append(Note(each.code, each.fields | {"columns": others}))
+        elif each.code != similar_levels.__name__ or each.fields["column"] not in texts:
+            kept.append(each)
+    return kept
 
 
 @note

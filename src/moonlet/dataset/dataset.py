@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
+from moonlet.data.notes import except_on_texts
 from moonlet.data.table import Table
 from moonlet.dataset import notes
 from moonlet.dataset.batches import KEYS, Batch, UsableRows
@@ -38,7 +39,7 @@ class Dataset:
     """The number of rows to learn from, in the whole table."""
     target: Target
     roles: Roles
-    reading_notes: Sequence[Note] = ()
+    table_notes: Sequence[Note] = ()
     unlabelled: int = 0
     """The number of rows that were left out for having no target."""
     task_reason: str = ""
@@ -131,9 +132,16 @@ class Dataset:
         return {*self.roles.ignore, *self.ids}
 
     @property
+    def reading_notes(self) -> list[Note]:
+        """The reader's `table_notes` that hold for this fit."""
+        return except_on_texts(self.table_notes, [*map(self.sample.table.reference, self.texts)])
+
+    @property
     def notes(self) -> list[Note]:
-        """On the rows and columns that were left out."""
+        """On the rows and columns that were left out, and on those taken for text."""
         found = [notes.id_column(name, name in self.sample.table.levels) for name in self.ids]
+        if texts := [name for name in self.texts if name not in self.roles.text]:
+            found.append(notes.text_columns([*map(self.sample.table.reference, texts)]))
         if self.unlabelled:
             found.insert(0, notes.unlabelled_rows(self.unlabelled, self.target.names))
         return found

@@ -37,7 +37,7 @@ def dataset_of_file(
     if stream or is_too_large(file):
         dataset = Dataset.of_stream(LocalStream(FilePartition(file)), roles, task)
         unasked = [] if stream else [too_large_for_memory()]
-        return replace(dataset, reading_notes=[*dataset.reading_notes, *unasked], file=file)
+        return replace(dataset, table_notes=[*dataset.table_notes, *unasked], file=file)
     rows = file.read()
     dataset = Dataset.of_table(rows.table, roles, task, rows.lines)
-    return replace(dataset, reading_notes=file.notes, file=file)
+    return replace(dataset, table_notes=file.notes, file=file)

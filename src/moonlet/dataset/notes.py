@@ -20,5 +20,11 @@ def id_column(say: Interface, column: Column, is_text: bool) -> str:
 
 @informative
 @note
+def text_columns(say: Interface, columns: list[Column]) -> str:
+    return f"Read as text: {say.columns(columns)}. {say.option('categorical')} overrules this."
+
+
+@informative
+@note
 def too_large_for_memory(say: Interface) -> str:
     return "The table is too large to train on in memory, so it is streamed."

@@ -189,7 +189,10 @@ def text_features(text: Text, strings: Vector, place: int) -> tuple[Vector, Vect
     is_blank = each("equal", terms[-1:], _BLANK)
     sums = each("where", repeat(is_blank, count + dense), 0, terms[:-1])
     norm = each("sqrt", each("maximum", sums[-1:], 1))
-    values = join(sums[:-1] / repeat(norm, count + dense - 1), each("log", norm))
+    values = join(
+        sums[:-1] / repeat(norm, count + dense - 1),
+        each("log", clip(norm, text.least_norm, np.inf)),
+    )
     code = each("where", is_blank, text.codes_of(np.zeros(1, np.int32)), terms[-1:])
     return values[:count], values[count:] - text.center, code[:coded]
 

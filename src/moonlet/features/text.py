@@ -57,6 +57,8 @@ class Text:
     """Of shape (terms, fits, scores). A saved model has only the last fit."""
     components: np.ndarray
     center: np.ndarray
+    least_norm: float = 1.0
+    """Of training. A shorter text counts as that long, so a first gap is no wild input."""
     marginal: Sequence[int] = field(default=(), compare=False)
     """As for a `Category`."""
 
@@ -83,7 +85,9 @@ class Text:
         scores = np.empty((len(vocabulary), 1, 0), np.float32)
         components = np.random.default_rng(0).random((len(vocabulary), 4), np.float32)
         learned = scores, components, np.zeros(5, np.float32)
-        return cls(name, alphabet, vocabulary, blanks, wholes[is_kept], size, *learned, marginal)
+        return cls(
+            name, alphabet, vocabulary, blanks, wholes[is_kept], size, *learned, 1.0, marginal
+        )
 
     def learn(
         self, table: Table, y: np.ndarray, weights: np.ndarray | None, parts: np.ndarray
@@ -102,7 +106,8 @@ class Text:
         dense = np.c_[matrix.times(padded(components)), np.log(matrix.norms)]
         center = np.average(dense, axis=0, weights=np.bincount(owners)).astype(np.float32)
         components = components.astype(np.float32)
-        return replace(self, scores=ridge.weights, components=components, center=center)
+        learned = replace(self, scores=ridge.weights, components=components, center=center)
+        return replace(learned, least_norm=float(matrix.norms.min()))
 
     @property
     def widths(self) -> tuple[int, int, int]:
@@ -128,7 +133,7 @@ class Text:
             sums, own = matrix.times(weights), owners[rows] - slab.start
             X[rows, :count] = sums[own[:, None], first_scores[rows, None] + np.arange(count)]
             X[rows, count:-2] = sums[own, : dense - 1]
-            X[rows, -2] = np.log(matrix.norms)[own]
+            X[rows, -2] = np.log(np.maximum(matrix.norms, np.float32(self.least_norm)))[own]
             X[rows, -1] = self.codes_of(wholes)[own]
         return TextFeatures(X[:, :count], X[:, count:-1] - self.center, X[:, -1:][:, : self.size])
 
@@ -164,6 +169,7 @@ class Text:
             "scores": self.scores[:, NO_PART],
             "components": self.components,
             "center": self.center,
+            "least_norm": np.array([self.least_norm]),
         }
 
     @classmethod
@@ -188,12 +194,15 @@ class Text:
             and vocabulary.idf.shape == scores.shape[:-1] == (len(vocabulary),)
             and center.ndim == 1
             and components.shape == (len(vocabulary), len(center) - 1)
+            and 1 <= (least := float(arrays["least_norm"].item())) < np.inf
             and type(size) is int
             and size - len(levels) in (0, 1)
         ):
             raise MoonletError(f"the terms of {name!r} do not match their weights")
-        scores = scores[:, None]
-        return cls(name, alphabet, vocabulary, keys[2], levels, size, scores, components, center)
+        blanks, scores = arrays["blanks"], scores[:, None]
+        return cls(
+            name, alphabet, vocabulary, blanks, levels, size, scores, components, center, least
+        )
 
 
 def _draw(table: Table, name: str, characters: int) -> np.ndarray:
