@@ -155,8 +155,12 @@ def test_each_fit_is_a_ridge_regression_without_its_part(matrix, monkeypatch):
     for at in range(FITS):
         own = (parts != at) & (parts < RANDOM_PARTS) | (at == FITS - 1)
         centred = y[own] - np.average(y[own], axis=0, weights=weights[own])
-        expected = Ridge(2.0, fit_intercept=False).fit(dense[texts[own]], centred, weights[own])
-        np.testing.assert_allclose(ridge.weights[:, at], expected.coef_.T, atol=1e-4)
+        X, w = dense[texts[own]], weights[own]
+        for target, found in zip(centred.T, ridge.weights[:, at].T, strict=True):
+            squares = 0.1 + abs((w * target) @ X) / (w @ X + 0.5)
+            scale = np.sqrt(squares / np.average(squares, weights=w @ X))
+            expected = Ridge(2.0, fit_intercept=False).fit(X * scale, target, w)
+            np.testing.assert_allclose(found, scale * expected.coef_, atol=1e-4)
 
 
 def test_the_components_are_the_principal_ones(matrix, monkeypatch):

@@ -1,5 +1,6 @@
 """What is learned from a tf-idf matrix: its principal components, and ridge regressions."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from moonlet.features.text_vocabulary import TermMatrix, padded
 _POWER_STEPS = 3
 _PENALTIES = 64.0 / 3 ** np.arange(7)  # Tried in this order, for rows of length 1 and weight 1.
 _LEAST_GAIN = 0.002  # Of the error, for a lesser penalty to be taken.
+_LEAST_EFFECT, _PRIOR_SUM = 0.1, 0.5  # For targets with a spread near 1.
 _STEPS = 5  # Of conjugate gradients, for each penalty, from the solution for the one before.
 
 
@@ -68,32 +70,48 @@ def cross_fitted_ridge(
             sums[:, fit, at] = np.bincount(texts, own * centred, count)
     mass = mass.reshape(count, -1)
     wanted = matrix.transposed_times(sums.reshape(count, -1), terms)
+    scale = _term_scales(wanted, matrix.transposed_times(mass, terms))
+
+    def gram(direction: np.ndarray) -> np.ndarray:
+        scores = matrix.times(padded(scale * direction))
+        return scale * matrix.transposed_times(mass * scores, terms)
 
     held = np.flatnonzero(parts < RANDOM_PARTS)
     truth, share = targets[held], weights[held, None] / weights[held].sum()
     truth = truth - (share * truth).sum(axis=0)
-    solution, residual = np.zeros_like(wanted), wanted.copy()
+    solution, residual = np.zeros_like(wanted), scale * wanted
     best, least, last = solution, np.inf, 0.0
     for penalty in _PENALTIES.tolist():
         residual += (last - penalty) * solution
-        solution, last = _descend(matrix, mass, penalty, solution, residual), penalty
-        scores = matrix.times(padded(solution)).reshape(count, FITS, width)
+        solution, last = _descend(gram, penalty, solution, residual), penalty
+        scores = matrix.times(padded(scale * solution)).reshape(count, FITS, width)
         error = (share * np.square(truth - scores[texts[held], parts[held]])).sum()
         if error >= (1 - _LEAST_GAIN) * least:
             break
         best, least = solution, error
     evidence = len(held) * (1 - least / max((share * np.square(truth)).sum(), 1e-30))
-    return Ridge(best.reshape(terms, FITS, width), float(evidence))
+    return Ridge((scale * best).reshape(terms, FITS, width), float(evidence))
+
+
+def _term_scales(target_sums: np.ndarray, sums: np.ndarray) -> np.ndarray:
+    """A term whose rows have unusual targets is scaled up, and so is penalised less.
+
+    This follows NBSVM (Wang and Manning, 2012). Each fit's scales come from its own rows.
+    """
+    squares = _LEAST_EFFECT + np.abs(target_sums) / (sums + _PRIOR_SUM)
+    return np.sqrt(squares * _dots(sums, np.ones_like(sums)) / _dots(sums, squares))
 
 
 def _descend(
-    matrix: TermMatrix, mass: np.ndarray, penalty: float, solution: np.ndarray, residual: np.ndarray
+    gram: Callable[[np.ndarray], np.ndarray],
+    penalty: float,
+    solution: np.ndarray,
+    residual: np.ndarray,
 ) -> np.ndarray:
-    """Conjugate gradients on `(X.T @ (mass * X) + penalty) @ solution`. Updates the `residual`."""
-    direction, size = padded(residual), _dots(residual, residual)
+    """Conjugate gradients on `gram(solution) + penalty * solution`. Updates the `residual`."""
+    direction, size = residual.copy(), _dots(residual, residual)
     for _ in range(_STEPS):
-        change = matrix.transposed_times(mass * matrix.times(direction), len(solution))
-        change += penalty * direction
+        change = gram(direction) + penalty * direction
         length = size / _dots(direction, change)
         solution = solution + length * direction
         residual -= length * change
