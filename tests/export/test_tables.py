@@ -36,7 +36,7 @@ def test_the_export_knows_every_part_of_a_table_model():
     assert [[field.name for field in fields(part)] for part in (Ensemble, Quantities, Encoder)] == [
         ["networks", "weights", "floor", "trend"],
         ["names", "mean", "center", "scale", "low", "high", "is_flat", "quantile", "tame"],
-        ["types", "sources", "numbers", "categories", "words", "spellings", "texts"],
+        ["types", "sources", "numbers", "categories", "words", "spellings", "texts", "derived"],
     ]
 
 

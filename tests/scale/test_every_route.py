@@ -17,7 +17,7 @@ def fit(request, tmp_path, monkeypatch):
         monkeypatch.setattr(summary, "SAMPLE_ROWS", 3000)
 
     def fit(frame, groups=None, **settings):
-        model = TabularRegressor("fast", random_state=0, **settings)
+        model = TabularRegressor(**{"preset": "fast", "random_state": 0} | settings)
         if request.param == "memory":
             return model.fit(frame, "y", groups=groups)
         if request.param == "streamed":
@@ -101,3 +101,13 @@ def test_a_simulation_is_learned_precisely(fit):
     frame = pd.DataFrame(np.random.default_rng(0).uniform(1, 2, (600, 2)), columns=["a", "b"])
     model = fit(frame.assign(y=frame.a / frame.b)[:400])
     assert np.std(model.predict(frame) - frame.a / frame.b) < 2e-4
+
+
+def test_target_means_do_not_flatter_the_score(fit):
+    random = np.random.default_rng(0)
+    shop, item = random.integers(40, size=(2, 12_000))
+    y = random.normal(size=(40, 40))[shop, item] + random.normal(size=12_000)
+    frame = pd.DataFrame({"shop": shop, "item": item, "x": random.random(12_000), "y": y})
+    model, later = fit(frame[:5000], preset="default"), frame[5000:]
+    assert model.model_.encoder.derived.lookups
+    assert 0.1 < model.validation_score_.figures["r2"] < model.score(later, later.y) + 0.05

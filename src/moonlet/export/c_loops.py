@@ -48,6 +48,20 @@ static inline int {prefix}_find(const char *text, const char *const *texts, int 
     return -1;
 }}"""
 
+_SEARCH_NUMBER = """\
+/* The place of `key` among the `count` sorted keys, or else `count`. */
+static inline int {prefix}_find_key(double key, const double *keys, int count)
+{{
+    int low = 0, high = count;
+    while (low < high) {{
+        int middle = low + (high - low) / 2;
+        if (keys[middle] == key) return middle;
+        if (keys[middle] > key) high = middle;
+        else low = middle + 1;
+    }}
+    return count;
+}}"""
+
 
 class Body:
     """The statements of a function that computes `results`, and what they need."""
@@ -205,6 +219,14 @@ def _codes(body: Body, vector: graph.Codes, out: str) -> None:
     body.loop(vector.width, f"{body.scalar('j')} = {search};", f"{out}[i] = {code};")
 
 
+def _find(body: Body, vector: graph.Find, out: str) -> None:
+    prefix, keys = body.constants.prefix, body.constants.array(vector.keys)
+    if (helper := _SEARCH_NUMBER.format(prefix=prefix)) not in body.helpers:
+        body.helpers.append(helper)
+    search = f"{prefix}_find_key({body.read(vector.operands[0])}, {keys}, {len(vector.keys)})"
+    body.loop(1, f"{out}[i] = {search};")
+
+
 def _terms(body: Body, vector: graph.Terms, out: str) -> None:
     name = f"{body.constants.prefix}_terms{vector.place}"
     body.helpers.append(c_terms.function(name, vector, body.constants))
@@ -220,6 +242,7 @@ _TRANSLATIONS: dict[type[Vector], Callable[[Body, Any, str], None]] = {
     graph.Softmax: _softmax,
     graph.Argmax: _argmax,
     graph.Codes: _codes,
+    graph.Find: _find,
     graph.Terms: _terms,
 }
 

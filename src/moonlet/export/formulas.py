@@ -11,6 +11,7 @@ from moonlet.export.graph import (
     DOUBLE,
     FLOAT,
     INT,
+    Find,
     Terms,
     Vector,
     block_product,
@@ -26,6 +27,9 @@ from moonlet.export.graph import (
 )
 from moonlet.expressions import Expression
 from moonlet.features.calendar import day_of_month
+from moonlet.features.derived import OPERATIONS as ARITHMETIC
+from moonlet.features.derived import Derived
+from moonlet.features.lookup import Lookup
 from moonlet.features.numeric import BOUND, DAY_OF_MONTH, MISSING, VALUE, WAVE, WORD, Numbers
 from moonlet.features.parts import NO_PART
 from moonlet.features.text import Text
@@ -37,6 +41,7 @@ from moonlet.layers import (
     FeatureScale,
     Layer,
     NumberEmbedding,
+    Select,
 )
 from moonlet.layers.activations import expression_of
 from moonlet.network import Network
@@ -114,6 +119,7 @@ LAYERS: dict[type[Layer], Callable[[Any, Vector], Vector]] = {
     Dense: _dense,
     Dropout: lambda layer, x: x,
     Blend: _blend,
+    Select: lambda layer, x: x[np.array(layer.positions)],
     FeatureScale: lambda layer, x: x * layer.values("scale"),
     NumberEmbedding: _number_embedding,
     CategoryLookup: _category_lookup,
@@ -195,6 +201,27 @@ def text_features(text: Text, strings: Vector, place: int) -> tuple[Vector, Vect
     )
     code = each("where", is_blank, text.codes_of(np.zeros(1, np.int32)), terms[-1:])
     return values[:count], values[count:] - text.center, code[:coded]
+
+
+def looked_up(lookup: Lookup, X: Vector, dtype: np.dtype) -> Vector:
+    """`lookup(X)`"""
+    inputs, resolutions, factors = vars(lookup.cross).values()
+    key = product(each("rint", X[inputs].astype(DOUBLE) * resolutions), factors[:, None])
+    return rows(lookup.values[NO_PART], step("Look up", Find(1, INT, [key], lookup.keys)), dtype)
+
+
+def derived_features(derived: Derived, sources: Vector | None, X: Vector) -> list[Vector]:
+    """`derived.transform`"""
+    parts = [looked_up(lookup, X, FLOAT) for lookup in derived.lookups]
+    if sources is None or not len(derived.formulas):
+        return parts
+    operations, left, right = derived.formulas.T
+    results = [
+        each(ARITHMETIC[at], sources[left[operations == at]], sources[right[operations == at]])
+        for at in np.unique(operations)
+    ]
+    results_in_order = _by_column(results, np.argsort(operations, kind="stable"))
+    return [*parts, number_features(derived.numbers, results_in_order, None)]
 
 
 def _by_column(parts: list[Vector], column_of: np.ndarray) -> Vector:

@@ -139,6 +139,13 @@ class Terms(Vector):
     default: int
 
 
+@dataclass(eq=False, repr=False)
+class Find(Vector):
+    """The place of the operand's one whole number among the sorted keys, or else their count."""
+
+    keys: np.ndarray
+
+
 def each(function: str, *operands: Any) -> Vector:
     """Apply add, subtract, multiply, divide, maximum, minimum, greater, equal, isnan, where, exp,
     log, sigmoid, tanh, sin, cos, sqrt or rint. Only `where` takes a BOOL, as its first operand."""

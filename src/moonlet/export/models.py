@@ -11,7 +11,13 @@ from moonlet.data.spelling import MISSING
 from moonlet.data.table import Conventions
 from moonlet.data.words import tag_of
 from moonlet.errors import MoonletError
-from moonlet.export.formulas import forward, number_features, text_features
+from moonlet.export.formulas import (
+    derived_features,
+    forward,
+    looked_up,
+    number_features,
+    text_features,
+)
 from moonlet.export.graph import (
     DOUBLE,
     FLOAT,
@@ -24,6 +30,7 @@ from moonlet.export.graph import (
     clip,
     each,
     join,
+    repeat,
     step,
 )
 from moonlet.export.program import UNITS, Column, Program
@@ -79,7 +86,7 @@ def _table_program(model: Model) -> Program:
         columns[name] = Column(name, "category", levels=learned.spellings)
         text_columns.append(columns[name])
 
-    inputs, features, word_flags = {}, [], None
+    inputs, features, word_flags, sources = {}, [], None, None
     texts = Input(len(text_columns), TEXT, [], "categories")
     place_of = {column.name: place for place, column in enumerate(text_columns)}
     if coded := [place for place, column in enumerate(text_columns) if column.type != "text"]:
@@ -102,7 +109,13 @@ def _table_program(model: Model) -> Program:
     scores, dense, text_codes = zip(*read, strict=True) if read else [(), (), ()]
     features = [*scores, *features, *dense, *([codes] if levels else []), *text_codes]
 
-    outputs = _ensemble(model.ensemble, join(*features))
+    X = join(*features)
+    if encoder.derived:
+        X = join(*derived_features(encoder.derived, sources, X), X)
+    outputs = _ensemble(model.ensemble, X)
+    if model.repeats:
+        weight = (found := looked_up(model.repeats, X, DOUBLE))[:1]
+        outputs = step("Repeated rows", repeat(weight, outputs.width) * outputs + found[1:])
     about: dict[str, Any] = {"targets": target.names, "table": list(columns.values())}
     if isinstance(target, Classes):
         return Program(

@@ -132,6 +132,13 @@ def _codes(nodes: Nodes, vector: graph.Codes) -> str:
     return nodes.joined(columns)
 
 
+def _find(nodes: Nodes, vector: graph.Find, key: str) -> str:
+    keys, count = vector.keys.astype(INT).tolist(), len(vector.keys)
+    mapping: dict[str, Any] = {"keys_int64s": keys, "values_int64s": list(range(count))}
+    key = nodes.add("Cast", key, to=TensorProto.INT64)
+    return nodes.add("LabelEncoder", key, domain=ML, default_int64=count, **mapping)
+
+
 _TRANSLATIONS: dict[type[Vector], Callable[..., str]] = {
     graph.Each: _each,
     graph.Pick: _pick,
@@ -141,5 +148,6 @@ _TRANSLATIONS: dict[type[Vector], Callable[..., str]] = {
     graph.Softmax: lambda nodes, vector, z: nodes.add("Softmax", z, axis=1),
     graph.Argmax: lambda nodes, vector, x: nodes.add("ArgMax", x, axis=1),
     graph.Codes: _codes,
+    graph.Find: _find,
     graph.Terms: lambda nodes, vector: term_sums(nodes.add, nodes.texts[vector.place], vector),
 }

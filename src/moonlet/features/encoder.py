@@ -16,11 +16,13 @@ from moonlet.data.spelling import UNSEEN
 from moonlet.data.table import ColumnType, Conventions, Table
 from moonlet.errors import MoonletError
 from moonlet.features.categorical import Category, count_levels
+from moonlet.features.derived import Derived
 from moonlet.features.numeric import VALUE, Numbers
 from moonlet.features.text import Text
 from moonlet.features.words import Words
 from moonlet.modelfile import arrays_under, prefixed
 
+_DERIVED = "derived."
 _TEXT = "text."  # starts the names of a text column's arrays
 _POOL = "pooled."  # starts the name of a category's array of hashes
 _SLAB_CELLS = 1 << 16  # Encoded at a time, so that the temporaries stay in cache.
@@ -39,6 +41,7 @@ class Encoder:
     words : for each source that had words among its numbers, those words
     spellings : for some categories, other ways in which training wrote their levels, for exports
     texts : the columns that are read as text. Their type is "category", as for any other strings.
+    derived : outputs made from the others, which come before them all
     """
 
     types: dict[str, ColumnType]
@@ -48,6 +51,7 @@ class Encoder:
     words: dict[str, Words] = field(default_factory=dict)
     spellings: dict[str, list[str]] = field(default_factory=dict)
     texts: list[Text] = field(default_factory=list)
+    derived: Derived | None = None
 
     @classmethod
     def fit(
@@ -118,7 +122,22 @@ class Encoder:
 
     @property
     def width(self) -> int:
-        return len(self.numbers) + len(self.categories) + sum(sum(t.widths) for t in self.texts)
+        own = len(self.numbers) + len(self.categories) + sum(sum(t.widths) for t in self.texts)
+        return self.derived_width + own
+
+    @property
+    def derived_width(self) -> int:
+        return self.derived.width if self.derived else 0
+
+    @cached_property
+    def plain(self) -> Self:
+        """Without the derived outputs."""
+        return replace(self, derived=None)
+
+    @property
+    def category_outputs(self) -> dict[int, Category]:
+        """Each category by its position among the outputs."""
+        return dict(enumerate(self.categories, self.width - len(self.coded)))
 
     @property
     def embedded(self) -> int:
@@ -132,7 +151,7 @@ class Encoder:
 
     @property
     def origins(self) -> list[str]:
-        """The column behind each output."""
+        """The column behind each output that is not derived."""
         numeric = [self.sources[at] for at in self.numbers.source]
         scores, dense = ([t.name for t in self.texts for _ in range(t.widths[k])] for k in (0, 1))
         return scores + numeric + dense + [column.name for column in self.coded]
@@ -145,10 +164,14 @@ class Encoder:
     @property
     def cross_fitted(self) -> int:
         """How many of the first outputs are fitted from the target, and so depend on a part."""
-        return sum(text.widths[0] for text in self.texts)
+        return self.derived_width + sum(text.widths[0] for text in self.texts)
 
     def transform(self, table: Table, parts: np.ndarray | None = None) -> np.ndarray:
         """Encode a table that has the `used` columns. Only training rows have `parts`."""
+        if self.derived:
+            X = self.plain.transform(table, parts)
+            derived = self.derived.transform(self.sources_in(table), X, parts)
+            return np.hstack([derived, X], dtype=np.float32)
         X, count = (
             np.empty((len(table), len(self.numbers) + len(self.categories)), np.float32),
             len(self.numbers),
@@ -189,9 +212,12 @@ class Encoder:
 
     def far_out(self, table: Table) -> dict[str, np.ndarray]:
         """For each column that has numbers far outside the training range, a mask of their rows."""
-        values = table.numbers[:, self._slots(table)]
+        values = self.sources_in(table)
         is_far = (values < self.numbers.lowest) | (values > self.numbers.highest)
         return {self.sources[at]: is_far[:, at] for at in np.flatnonzero(is_far.any(axis=0))}
+
+    def sources_in(self, table: Table) -> np.ndarray:
+        return table.numbers[:, self._slots(table)]
 
     def _slots(self, table: Table) -> np.ndarray:
         """Where the sources are in the table's numbers."""
@@ -216,7 +242,8 @@ class Encoder:
         pools = {f"{_POOL}{at}": c.pooled for at, c in enumerate(self.categories) if len(c.pooled)}
         description["texts"] = [(text.name, text.size) for text in self.texts]
         terms = prefixed({f"{_TEXT}{at}": text.describe() for at, text in enumerate(self.texts)})
-        return description, self.numbers.describe() | pools | terms
+        derived = prefixed({_DERIVED[:-1]: self.derived.describe()}) if self.derived else {}
+        return description, self.numbers.describe() | pools | terms | derived
 
     @classmethod
     def rebuild(cls, description: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Self:
@@ -226,7 +253,8 @@ class Encoder:
             Text.rebuild(name, size, arrays_under(f"{_TEXT}{at}.", arrays))
             for at, (name, size) in enumerate(description["texts"])
         ]
-        arrays = {name: array for name, array in arrays.items() if not name.startswith(_TEXT)}
+        derived = arrays_under(_DERIVED, arrays)
+        arrays = {name: a for name, a in arrays.items() if not name.startswith((_TEXT, _DERIVED))}
         categories = [
             Category(**entry, pooled=arrays.pop(f"{_POOL}{at}", np.empty(0, np.int32))).checked()
             for at, entry in enumerate(description["categories"])
@@ -244,4 +272,7 @@ class Encoder:
         learned = [(sources.index(name), tag) for name in words for tag in words[name].tags]
         if sorted(learned) != numbers.words():
             raise MoonletError("its words do not match its features")
-        return cls(types, sources, numbers, categories, words, spellings, texts)
+        self = cls(types, sources, numbers, categories, words, spellings, texts)
+        if not derived:
+            return self
+        return replace(self, derived=Derived.rebuild(derived, len(sources), self.width))

@@ -7,6 +7,7 @@ from moonlet.layers.dense import Dense
 from moonlet.layers.dropout import Dropout
 from moonlet.layers.feature_scale import FeatureScale
 from moonlet.layers.number_embedding import NumberEmbedding
+from moonlet.layers.select import Select
 
 __all__ = [
     "Blend",
@@ -16,4 +17,5 @@ __all__ = [
     "FeatureScale",
     "Layer",
     "NumberEmbedding",
+    "Select",
 ]

@@ -13,8 +13,8 @@ from moonlet.features.target import Target
 from moonlet.tabular.budget import Budget
 from moonlet.tabular.folds import Method, Split
 from moonlet.tabular.member import build
-from moonlet.tabular.recipe import Lineup, Recipe
-from moonlet.tabular.schedule import Round, adapted, plan_rounds
+from moonlet.tabular.recipe import Entry, Lineup, Recipe
+from moonlet.tabular.schedule import Round, plan_rounds
 from moonlet.tabular.trainer import MemberTrainer
 from moonlet.tabular.validation import ValidationHistory
 
@@ -27,6 +27,7 @@ class Bagging:
 
     lineup: Lineup
     seeds: Sequence[int]
+    """One for each member that may come to be trained."""
     encoder: Encoder
     target: Target
     sample: Examples
@@ -38,23 +39,28 @@ class Bagging:
         layout: ShardLayout,
         run_round: Callable[[MemberTrainer, Round, Budget], None],
         attach: Callable[[int, MemberTrainer], None] | None,
+        entries: Sequence[Entry],
+        earlier: int,
         at: int,
         budget: Budget,
     ) -> MemberTrainer:
-        """Given its first three arguments, an executor's task. `attach` is a checkpoint's."""
-        (recipe, fold), count = self.lineup.members[at], len(self.seeds)
-        recipe, fold = adapted(recipe, layout, count), self.split.fold_for(fold)
+        """Train `entries[at]`, which follow `earlier` members. `attach` is a checkpoint's.
+
+        Given all but its last two arguments, this is an executor's task.
+        """
+        (recipe, fold), number = entries[at], earlier + at
+        fold = self.split.fold_for(fold)
         checked, own = self.split.checked_by(fold), self.split.learned_by(fold)
         held = (self.validation or self.sample).take(checked)
         if self.validation is None:
             held = held._replace(X=self.encoder.as_if_new(held.X))
-        member = self._member(recipe, self.seeds[at], own, held, fold, checked)
+        member = self._member(recipe, self.seeds[number], own, held, fold, checked)
         if attach:
-            attach(at, member)
+            attach(number, member)
         # Single rows are held out from the sample alone, but groups and times from the whole table.
         among = layout.rows if self.split.method is Method.ROWS else len(self.sample.X)
         training_share = 1 - (len(self.sample.X) - len(own)) / among
-        rounds = plan_rounds(recipe, layout, training_share, at / count, self.seeds[0])
+        rounds = plan_rounds(recipe, layout, training_share, at / len(entries), self.seeds[0])
         member.train(rounds, run_round, budget)
         member.network.reset_optimizer()  # Frees its buffers while the others train.
         return member

@@ -5,18 +5,18 @@ import time
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
 from moonlet.dataset.dataset import Dataset
-from moonlet.dataset.examples import Labelled
+from moonlet.dataset.examples import Examples, Labelled
 from moonlet.dataset.sharding import MemoryShards, RecordMaker, Shards
 from moonlet.dataset.summary import sample_size
 from moonlet.errors import MoonletError
 from moonlet.evaluation.sampling import sample_rows
 from moonlet.evaluation.score import Scorer, best_guess, without_class_weights
 from moonlet.features.encoder import Encoder
+from moonlet.features.search.find import find_derived
 from moonlet.features.target import Classes, Quantities, Target
 from moonlet.network.arrays import weights_of_classes
 from moonlet.notes import Note
@@ -33,11 +33,14 @@ from moonlet.tabular.intervals import Intervals
 from moonlet.tabular.model import Model
 from moonlet.tabular.parts import StreamParts, assign_parts
 from moonlet.tabular.precise import with_precise_members
-from moonlet.tabular.recipe import FOLDS, Shape, lineup
+from moonlet.tabular.race import train_members
+from moonlet.tabular.recipe import FOLDS, MOST_MEMBERS, Shape, lineup
+from moonlet.tabular.repeats import with_repeats
 from moonlet.tabular.selection import select
 from moonlet.tabular.settings import Settings
 from moonlet.tabular.threshold import check_threshold, with_threshold
 from moonlet.tabular.validation import Curve
+from moonlet.tabular.views import views_of
 from moonlet.tabular.wild import without_wild_rows
 
 _WARM_START_SECONDS = 0.3  # What warming up takes beyond this is compiling, which is not counted.
@@ -124,16 +127,22 @@ def fit(
     if encoder.texts:
         encoder = encoder.learn(rows.table, sample.y, sample.weights, parts)
         sample = rows.encode(encoder, target)
-        given = validation.encode(encoder, target) if validation else None
-
+    found += _leaks(dataset, encoder, sample, split) + wild
     shape = Shape(dataset.size, encoder.width, target.is_classifier, has_rare_class=is_rare)
+    if settings.preset != "fast":
+        derived = find_derived(
+            encoder, target, rows.table, sample, parts, split.units, dataset.roles.time
+        )
+        encoder = replace(encoder, derived=derived)
+        sample, shape = rows.encode(encoder, target), shape._replace(views=views_of(encoder))
+    given = validation.encode(encoder, target) if validation else None
+
     members = lineup(settings.preset, shape)
     checkpoint.match(dataset, validation, members)
-    seeds = random.randint(2**31, size=len(members.members)).tolist()
+    seeds = random.randint(2**31, size=MOST_MEMBERS).tolist()
     bagging = Bagging(members, seeds, encoder, target, sample, given, split)
     if split.method is Method.TIME and dataset.roles.finds_time and dataset.roles.time:
         found.append(notes.time_order(rows.table.reference(dataset.roles.time)))
-    found += _leaks(dataset, bagging) + wild
     piloted = time.perf_counter()
     bagging = skew.with_link_and_loss(bagging, settings)
     began += max(0, time.perf_counter() - piloted - _WARM_START_SECONDS)
@@ -144,12 +153,9 @@ def fit(
         spent += min(bagging.warm_up(), _WARM_START_SECONDS)
         seconds = (settings.time_limit - spent) * (1 - _FINISHING_SHARE)
     deadline = time.perf_counter() + seconds
-    replicas = checkpoint.recall("replicas", executor.replicas(len(seeds), dataset.size))
+    replicas = checkpoint.recall("replicas", executor.replicas(len(members.members), dataset.size))
     with _shards(dataset, rows, bagging, class_weights, replicas) as shards, checkpoint.saving():
-        run_round = partial(executor.run_round, shards)
-        attach = checkpoint.attach if checkpoint.path else None
-        task = partial(bagging.train_member, shards.layout, run_round, attach)
-        trained = executor.map(task, len(seeds), seconds, on_progress)
+        trained = train_members(bagging, shards, executor, checkpoint, seconds, on_progress)
     seconds = deadline - time.perf_counter()
     trained = with_precise_members(trained, bagging, settings, executor, seconds)
     selected = select(trained, split.method is Method.TIME)
@@ -185,6 +191,8 @@ def fit(
         found,
         settings,
     )
+    if split.method is Method.ROWS:
+        model = with_repeats(model, sample, split.units, out_of_fold, held)
     in_sample = np.empty(0, int) if validation else drawn[out_of_fold.rows]
     held_out = HeldOut(model, split.method, held, outputs, guess, out_of_fold, in_sample)
     return Fit(model, dataset, replace(held_out, decided=decided), curves)
@@ -222,12 +230,12 @@ def _class_weights(target: Target, settings: Settings) -> np.ndarray | None:
     return weights
 
 
-def _leaks(dataset: Dataset, bagging: Bagging) -> list[Note]:
+def _leaks(dataset: Dataset, encoder: Encoder, sample: Examples, split: Split) -> list[Note]:
     """Notes on columns that give the target away."""
     target, table = dataset.target, dataset.sample.table
-    origins = [table.reference(name) for name in bagging.encoder.origins]
+    origins = [table.reference(name) for name in encoder.origins]
     texts = {table.reference(name) for name in dataset.texts}  # They are meant to tell.
-    found = leak_notes(bagging.sample, bagging.split.units, origins, target.is_classifier)
+    found = leak_notes(sample, split.units, origins, target.is_classifier)
     return [note for note in found if note.fields["column"] not in texts]
 
 

@@ -59,5 +59,6 @@ def _encoding_slopes(encoder: Encoder, table: Table, name: str) -> np.ndarray:
         moved.column(name)[:] = side
         sides.append(encoder.transform(moved).astype(np.float64))
     slopes = (sides[0] - sides[1]) / (2 * step or 1)
-    slopes[:, : encoder.cross_fitted] = 0  # What is looked up is flat between its jumps.
+    if encoder.derived:  # What is looked up is flat between its jumps.
+        slopes[:, : encoder.derived.means_width] = 0
     return slopes

@@ -13,11 +13,13 @@ from moonlet.layers import (
     FeatureScale,
     Layer,
     NumberEmbedding,
+    Select,
 )
 from moonlet.layers.number_embedding import WIDTH
 from moonlet.network import Network
 from moonlet.tabular.recipe import Recipe
 from moonlet.tabular.relevance import relevance
+from moonlet.tabular.views import view
 
 _START_ROWS, _EDGE_ROWS = 1024, 8192
 _LEAST_REACH = 0.002  # Of a ramp. A steeper one would magnify the rounding of float32.
@@ -31,12 +33,12 @@ def build(
     recipe: Recipe, encoder: Encoder, target: Target, sample: Examples, own: np.ndarray, seed: int
 ) -> Network:
     """An untrained member. Its start depends on the seed and on its `own` rows of the sample."""
-    layers: list[Layer] = []
-    embedded = encoder.embedded
+    positions, embedded, levels = view(recipe.view, encoder)
+    layers: list[Layer] = [] if len(positions) == encoder.width else [Select(positions)]
     if embedded and recipe.basis:
         layers.append(NumberEmbedding(embedded, recipe.basis, recipe.basis_size))
-    if encoder.coded:
-        layers.append(CategoryLookup([column.size for column in encoder.coded]))
+    if levels:
+        layers.append(CategoryLookup(levels))
     layers += [FeatureScale(), Dropout(recipe.input_dropout)]
     for units in recipe.hidden:
         layers += [Dense(units, init="standard_normal"), Blend(recipe.activation)]
@@ -46,21 +48,20 @@ def build(
     random = np.random.RandomState(seed)
     network = Network(encoder.width, layers, random_state=random, n_jobs=1)
     sample = sample.take(random.permutation(own)[:_EDGE_ROWS])
-    X, widths = sample.X, np.ones(encoder.width, int)  # Of each input, once it is embedded.
+    X, seen = sample.X, sample._replace(X=sample.X[:, positions])
+    widths = np.ones(len(positions), int)  # Of each input, once it is embedded.
     for index, layer in enumerate(network.layers[:-1]):
         if isinstance(layer, NumberEmbedding):
             widths[:embedded] = WIDTH
             layer.values("frequency")[:] *= recipe.frequency
             if layer.basis == "ramp":
-                _lay_ramps(layer, X)
+                _lay_ramps(layer, seen.X)
         elif isinstance(layer, CategoryLookup):
             widths[-len(layer.levels) :] = layer.widths
             if layer.parameters:
                 layer.values("table")[:] *= _LEVEL_SPREAD
         elif isinstance(layer, FeatureScale) and recipe.screening:
-            scales = (
-                relevance(sample, encoder.width - len(encoder.coded), target) ** recipe.screening
-            )
+            scales = relevance(seen, len(positions) - len(levels), target) ** recipe.screening
             layer.assign("scale", np.repeat(scales / scales.max(), widths))
         elif isinstance(layer, Dense):
             _standardise(layer, network.output_of(index, X[:_START_ROWS]), random)

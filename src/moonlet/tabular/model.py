@@ -12,6 +12,7 @@ from moonlet.data.table import Conventions, Table, Types
 from moonlet.errors import MoonletError
 from moonlet.evaluation.score import Score
 from moonlet.features.encoder import Encoder
+from moonlet.features.lookup import Lookup
 from moonlet.features.target import Classes, Target, rebuild_target
 from moonlet.files import PathLike
 from moonlet.losses import Loss, Quantile, Tweedie
@@ -38,6 +39,8 @@ class Model:
     score: Score
     notes: list[Note]
     settings: Settings
+    repeats: Lookup | None = None
+    """For a row that repeats training rows: the weight of the ensemble, and what to add."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "conventions", self.conventions | self.encoder.conventions)
@@ -83,7 +86,11 @@ class Model:
         return as_table(data, self.types, self.conventions)
 
     def predict(self, data: Any, n_jobs: int | None = None) -> Prediction:
-        outputs = self.ensemble.predict(self.encoder.transform(self.table_of(data)), n_jobs)
+        X = self.encoder.transform(self.table_of(data))
+        outputs = self.ensemble.predict(X, n_jobs)
+        if self.repeats:
+            found = self.repeats(X)
+            outputs = found[:, :1] * outputs + found[:, 1:]
         return Prediction(self.target, self.target.decode(outputs), self.intervals)
 
     def unfamiliar(self, table: Table) -> dict[str, dict[str, np.ndarray]]:
@@ -108,6 +115,7 @@ class Model:
         }
         intervals = vars(self.intervals) if self.intervals else {}
         parts = {"encoder": encoding, "members": members, "intervals": intervals}
+        parts["repeats"] = self.repeats.describe() if self.repeats else {}
         return description, prefixed(parts)
 
     @classmethod
@@ -124,6 +132,10 @@ class Model:
             (n.inputs, n.outputs, n.stack.last.activation) not in allowed for n in ensemble.networks
         ):
             raise MoonletError("its networks do not fit its columns and target")
+        stored = arrays_under("repeats.", arrays)
+        repeats = Lookup.rebuild(stored, encoder.width) if stored else None
+        if repeats and repeats.width != 1 + target.outputs:
+            raise MoonletError("its repeated rows do not fit its target")
         return cls(
             encoder,
             ensemble,
@@ -134,6 +146,7 @@ class Model:
             Score.rebuild(**description["score"]),
             [Note.rebuild(**note) for note in description["notes"]],
             Settings.rebuild(description["settings"]),
+            repeats=repeats,
         )
 
 

@@ -1,7 +1,7 @@
 """What there is to say about a fit, and about the rows that a model is asked to predict."""
 
 from moonlet.dataset import notes as _dataset_notes  # noqa: F401  A saved model may hold them.
-from moonlet.notes import Column, Interface, counted, informative, note, quoted
+from moonlet.notes import Column, Interface, counted, informative, note, percent, quoted
 
 
 @informative
@@ -116,3 +116,14 @@ def columns_without_values(say: Interface, columns: list[Column]) -> str:
 @note
 def columns_of_new_values(say: Interface, columns: list[Column]) -> str:
     return f"Every value of {say.columns(columns)} in these rows is one not seen in training."
+
+
+@informative
+@note
+def repeated_rows(say: Interface, share: float, metric: str, figure: float, are_kept: bool) -> str:
+    name = {"log_loss": "log loss", "rmse": "root mean squared error"}[metric]
+    kept = " The model keeps each distinct row's mean target, under a hash of its inputs."
+    return (
+        f"{percent(share)} of the rows repeat another row's inputs. The score is for new rows: on "
+        f"repeated ones the {name} is {figure:.4g}.{kept * are_kept}"
+    )

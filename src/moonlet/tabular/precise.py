@@ -12,7 +12,7 @@ from functools import partial
 import numpy as np
 
 from moonlet.dataset.examples import Examples
-from moonlet.layers import CategoryLookup, Dense, Layer
+from moonlet.layers import CategoryLookup, Dense, Layer, Select
 from moonlet.network import Network
 from moonlet.tabular.bagging import Bagging
 from moonlet.tabular.budget import Budget
@@ -23,6 +23,7 @@ from moonlet.tabular.schedule import CHECKS, check_at
 from moonlet.tabular.settings import Settings
 from moonlet.tabular.trainer import MemberTrainer
 from moonlet.tabular.validation import ValidationHistory
+from moonlet.tabular.views import view
 
 _MOST_UNEXPLAINED = 0.05  # Of each target's variance.
 _MOST_INPUTS, _MOST_TARGETS = 30, 20  # Each level of a category is an input.
@@ -68,7 +69,7 @@ def with_precise_members(
 
 
 def _is_small(bagging: Bagging, settings: Settings) -> bool:
-    encoder, target = bagging.encoder, bagging.target
+    encoder, target = bagging.encoder.plain, bagging.target
     return (
         not target.is_classifier
         and settings.loss in ("auto", "squared_error")
@@ -96,12 +97,14 @@ def _solved(
     like, levels = likes[at], [column.size for column in bagging.encoder.coded]
     random = np.random.RandomState([bagging.seeds[0], like.fold])
     rows = bagging.sample.take(random.permutation(bagging.split.learned_by(like.fold))[:_MOST_ROWS])
-    one_hot: list[Layer] = [CategoryLookup(levels, one_hot=max(levels))] if levels else []
+    plain = view("plain", bagging.encoder).positions
+    first: list[Layer] = [Select(plain)] if bagging.encoder.derived else []
+    first += [CategoryLookup(levels, one_hot=max(levels))] if levels else []
     layers = [Dense(units * rows.y.shape[1], recipe.activation) for units in recipe.hidden]
     last = Dense(rows.y.shape[1], recipe.link)
-    network = Network.blank(bagging.encoder.width, [*one_hot, *layers, last], "float32")
+    network = Network.blank(bagging.encoder.width, [*first, *layers, last], "float32")
     network.n_jobs = 1
-    X = (network.output_of(0, rows.X) if levels else rows.X).astype(np.float64)
+    X = (network.output_of(len(first) - 1, rows.X) if first else rows.X).astype(np.float64)
     y = np.log(rows.y, dtype=np.float64) if recipe.link == "exp" else rows.y.astype(np.float64)
     layers = [Dense(units, recipe.activation) for units in recipe.hidden]
     parts = [Network(X.shape[1], [*layers, Dense(1)], "float64", random, 1) for _ in y.T]

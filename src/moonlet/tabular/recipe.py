@@ -5,15 +5,19 @@ rows weigh them. The starting point was RealMLP (Holzmüller, Grinsztajn and Ste
 docs/accuracy.md has the measurements behind each departure from it.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from moonlet.losses import Loss
+from moonlet.tabular.views import ViewName
 
 PRESETS = ("fast", "default", "best")
 FOLDS = 5
 _LARGE = 4000  # Rows, from which deeper networks and less dropout pay.
 _HUGE = 50_000  # Rows, from which a few members trained long beat many trained briefly.
+_TOO_MANY_TO_RACE = 500_000  # Rows. Members need all their time to meet each row.
+MOST_MEMBERS = 400
 _WIDE = 300  # Inputs.
 # Rows and cells that a member reads in all its epochs. They make the cost level off.
 _MOST_VISITS, _MOST_CELLS = 6_000_000, 150_000_000
@@ -44,6 +48,7 @@ class Recipe:
     """A regressor's last activation: this, or "exp" for effects that multiply."""
     loss: Loss | None = None
     """None is cross-entropy for a classifier, and otherwise squared error."""
+    view: ViewName = "plain"
 
 
 class Shape(NamedTuple):
@@ -54,42 +59,69 @@ class Shape(NamedTuple):
     is_classifier: bool
     has_rare_class: bool = False
     """Then every fold is held out by some member, so that each row of that class is scored."""
+    views: Sequence[ViewName] = ("plain",)
+
+
+Entry = tuple[Recipe, int]
+"""A member: its recipe, and the number of the fold that it holds out."""
+
+
+class Race(NamedTuple):
+    """What follows a lineup's first members: see `race.py`."""
+
+    extensions: Sequence[tuple[int, float]]
+    """For each further stage, the most recipes that go on, and the factor on their steps."""
+    least_gain: float
+    """The share of its loss that a recipe must have shed, to go on."""
+    kept: int
+    least_share: float
+    """In the end at most `kept` recipes, each with at least this weight, get all the `folds`."""
+    folds: int
 
 
 class Lineup(NamedTuple):
-    """Each member is a recipe, and the number of the fold that it holds out.
+    members: list[Entry]
+    race: Race | None = None
 
-    The first two folds come first, recipe by recipe. So even a fit that is cut short learns from
-    every row, and can compare its recipes on the same rows.
+
+def in_order(recipes: Sequence[Recipe], folds: Sequence[int]) -> list[Entry]:
+    """The first two folds come first, recipe by recipe.
+
+    So even a fit that is cut short learns from every row, and compares recipes on the same rows.
     """
-
-    members: list[tuple[Recipe, int]]
-    folds: int
+    entries = [(recipe, fold) for recipe in recipes for fold in folds[:2]]
+    return entries + [(recipe, fold) for fold in folds[2:] for recipe in recipes]
 
 
 def lineup(preset: str, shape: Shape) -> Lineup:
     sharp, smooth, wary = _wide_recipes(shape) if shape.inputs > _WIDE else _recipes(shape)
     # It costs next to nothing, and on a small table it is often hard to beat.
     linear = Recipe((), 0.15, 0.0, wary.batch, min(wary.steps, 600), basis=None, scale_rate=1.0)
-    is_huge, used = shape.rows >= _HUGE, FOLDS
+    is_small, is_huge = shape.rows < _LARGE, shape.rows >= _HUGE
     if preset == "fast":
         recipes = [_resized(recipe, width=0.5, steps=0.4, depth=2) for recipe in (sharp, smooth)]
-        recipes, used = [*recipes, linear] if shape.rows < _LARGE else recipes, 3
-    elif preset == "default":
-        recipes = [sharp, smooth] if is_huge else [sharp, smooth, wary, linear]
-        used = 3 if is_huge else 4 if shape.rows >= _LARGE else FOLDS
-    else:
-        recipes = [
-            _resized(sharp, steps=2),
-            _resized(smooth, width=1.5, steps=2),
-            replace(smooth, activation="selu", frequency=0.7, scale_rate=1.0),
-            replace(sharp, activation="silu", input_dropout=0.15, screening=0.25),
-            *([] if is_huge else [wary, replace(_resized(smooth, steps=0.4), basis=None), linear]),
+        folds = FOLDS if shape.has_rare_class else 3
+        return Lineup(in_order([*recipes, linear] if is_small else recipes, range(folds)))
+    richest = shape.views[-1]
+    if shape.rows >= _TOO_MANY_TO_RACE:
+        length = 1 if preset == "default" else 3
+        recipes = [_resized(replace(r, view=richest), steps=length) for r in (sharp, smooth)]
+        return Lineup(in_order(recipes, range(FOLDS if shape.has_rare_class else 3)))
+    brief = [_resized(sharp, steps=0.2), _resized(smooth, steps=0.2), _resized(wary, steps=0.3)]
+    folds = FOLDS if is_small or shape.has_rare_class else 3 if is_huge else 4
+    race = Race([(3 if is_small else 2, 5), (1, 2.5)], 0.04, 5, 0.05, folds)
+    if preset == "best":
+        brief = [
+            _resized(sharp, width=1.5, steps=0.3),
+            _resized(smooth, width=2, steps=0.3),
+            _resized(replace(smooth, activation="selu", frequency=0.7, scale_rate=1.0), steps=0.3),
+            _resized(replace(sharp, activation="silu", input_dropout=0.15), steps=0.3),
+            _resized(wary, width=2, steps=0.4),
         ]
-    used = FOLDS if shape.has_rare_class else used
-    members = [(recipe, fold) for recipe in recipes for fold in (0, 1)]
-    members += [(recipe, fold) for fold in range(2, used) for recipe in recipes]
-    return Lineup(members, FOLDS)
+        race = Race([(4, 4), (2, 3)], 0.02, 8, 0.03, FOLDS if is_huge else 2 * FOLDS)
+    recipes = [*(replace(r, view=view) for view in shape.views for r in brief), linear]
+    # The few rows of a small table cannot rank recipes unless all of them have a say.
+    return Lineup(in_order(recipes, range(FOLDS if is_small else 2)), race)
 
 
 def _recipes(shape: Shape) -> tuple[Recipe, Recipe, Recipe]:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from moonlet.tabular.ensemble import Ensemble
+from moonlet.tabular.recipe import Recipe
 from moonlet.tabular.trainer import MemberTrainer
 from moonlet.tabular.validation import INVERSE_TEMPERATURES, Curve, ValidationHistory
 from moonlet.tabular.variance import error_sizes
@@ -89,6 +90,17 @@ def select(members: Sequence[MemberTrainer], is_by_time: bool = False) -> Select
         OutOfFold(ensemble, rows, positions, honest),
         [member.history.curve(choice.check) for member, choice in zip(validated, own, strict=True)],
     )
+
+
+def recipe_shares(members: Sequence[MemberTrainer], is_by_time: bool) -> dict[Recipe, float]:
+    """The weight that each recipe would get in an ensemble of these members."""
+    final = [member for member in members if is_by_time and member.fold]
+    if final:
+        validated, positions = _both_kinds([m for m in members if not m.fold], final)
+    else:
+        validated, positions = list(members), [member.held_out for member in members]
+    choices = _choose(members, validated, positions, [0, 1])
+    return {member.recipe: choice.share for member, choice in zip(members, choices, strict=True)}
 
 
 def _both_kinds(
