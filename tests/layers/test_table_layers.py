@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from textbook import ACTIVATIONS, finite_differences, flatten, parameters_of
 
-from moonlet import SGD, Dense, Dropout, MoonletError, Network
+from moonlet import SGD, Adam, Dense, Dropout, MoonletError, Network
 from moonlet.layers import Blend, CategoryLookup, FeatureScale, NumberEmbedding
 
 LEVELS = [3, 11, 2, 5]
@@ -112,6 +112,32 @@ def test_frozen_ramps_stay_while_the_rest_learns():
         parameter.rate = parameter.decay = 0
     net.fit(X, y, optimizer=SGD(1e-3), epochs=1)
     assert_allclose(flatten(parameters_of(net)), expected, atol=1e-12)
+
+
+def with_long_table(levels, is_lazy):
+    """Each level fills one cache line."""
+    net = Network(1, [CategoryLookup([levels]), Dense(32), Dense(1)], "float64", random_state=0)
+    net.layers[0].parameters["table"].is_lazy = is_lazy
+    return net
+
+
+@pytest.mark.parametrize(("levels", "batch"), [(300, 1000), (20_000, 50)], ids=["chunks", "parts"])
+def test_a_lazy_table_gets_the_same_gradient(levels, batch):
+    random = np.random.default_rng(0)
+    X, y = random.integers(levels, size=(3000, 1)), random.normal(size=3000)
+    nets = [with_long_table(levels, is_lazy) for is_lazy in (False, True)]
+    for net in nets:
+        net.fit(X, y, optimizer=SGD(0.01), epochs=2, batch_size=batch, n_jobs=2, warn=False)
+    assert_allclose(nets[0].stack.flat, nets[1].stack.flat, atol=1e-14)
+
+
+def test_levels_of_a_lazy_table_that_a_batch_does_not_read_only_decay():
+    net = with_long_table(500, is_lazy=True)
+    net.fit([[70], [499]], [0, 1], optimizer=Adam(0.01), epochs=1)  # Gives these two momentum.
+    table = net.layers[0].values("table")
+    decayed = table * (1 - 0.01 * 0.5) ** 64
+    net.fit([[3], [130]], [0, 1], optimizer=Adam(0.01, weight_decay=0.5), epochs=64, warn=False)
+    assert np.flatnonzero(~np.isclose(table, decayed).all(axis=1)).tolist() == [3, 130]
 
 
 def test_layers_that_do_not_fit_are_refused():

@@ -11,6 +11,7 @@ from scipy import sparse
 from textbook import Textbook, flatten, parameters_of
 
 from moonlet import SGD, Adam, Dense, Network
+from moonlet.engine.machine import HAS_FAST_BFLOAT16
 from moonlet.network.wiring.plan import plan_training
 
 EDGES = sorted(
@@ -105,6 +106,33 @@ def test_wide_rows_read_in_place_and_products_of_several_panels(dtype, batch):
 def test_a_first_layer_of_few_units_in_many_parts(form, batch):
     assert plan_training(build((4000, 21, 2), "float64").stack, batch, sparse=False).parts == 4
     assert_trains_like_the_textbook((4000, 21, 2), 2 * batch + 1, batch, "float64", form=form)
+
+
+@pytest.mark.skipif(not HAS_FAST_BFLOAT16, reason="this CPU multiplies only float32")
+@pytest.mark.parametrize(
+    ("widths", "rows", "batch"),
+    [
+        ([32, 33, 47, 32], 65, 32),
+        ([49, 64, 65, 33], 100, 49),
+        ([33, 128, 128, 2], 515, 256),
+        ([35, 40, 35], 1500, 1500),
+        ([71, 301, 300, 5], 110, 77),
+    ],
+)
+def test_rounded_products_follow_the_textbook_to_their_precision(widths, rows, batch):
+    random = np.random.default_rng(rows)
+    X, y = random.normal(size=(rows, widths[0])), random.normal(size=(rows, widths[-1]))
+    net = build(widths, "float32")
+    oracle, before = Textbook(net), flatten(parameters_of(net))
+    for layer in net.layers:
+        layer.may_round = True
+    net.fit(X, y, optimizer=SGD(0.01), epochs=1, batch_size=batch, shuffle=np.arange)
+    for start in range(0, rows, batch):
+        oracle.descend(X[start : start + batch], y[start : start + batch], 0.01)
+    found, expected = flatten(parameters_of(net)) - before, flatten(oracle.parameters) - before
+    assert 1e-4 < abs(found - expected).max() / abs(expected).max() < 1e-2
+    assert np.count_nonzero(net.stack.flat) == len(found)
+    assert_allclose(net.predict(X), Textbook(net).predict(X), atol=TOLERANCE["float32"])
 
 
 def test_the_sweeps_pass_without_vector_extensions():

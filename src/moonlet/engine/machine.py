@@ -46,6 +46,10 @@ def _instruction_set() -> str:
     return "avx512" if "+avx512f" in _FEATURES else "avx" if "+avx" in _FEATURES else "sse"
 
 
+# AMD's Zen 4 and 5 multiply bfloat16 at twice the rate of float32, and Intel's CPUs at half of it.
+# Only AMD's have SSE4a.
+HAS_FAST_BFLOAT16 = {"+avx512f", "+avx512bf16", "+sse4a"} <= set(_FEATURES)
+
 INSTRUCTION_SET = _instruction_set()
 TILES = _TILES[INSTRUCTION_SET]
 

@@ -68,11 +68,11 @@ def scatter_rows(work: Work, source: Matrix, result: Matrix, column: int) -> Non
 
 
 @kernel
-def to_row_major(work: Work, source: Matrix, to: Matrix) -> None:
-    """`to[row, unit] = source[unit, row]`, between buffers."""
+def to_row_major(work: Work, source: Matrix, to: Matrix, paired: int) -> None:
+    """`to[row, unit] = source[unit, row]`, between buffers. `paired` rows are half as many."""
     first, last = share(work, source.height, source.lanes)
     for unit in range(first, last, source.lanes):
-        for row in blocks(work, source):
+        for row in range(0, (work.rows + paired) >> paired, source.lanes):
             transpose_tile(to, source, unit, row)
 
 

@@ -39,6 +39,7 @@ where = Primitive("lanes", "where")
 
 corner = Primitive("matrix", "corner")
 item = Primitive("matrix", "item")
+prefetch = Primitive("matrix", "prefetch")
 set_item = Primitive("matrix", "set_item")
 zero = Primitive("matrix", "zero")
 
@@ -47,12 +48,17 @@ transpose_tile = Primitive("edges", "transpose_tile")
 
 dots = Primitive("products", "dots")
 multiply = Primitive("products", "multiply")
+multiply_pairs = Primitive("products", "multiply_pairs")
+
+pair_lanes = Primitive("bfloat16", "pair_lanes")
+pair_neighbours = Primitive("bfloat16", "pair_neighbours")
 
 call = Primitive("control", "call")
 pause = Primitive("control", "pause")
 raise_flag = Primitive("control", "raise_flag")
 read_flag = Primitive("control", "read_flag")
 swap_float_mode = Primitive("control", "swap_float_mode")
+trailing_zeros = Primitive("control", "trailing_zeros")
 write_flag = Primitive("control", "write_flag")
 
 

@@ -1,7 +1,7 @@
 """What every layer is: settings, parameters, and steps for the tape."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple
 
@@ -27,6 +27,8 @@ class Parameter:
     """A factor on the learning rate."""
     decay: float = 1.0
     """A factor on weight decay and on the L2 penalty."""
+    is_lazy: bool = False
+    """For a table of look-ups: the optimiser moves only the cache lines that a batch read."""
     start: int = 0
 
     @property
@@ -80,13 +82,18 @@ class Workspace:
     """Whether deltas will flow."""
     gradient: np.ndarray | None = None
     """In training, the flat array that receives this chunk's gradient."""
+    marks: Mapping[int, np.ndarray] = field(default_factory=dict)
+    """By the start of each lazy parameter, where to mark the lines of its gradient in use."""
     buffers: dict[Hashable, np.ndarray] = field(default_factory=dict)
     """Chunks that never run at the same time may share these, and so take less of the cache."""
     _count: int = 0
 
     def buffer(self, units: int) -> np.ndarray:
+        return self.matrix(units, self.capacity)
+
+    def matrix(self, height: int, width: int) -> np.ndarray:
         self._count += 1
-        return self.scratch(self._count, units, self.capacity)
+        return self.scratch(self._count, height, width)
 
     def scratch(self, purpose: Hashable, height: int, width: int) -> np.ndarray:
         """A matrix that all layers get who ask for the same purpose and shape."""

@@ -27,6 +27,7 @@ from moonlet.engine import (
     where,
     zero,
 )
+from moonlet.engine.marks import WORD_BITS, clear_marks, mark, next_marked
 from moonlet.errors import MoonletError
 from moonlet.layers.base import Layer, Parameter, Signal, Wiring, Workspace
 from moonlet.layers.passing import gradients_of, pass_backward, pass_forward
@@ -94,7 +95,11 @@ class CategoryLookup(Layer):
         if self.parameters:
             forward.append(_look_up(places[learned], self.values("table"), x, h))
         if deltas is not None and self.parameters:
-            backward.append(_gradient(places[learned], x, deltas, *gradients_of(self, space)))
+            (to,), marks = (
+                gradients_of(self, space),
+                space.marks.get(self.parameters["table"].start),
+            )
+            backward.append(_gradient(places[learned], x, deltas, to, marks))
         if deltas is not None and inputs.deltas is not None:  # Those of the codes stay zero.
             backward.append(pass_backward(deltas[:passed], inputs.back))
         return Wiring(outputs, forward, backward)
@@ -126,16 +131,26 @@ def _look_up(work: Work, places: Matrix, table: Matrix, x: Matrix, h: Matrix) ->
 
 
 @kernel
-def _gradient(work: Work, places: Matrix, x: Matrix, deltas: Matrix, to: Matrix) -> None:
+def _gradient(
+    work: Work, places: Matrix, x: Matrix, deltas: Matrix, to: Matrix, marks: Matrix
+) -> None:
     """Each part takes a range of the table's rows, so that a long table is cleared in parallel."""
-    first, last = share(work, to.height, to.lanes)
+    first, last = share(work, to.height, WORD_BITS * to.lanes)
     if not work.accumulate:
-        for cell in range(first * to.width, last * to.width, to.lanes):  # The rows are packed.
+        end = last * to.width  # The rows are packed.
+        cell = next_marked(marks, first * to.width, end, to.lanes)
+        while cell < end:
             to[0, cell] = zero(to)
+            cell = next_marked(marks, cell + to.lanes, end, to.lanes)
+        if marks is not None:
+            clear_marks(marks, first * to.width, end, to.lanes)
     for at in range(places.height):
         column, levels, unit, start = _place(places, at)
         for row in range(work.rows):
             code = item(x, column, row)
             if 0 <= code < levels and first <= start + int(code) < last:
+                cell = (start + int(code)) * to.width
                 for k in range(to.width):
-                    add_item(to, start + int(code), k, item(deltas, unit + k, row), True)
+                    add_item(to, 0, cell + k, item(deltas, unit + k, row), True)
+                if marks is not None:
+                    mark(marks, cell, cell + to.width, to.lanes)

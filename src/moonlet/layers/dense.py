@@ -27,18 +27,21 @@ from moonlet.engine import (
     kernel,
     lanes_of,
     multiply,
+    multiply_pairs,
     my_range,
     share,
     total,
     where,
 )
 from moonlet.engine.buffers import padded_width
+from moonlet.engine.machine import HAS_FAST_BFLOAT16
 from moonlet.engine.transfer import to_row_major, to_unit_major
 from moonlet.expressions import Expression
 from moonlet.layers import sparse
 from moonlet.layers.activations import ACTIVATIONS, is_formula, kernels_of, traced_activation
 from moonlet.layers.base import Layer, Parameter, Signal, Wiring, Workspace, store_delta
 from moonlet.layers.initializers import INITIALIZERS
+from moonlet.layers.pairs import half, pairs_of, pairs_of_ones
 from moonlet.layers.softmax import softmax
 
 FEW_ROWS = 4
@@ -77,6 +80,8 @@ class Dense(Layer):
     """
 
     kind = "Dense"
+    may_round = False
+    """Whether training may round the operands of its products to bfloat16, where that is faster."""
 
     def __init__(
         self,
@@ -136,6 +141,11 @@ class Dense(Layer):
     def _has_few_rows(self, space: Workspace) -> bool:
         return space.capacity <= FEW_ROWS and not self._is_narrow(space.dtype)
 
+    def _multiplies_pairs(self, space: Workspace) -> bool:
+        is_allowed = self.may_round and space.gradient is not None and self.activation != "softmax"
+        pays = HAS_FAST_BFLOAT16 and min(self.inputs, self.units, space.capacity) >= 32
+        return is_allowed and pays and space.dtype == np.float32
+
     def reads_in_place(self, space: Workspace, dtype: np.dtype) -> bool:
         """Yes, where transposing the outputs costs less than transposing the inputs."""
         narrows = self.inputs >= 2 * self.units >= 4 * lanes_of(dtype)
@@ -165,8 +175,10 @@ class Dense(Layer):
                 to_unit_major(sums, outputs.values),
                 _activate(outputs.values, finish),
             ]
+        elif self._multiplies_pairs(space):
+            return self._wire_pairs(inputs, outputs, finish, space)
         else:
-            forward = [_forward(self.weights, inputs.values, self.units, finish)]
+            forward = [_forward(multiply, self.weights, inputs.values, self.units, finish)]
         if self.activation == "softmax":
             forward.append(softmax(outputs.values))
         if outputs.deltas is None:
@@ -184,7 +196,7 @@ class Dense(Layer):
         by_dots = self._is_narrow(space.dtype) or (self.inputs <= 3 and not few_rows)
         if few_rows or (space.gradient is not None and (is_sparse or not by_dots)):
             flipped = space.scratch("flipped deltas", space.capacity, self.units)
-            steps.append(to_row_major(deltas, flipped))
+            steps.append(to_row_major(deltas, flipped, False))
         if inputs.deltas is not None and few_rows:
             sums = space.scratch("backward sums", space.capacity, self.inputs)
             steps += [
@@ -193,7 +205,7 @@ class Dense(Layer):
                 _chain(inputs.deltas, inputs.back),
             ]
         elif inputs.deltas is not None:
-            steps.append(_backward(self.weights, deltas, inputs.back))
+            steps.append(_backward(multiply, self.weights, deltas, inputs.back))
         if space.gradient is not None:
             for name, parameter in self.parameters.items():
                 x = inputs.values if name == "weights" else space.ones()  # A bias weighs a 1.
@@ -204,14 +216,36 @@ class Dense(Layer):
                     steps.append(
                         _gradient_by_dots(x, deltas, gradient)
                         if by_dots
-                        else _gradient(x, flipped, gradient)
+                        else _gradient(multiply, x, flipped, gradient, False)
                     )
         return steps
 
+    def _wire_pairs(
+        self, inputs: Signal, outputs: Signal, finish: tuple[Any, ...], space: Workspace
+    ) -> Wiring:
+        """The usual three products, on pairs of bfloat16."""
+        assert outputs.deltas is not None
+        assert space.gradient is not None
+        weights = pairs_of(self.weights, space, is_buffer=False, kept=True)
+        x = pairs_of(inputs.values, space, is_buffer=True, kept=True)
+        product = _forward(multiply_pairs, weights.down, x.down, self.units, finish)
+        deltas = pairs_of(outputs.deltas, space, is_buffer=True, kept=False)
+        flipped = space.scratch("flipped deltas", half(space.capacity), self.units)
+        backward = [deltas.step, to_row_major(deltas.across, flipped, True)]
+        if inputs.deltas is not None:
+            backward.append(_backward(multiply_pairs, weights.across, deltas.down, inputs.back))
+        for name, parameter in self.parameters.items():
+            factors = x.across if name == "weights" else pairs_of_ones(space)
+            gradient = parameter.view(space.gradient)
+            backward.append(_gradient(multiply_pairs, factors, flipped, gradient, True))
+        return Wiring(outputs, [weights.step, x.step, product], backward)
+
 
 @kernel
-def _forward(work: Work, weights: Matrix, x: Matrix, units: int, finish: tuple[Any, ...]) -> None:
-    multiply(weights.T, x, share(work, units, 2), (0, work.rows), x.height, _store_output, finish)
+def _forward(
+    work: Work, product: Any, weights: Matrix, x: Matrix, units: int, finish: tuple[Any, ...]
+) -> None:
+    product(weights.T, x, share(work, units, 2), (0, work.rows), x.height, _store_output, finish)
 
 
 @inline
@@ -232,15 +266,20 @@ def _store_output(
 
 
 @kernel
-def _backward(work: Work, weights: Matrix, deltas: Matrix, back: tuple[Any, ...]) -> None:
+def _backward(
+    work: Work, product: Any, weights: Matrix, deltas: Matrix, back: tuple[Any, ...]
+) -> None:
     inputs = share(work, weights.height, 2)
-    multiply(weights, deltas, inputs, (0, work.rows), deltas.height, store_delta, back)
+    product(weights, deltas, inputs, (0, work.rows), deltas.height, store_delta, back)
 
 
 @kernel
-def _gradient(work: Work, x: Matrix, flipped_deltas: Matrix, gradient: Matrix) -> None:
+def _gradient(
+    work: Work, product: Any, x: Matrix, flipped_deltas: Matrix, gradient: Matrix, paired: int
+) -> None:
     inputs, units = share(work, x.height, 2), (0, gradient.width)
-    multiply(x, flipped_deltas, inputs, units, work.rows, _store_sums, (gradient, work.accumulate))
+    depth = (work.rows + paired) >> paired
+    product(x, flipped_deltas, inputs, units, depth, _store_sums, (gradient, work.accumulate))
 
 
 @inline

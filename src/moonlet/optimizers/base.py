@@ -8,8 +8,12 @@ import numpy as np
 
 from moonlet.checks import check_number
 from moonlet.engine import Matrix, Work, add_item, kernel, share, total, zero
+from moonlet.engine.marks import next_marked
+from moonlet.engine.work import divide
 from moonlet.errors import MoonletError
 from moonlet.optimizers.schedules import Schedule
+
+DECAY_TURNS = 32
 
 
 @dataclass(frozen=True)
@@ -52,22 +56,31 @@ def update(
     values: Matrix,
     gradients: Matrix,
     moments: Matrix,
+    marks: Matrix,
     penalties: Matrix,
 ) -> None:
     """Update a slice of the flat parameters, and total their L2 penalty as it was before.
 
-    `factors` scale the rate and the decay. `gradients` has a row for each chunk.
+    `factors` scale the rate and the decay. `gradients` has a row for each chunk, and so have
+    the `marks`, if any, of the only lines to update.
     """
     rate, penalty = work.rate * factors[0], work.penalty * factors[1]
     shrink, squares = 1 - work.decay * factors[1], zero(values)
     first, last = share(work, values.width, values.lanes)
-    for i in range(first, last, values.lanes):
+    if marks is not None:  # Every line decays, but in its turn, and for all the steps between.
+        factor, shrink = shrink**DECAY_TURNS, 1.0
+        start, end = divide(last - first, values.lanes, work.step % DECAY_TURNS, DECAY_TURNS)
+        for i in range(first + start, first + end, values.lanes):
+            values[0, i] *= factor
+    i = next_marked(marks, first, last, values.lanes)
+    while i < last:
         value, gradient = values[0, i], gradients[0, i]
         for chunk in range(1, gradients.height):
             gradient += gradients[chunk, i]
         squares += value * value
         change = rule(gradient + penalty * value, rate, moments, i, *settings)
         values[0, i] = shrink * value + change
+        i = next_marked(marks, i + values.lanes, last, values.lanes)
     if penalty:
         rows = work.offset + work.rows  # Like the loss, it counts once for each row of the batch.
         add_item(penalties, work.task, work.epoch, 0.5 * penalty * total(squares) * rows, True)

@@ -25,6 +25,7 @@ _START_ROWS, _EDGE_ROWS = 1024, 8192
 _LEAST_REACH = 0.002  # Of a ramp. A steeper one would magnify the rounding of float32.
 _LEVEL_SPREAD = 0.1  # Levels start alike, so that a rare one is not just a random tag to memorise.
 _LEAST_MEAN = 1e-6  # Of a target with an exp link, which may be zero throughout.
+_MANY_LEVELS = 4096  # From here, moving all of them at every step would slow the fit.
 # Factors on the learning rate. Weight decay takes their square, and spares the biases.
 _RATES = {"bias": 0.1, "share": 0.1, "frequency": 0.1, "phase": 0.016}
 
@@ -82,8 +83,10 @@ def set_rates(network: Network, recipe: Recipe) -> None:
     for index, name, parameter in network.stack.parameters():
         parameter.rate = rates.get(name, 1.0)
         parameter.decay = 0.0 if name == "bias" else parameter.rate**2
+        parameter.is_lazy = name == "table" and parameter.height > _MANY_LEVELS
         if name == "weights":
             parameter.rate = network.layers[index].inputs ** -0.5
+            network.layers[index].may_round = True
 
 
 def _lay_ramps(layer: NumberEmbedding, X: np.ndarray) -> None:

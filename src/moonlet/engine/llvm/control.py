@@ -35,6 +35,12 @@ def raise_flag(code: Code, flags: ir.Value, i: ir.Value, value: ir.Value) -> ir.
     return code.builder.icmp_signed("<", before, value)
 
 
+@primitive(types.int64)
+def trailing_zeros(code: Code, bits: ir.Value) -> ir.Value:
+    """The position of the lowest bit that is set."""
+    return code.builder.cttz(bits, cgutils.false_bit)
+
+
 @primitive(types.none)
 def pause(code: Code) -> None:
     """Tell the core that this loop only waits."""

@@ -10,9 +10,10 @@ from contextlib import contextmanager
 from llvmlite import ir
 from numba.core import cgutils, types
 
+from moonlet.engine.llvm.bfloat16 import multiply_add_pairs
 from moonlet.engine.llvm.lanes import LanesType, splat
 from moonlet.engine.llvm.matrix import MatrixValue
-from moonlet.engine.llvm.primitives import I32, I64, Code, call_llvm, primitive
+from moonlet.engine.llvm.primitives import I32, I64, Code, Operation, call_llvm, primitive
 from moonlet.engine.machine import DOT_TILES, PANEL_BYTES, TILES
 
 Operand = Callable[[ir.Value, ir.Value], ir.Value]  # (i or j, k) -> lanes
@@ -25,13 +26,13 @@ def multiply(code: Code, a: ir.Value, b: ir.Value, *rest: ir.Value) -> None:
     Calls `finish(sums, i, j, *context)` with the `Lanes` sum over k < depth of
     `item(a, i, k) * b[k, j]`. Ranges are (first, last); j advances a whole `Lanes` at a time.
     """
-    scalars, vectors = MatrixValue(code, 0, a), MatrixValue(code, 1, b)
-    lanes = LanesType(vectors.dtype).count
+    _emit_multiply(code, a, b, _multiply_add, rest)
 
-    def left(i: ir.Value, k: ir.Value) -> ir.Value:
-        return splat(code.builder, scalars.item(i, k, vectors.dtype), lanes)
 
-    _emit_product(code, left, lambda j, k: vectors.load(k, j), TILES, lanes, 1, rest)
+@primitive(types.none)
+def multiply_pairs(code: Code, a: ir.Value, b: ir.Value, *rest: ir.Value) -> None:
+    """As `multiply`, where each cell of `a` and `b` is a pair of bfloat16, for two values of k."""
+    _emit_multiply(code, a, b, multiply_add_pairs, rest)
 
 
 @primitive(types.none)
@@ -43,13 +44,32 @@ def dots(code: Code, a: ir.Value, b: ir.Value, *rest: ir.Value) -> None:
     to a whole `Lanes`, so one side must be padded with zeros.
     """
     left, right = MatrixValue(code, 0, a), MatrixValue(code, 1, b)
-    _emit_product(code, left.load, right.load, DOT_TILES, 1, LanesType(left.dtype).count, rest)
+    lanes = LanesType(left.dtype).count
+    _emit_product(code, left.load, right.load, _multiply_add, DOT_TILES, 1, lanes, rest)
+
+
+def _multiply_add(code: Code, x: ir.Value, y: ir.Value, sums: ir.Value) -> ir.Value:
+    name = f"llvm.fmuladd.{LanesType(code.signature.args[1].dtype).suffix}"
+    return call_llvm(code.builder, name, x.type, x, y, sums)
+
+
+def _emit_multiply(
+    code: Code, a: ir.Value, b: ir.Value, multiply_add: Operation, rest: Sequence[ir.Value]
+) -> None:
+    scalars, vectors = MatrixValue(code, 0, a), MatrixValue(code, 1, b)
+    lanes = LanesType(vectors.dtype).count
+
+    def left(i: ir.Value, k: ir.Value) -> ir.Value:
+        return splat(code.builder, scalars.item(i, k, vectors.dtype), lanes)
+
+    _emit_product(code, left, lambda j, k: vectors.load(k, j), multiply_add, TILES, lanes, 1, rest)
 
 
 def _emit_product(
     code: Code,
     left: Operand,
     right: Operand,
+    multiply_add: Operation,
     tiles: Mapping[int, Sequence[int]],
     j_step: int,
     k_step: int,
@@ -75,8 +95,7 @@ def _emit_product(
             for i, row_sums in zip(rows, sums, strict=True):
                 x = left(i, k)
                 for y, slot in zip(rights, row_sums, strict=True):
-                    name = f"llvm.fmuladd.{kind.suffix}"
-                    builder.store(call_llvm(builder, name, x.type, x, y, builder.load(slot)), slot)
+                    builder.store(multiply_add(code, x, y, builder.load(slot)), slot)
         for i, row_sums in zip(rows, sums, strict=True):
             for j, slot in zip(columns, row_sums, strict=True):
                 finish(builder, (builder.load(slot), i, j, *finish_context))

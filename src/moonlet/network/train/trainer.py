@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from moonlet.engine import Port, Step, lanes_of
+from moonlet.engine.marks import marks_for
 from moonlet.engine.tape import Phase, Tape
 from moonlet.layers.activations import unchanged
 from moonlet.layers.base import Signal, Workspace
@@ -61,6 +62,11 @@ class Trainer:
         self._validation = [Feed(layout, Port(np.int32)) for layout in spec.validation]
 
         gradients = stack.mirror(self.plan.chunks)
+        self._marks = {
+            p.start: marks_for(self.plan.chunks, p.height * p.stride, stack.dtype)
+            for _, _, p in stack.parameters()
+            if p.is_lazy
+        }
         learn = self._phases(self.plan, self._training, list(gradients), self.totals[1:])
         validate: list[Phase] = []
         # About as costly as a training record, so that a count of records measures time.
@@ -105,6 +111,8 @@ class Trainer:
         totals: np.ndarray,
     ) -> list[Phase]:
         spaces = [Workspace(self.stack.dtype, plan.capacity, g is not None, g) for g in gradients]
+        for chunk, space in enumerate(spaces):
+            space.marks = {start: marks[chunk : chunk + 1] for start, marks in self._marks.items()}
         if not self.spec.is_threaded:
             spaces = [replace(space, buffers=spaces[0].buffers) for space in spaces]
         return plan.phases(
@@ -135,21 +143,20 @@ class Trainer:
         return steps + graph.backward
 
     def _updates(self, gradients: np.ndarray) -> list[Step]:
-        """One step for each run of adjacent parameters that share their rate and decay."""
+        """One step for each run of adjacent parameters that are updated alike."""
         parameters = (parameter for _, _, parameter in self.stack.parameters())
-        runs = [
-            (factors, next(group).start)
-            for factors, group in groupby(parameters, lambda p: (float(p.rate), float(p.decay)))
-        ]
-        ends = [start for _, start in runs[1:]] + [len(self.stack.flat)]
+        alike = groupby(parameters, lambda p: (p.rate, p.decay, p.start if p.is_lazy else None))
+        runs = [next(group) for _, group in alike]
+        ends = [first.start for first in runs[1:]] + [len(self.stack.flat)]
         arrays = self.stack.flat[None], gradients, self.moments
         return [
             update(
                 *self.spec.rule,
-                factors,
-                *(array[:, start:end] for array in arrays),
+                (float(first.rate), float(first.decay)),
+                *(array[:, first.start : end] for array in arrays),
+                self._marks.get(first.start),
                 self.totals[0],
             )
-            for (factors, start), end in zip(runs, ends, strict=True)
-            if any(factors)
+            for first, end in zip(runs, ends, strict=True)
+            if not first.is_frozen
         ]
