@@ -54,7 +54,7 @@ def test_unfamiliar_rows_are_counted_over_all_batches(moonlet, folder, small_bat
     assert len(result["predictions"]) == result["rows"] == 300
     assert result["notes"] == [
         "100 rows had a category not seen in training, in 'city'.",
-        "100 rows had a number far outside the training range, in 'area'.",
+        "100 rows had a number or date far outside the training range, in 'area'.",
     ]
 
 

@@ -10,6 +10,7 @@ from moonlet.tabular.selection import Selected
 from moonlet.tabular.trend import Trend
 
 _TIMES, _ROWS = 12, 256  # At which, and on which, the course of an ensemble is followed.
+_END = 0.998  # The quantile that counts as the last time, so that a mistyped year does not.
 # None of a trend goes on below the first figure, and all of it above the second.
 _BORNE_OUT = 0.4, 0.8  # The share of it that the latest rows showed.
 _STRAIGHT = 0.75, 0.9  # The share of the course's variance that a line explains.
@@ -45,16 +46,16 @@ def with_trend(selected: Selected, bagging: Bagging, time: str | None) -> Select
 
 
 def drift(errors: np.ndarray, times: np.ndarray) -> np.ndarray:
-    """For each target, the share of the squared errors that whole spells of time have in common."""
+    """For each target, the size of the errors that whole spells of time share, over that of all."""
     errors = _ratio(errors, abs(errors).max(axis=0))[np.argsort(times, kind="stable")]
     spells = np.array_split(errors, min(_SPELLS, len(errors)))
     shared = np.mean([spell.mean(axis=0) ** 2 for spell in spells], axis=0)
-    return _ratio(shared, np.square(errors).mean(axis=0))
+    return np.sqrt(_ratio(shared, np.square(errors).mean(axis=0)))
 
 
 def _learned_trend(ensemble: Ensemble, X: np.ndarray, column: int) -> tuple[Trend, np.ndarray]:
     """Move some of its training rows through time. Gives the line they follow, and how closely."""
-    end = float(X[:, column].max())
+    end = float(np.quantile(X[:, column], _END, method="lower"))
     times = np.quantile(X[:, column].astype(np.float64), (np.arange(_TIMES) + 0.5) / _TIMES)
     rows = X[np.random.default_rng(0).permutation(len(X))[:_ROWS]]
     moved = np.tile(rows, (_TIMES, 1))

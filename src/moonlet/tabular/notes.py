@@ -103,7 +103,7 @@ def sentence(say: Interface, text: str) -> str:
 def unfamiliar_rows(say: Interface, count: int, columns: list[Column], kind: str) -> str:
     what = {
         "unseen": "a category not seen in training",
-        "far_out": "a number far outside the training range",
+        "far_out": "a number or date far outside the training range",
     }
     return f"{counted(count, 'row')} had {what[kind]}, in {say.columns(columns)}."
 
