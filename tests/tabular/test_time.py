@@ -66,12 +66,24 @@ def test_the_best_ordered_date_is_taken_and_never_a_birth_date():
     assert Dataset.of_table(table, Roles.resolve(table.types, ["y"])).roles.time == "sold"
 
 
+def test_a_year_month_and_day_count_as_a_date():
+    dates = days(STEPS)
+    X = pd.DataFrame({"Day": dates.day, "Month": dates.month, "Year": dates.year})
+    model = regressor().fit(X[::-1], np.sin(STEPS))
+    assert (model.validation_score_.method, model.validation_score_.rows) == (
+        "the latest rows",
+        240,
+    )
+    assert "in order of 'Year', 'Month', 'Day'" in model.notes_[0]
+
+
 def test_a_found_column_is_announced_and_can_be_overruled(tmp_path):
     y = np.random.default_rng(0).normal(size=600).cumsum()
     X = pd.DataFrame({"day": days(np.where(STEPS % 50, STEPS, np.nan)[:600])})
     found = regressor().fit(X, y, sample_weight=STEPS[:600] % 3)
     assert found.validation_score_.method == "the latest rows"
     assert "in order of 'day'" in found.notes_[0] and "time_column=False" in found.notes_[0]
+    assert len(found.notes_) == 1  # The date is not taken for a leak.
     others = {
         "held-out rows": regressor(time_column=False).fit(X, y),
         "held-out groups": regressor().fit(X, y, groups=STEPS[:600] % 20),

@@ -17,7 +17,7 @@ from moonlet.dataset.examples import Labelled
 from moonlet.dataset.ids import id_columns
 from moonlet.dataset.roles import Roles
 from moonlet.dataset.sharding import Stream
-from moonlet.dataset.time_order import Order, orders_in, time_column
+from moonlet.dataset.time_order import orders_in, with_time
 from moonlet.errors import MoonletError
 from moonlet.features.categorical import count_levels
 from moonlet.features.target import Target, Task, choose_task, has_value, target_of
@@ -56,7 +56,7 @@ class Dataset:
         rows = rows.weighted()
         if rows.groups is None:
             keys = np.random.default_rng(0).integers(KEYS, size=len(rows))
-            roles = _with_time(roles, orders_in(rows.table, keys, roles), rows.table)
+            roles = with_time(roles, orders_in(rows.table, keys, roles), rows.table)
         rows = replace(rows, times=roles.times(rows.table))
         return cls(rows, len(rows), len(rows), target, roles, rows.table.notes)
 
@@ -67,7 +67,7 @@ class Dataset:
         """From a table in memory that holds its target."""
         usable = UsableRows([(table, np.arange(len(table)) if lines is None else lines)], roles)
         batch = _required(next(iter(usable), None), roles)
-        roles = _with_time(roles, orders_in(batch.table, batch.keys, roles), batch.table)
+        roles = with_time(roles, orders_in(batch.table, batch.keys, roles), batch.table)
         task, reason = choose_task(batch.table, roles.targets, task)
         target = target_of(batch.table, roles.targets, task, roles.weights(batch.table))
         rows = _without_role_columns(batch, roles, target)
@@ -80,7 +80,7 @@ class Dataset:
         """From one pass over a table that holds its target, and is never in memory at once."""
         summary = stream.summarise(roles)
         batch = _required(summary.sample, roles)
-        roles = _with_time(roles, summary.orders, batch.table)
+        roles = with_time(roles, summary.orders, batch.table)
         # The sample may lack a rare class, so the classes come from the exact counts.
         distinct, totals = summary.distinct(roles.targets[0])
         is_single = len(roles.targets) == 1
@@ -168,10 +168,6 @@ def _required(batch: Batch | None, roles: Roles) -> Batch:
         targets = " and ".join(map(quoted, roles.targets))
         raise MoonletError(f"No row has a value for {targets}{weight}.")
     return batch
-
-
-def _with_time(roles: Roles, orders: Mapping[str, Order], sample: Table) -> Roles:
-    return replace(roles, time=time_column(orders, sample)) if roles.finds_time else roles
 
 
 def _without_role_columns(batch: Batch, roles: Roles, target: Target) -> Labelled:

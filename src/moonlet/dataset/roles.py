@@ -4,6 +4,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Literal, Self
 
 import numpy as np
@@ -28,6 +29,8 @@ class Roles:
     """Inputs to keep although they look like IDs."""
     finds_time: bool = False
     """Whether `time` is left to the order of the rows. Such a column may have gaps."""
+    time_parts: Sequence[str] = ()
+    """If `time` is a year, the columns with the month and perhaps the day."""
     text: Sequence[str] = ()
     """Inputs to read as text whatever they look like. The `categorical` ones never are."""
     categorical: Sequence[str] = ()
@@ -71,6 +74,10 @@ class Roles:
             raise MoonletError(f"The column {quoted(name)}{why} cannot have two parts in a fit.")
         return replace(self, finds_time=time is None and group is None)
 
+    @property
+    def time_columns(self) -> list[str]:
+        return [] if self.time is None else [self.time, *self.time_parts]
+
     def inputs(self, names: Collection[str]) -> list[str]:
         """The model's columns. The weight or group is among them only if it is named again."""
         apart = {*self.targets, self.weight, self.group}.difference(self.ignore, self.use)
@@ -108,4 +115,9 @@ class Roles:
             raise MoonletError(f"The time column {quoted(self.time)} must hold dates or numbers.")
         if not (self.finds_time or has_value(table, self.time).all()):
             raise MoonletError(f"The time column {quoted(self.time)} is missing in some rows.")
-        return table.column(self.time)
+        return times_in(table, self.time_columns)
+
+
+def times_in(table: Table, names: Sequence[str]) -> np.ndarray:
+    """One column's values. A year, month and day give a number such as 20240131."""
+    return reduce(lambda high, low: 100 * high + low, map(table.column, names))

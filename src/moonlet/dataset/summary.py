@@ -10,7 +10,7 @@ from moonlet.data.table import Table
 from moonlet.dataset.batches import KEYS, Batch, Partition, UsableRows, joined
 from moonlet.dataset.digest import digest
 from moonlet.dataset.roles import Roles
-from moonlet.dataset.time_order import Order, orders_in
+from moonlet.dataset.time_order import Order, Orders, orders_in
 from moonlet.features.categorical import MOST_LEVELS
 from moonlet.notes import Note
 
@@ -31,7 +31,7 @@ class Summary:
     counts: dict[str, pl.DataFrame] = field(default_factory=dict)
     """For category columns and the target: each "value" (null if missing), "rows" and "weight"."""
     digests: list[str] = field(default_factory=list)
-    orders: dict[str, Order] = field(default_factory=dict)
+    orders: Orders = field(default_factory=dict)
     unlabelled: int = 0
     notes: list[Note] = field(default_factory=list)
 

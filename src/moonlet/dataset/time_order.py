@@ -1,14 +1,14 @@
 """Finding the date column that a table's rows are in order of, either way round."""
 
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from moonlet.data.table import Table
-from moonlet.dataset.roles import Roles
+from moonlet.dataset.roles import Roles, times_in
 
 _OUTLINE_ROWS = 2000
 _LEAST_ROWS = 100  # The latest fifth then has enough errors for an interval.
@@ -61,25 +61,33 @@ class Order:
         return min(_minority(self.rises, self.falls), distant)
 
 
-def orders_in(table: Table, keys: np.ndarray, roles: Roles) -> dict[str, Order]:
-    """For each column that could be the time column, if one is to be found."""
+Orders = dict[tuple[str, ...], Order]
+"""By the name of a date column, or the names of a year, a month and perhaps a day."""
+
+
+def orders_in(table: Table, keys: np.ndarray, roles: Roles) -> Orders:
+    """For whatever could give the time, if that is to be found."""
     if not roles.finds_time:
         return {}
-    return {
-        name: Order.of(table.column(name), keys)
-        for name in roles.inputs(table.types)
-        if table.types[name] == "date" and name not in roles.ignore and not _is_birth(name)
-    }
+    names = [name for name in roles.inputs(table.types) if name not in roles.ignore]
+    found = [(name,) for name in names if table.types[name] == "date" and not _is_birth(name)]
+    numbers = {name.lower(): name for name in names if table.types[name] == "number"}
+    parts = tuple(numbers[part] for part in ("year", "month", "day") if part in numbers)
+    in_parts = [parts] * ("year" in numbers and "month" in numbers)
+    return {each: Order.of(times_in(table, each), keys) for each in (*found, *in_parts)}
 
 
-def time_column(orders: Mapping[str, Order], sample: Table) -> str | None:
-    """The best ordered of the columns that have a past to learn from and a future to test on."""
+def with_time(roles: Roles, orders: Orders, sample: Table) -> Roles:
+    """With the best ordered time that has a past to learn from and a future to test on, if any."""
     fitting = [
-        name
-        for name, order in orders.items()
-        if order.disorder <= _MOST_DISORDER and _has_past_and_future(sample.column(name))
+        names
+        for names, order in orders.items()
+        if order.disorder <= _MOST_DISORDER and _has_past_and_future(times_in(sample, names))
     ]
-    return min(fitting, key=lambda name: orders[name].disorder, default=None)
+    if not fitting:
+        return roles
+    time, *parts = min(fitting, key=lambda names: (len(names), orders[names].disorder))
+    return replace(roles, time=time, time_parts=parts)
 
 
 def _has_past_and_future(values: np.ndarray) -> bool:

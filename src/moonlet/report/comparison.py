@@ -171,6 +171,10 @@ class Comparison:
         held, every = self.evaluation.held, np.arange(size)
         if held.out_of_fold is None or held.method is Method.VALIDATION:
             return [(every, np.arange(len(self.rows)))]
+        fit = self.evaluation.fit
+        if fit and held.method is Method.TIME and (times := fit.dataset.sample.times) is not None:
+            past = np.flatnonzero(times < times[held.in_sample].min())
+            return [(past, np.arange(len(self.rows)))] * (len(past) > 1)
         # Several members may hold out the same fold.
         folds = {rows.tobytes(): rows for rows in held.out_of_fold.positions}.values()
         splits = [(np.setdiff1d(every, held.in_sample[fold]), fold) for fold in folds]

@@ -142,7 +142,7 @@ def fit(
     seeds = random.randint(2**31, size=MOST_MEMBERS).tolist()
     bagging = Bagging(members, seeds, encoder, target, sample, given, split)
     if split.method is Method.TIME and dataset.roles.finds_time and dataset.roles.time:
-        found.append(notes.time_order(rows.table.reference(dataset.roles.time)))
+        found.append(notes.time_order([*map(rows.table.reference, dataset.roles.time_columns)]))
     piloted = time.perf_counter()
     bagging = skew.with_link_and_loss(bagging, settings)
     began += max(0, time.perf_counter() - piloted - _WARM_START_SECONDS)
@@ -159,7 +159,7 @@ def fit(
     seconds = deadline - time.perf_counter()
     trained = with_precise_members(trained, bagging, settings, executor, seconds)
     selected = select(trained, split.method is Method.TIME)
-    ensemble, out_of_fold, curves = with_trend(selected, bagging, dataset.roles.time)
+    ensemble, out_of_fold, curves = with_trend(selected, bagging, dataset.roles)
 
     held = (validation or rows).take(out_of_fold.rows)
     if isinstance(target, Quantities) and split.method in (Method.ROWS, Method.GROUPS):
@@ -234,9 +234,10 @@ def _leaks(dataset: Dataset, encoder: Encoder, sample: Examples, split: Split) -
     """Notes on columns that give the target away."""
     target, table = dataset.target, dataset.sample.table
     origins = [table.reference(name) for name in encoder.origins]
-    texts = {table.reference(name) for name in dataset.texts}  # They are meant to tell.
+    # A text is meant to tell, and the time will be known.
+    fair = {table.reference(n) for n in table.types if n in (*dataset.texts, dataset.roles.time)}
     found = leak_notes(sample, split.units, origins, target.is_classifier)
-    return [note for note in found if note.fields["column"] not in texts]
+    return [note for note in found if note.fields["column"] not in fair]
 
 
 def _shards(

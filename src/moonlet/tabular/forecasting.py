@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from moonlet.dataset.roles import Roles
 from moonlet.tabular.bagging import Bagging
 from moonlet.tabular.ensemble import Ensemble
 from moonlet.tabular.selection import Selected
@@ -17,17 +18,17 @@ _STRAIGHT = 0.75, 0.9  # The share of the course's variance that a line explains
 _SPELLS = 8  # Into which the latest rows are cut, to see how their errors drift.
 
 
-def with_trend(selected: Selected, bagging: Bagging, time: str | None) -> Selected:
+def with_trend(selected: Selected, bagging: Bagging, roles: Roles) -> Selected:
     """A trend goes on if the whole range has a straight one, and the past foretold its end.
 
     A season, a jump or a wandering level often passes one of these tests, and seldom both.
     """
     encoder, sample, split = bagging.encoder, bagging.sample, bagging.split
-    has_many_times = split.timeline and len(split.timeline.starts)
-    if bagging.target.is_classifier or not has_many_times or time not in encoder.sources:
+    has_many_times = split.timeline and len(split.timeline.starts) and not roles.time_parts
+    if bagging.target.is_classifier or not has_many_times or roles.time not in encoder.sources:
         return selected
     ensemble, out_of_fold, curves = selected
-    column = encoder.output_of(time)
+    column = encoder.output_of(roles.time)
     past, _ = _learned_trend(out_of_fold.ensemble, sample.X[split.learned_by(0)], column)
     whole, straightness = _learned_trend(ensemble, sample.X, column)
 

@@ -12,11 +12,11 @@ def idle_columns(say: Interface, columns: list[Column]) -> str:
 
 @informative
 @note
-def time_order(say: Interface, column: Column) -> str:
+def time_order(say: Interface, columns: list[Column]) -> str:
     off = "--no-time-column" if say.is_command_line else "time_column=False"
     return (
-        f"The rows are in order of {say.column(column)}, so the score and any intervals come from "
-        f"forecasting the latest of them. If you will not be predicting later rows, use {off}."
+        f"The rows are in order of {say.columns(columns)}, so the score and any intervals come "
+        f"from forecasting the latest of them. If you will not predict later rows, use {off}."
     )
 
 
