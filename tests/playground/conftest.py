@@ -1,23 +1,14 @@
 """A real server on a free port, and a real browser."""
 
-import shutil
 import threading
 from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+from browsers import chromium
 from playground.driving import PATIENCE, WATCH_CANVASES
 
 from moonlet.playground.server import HOST, listen, make_app, make_server
-
-OFFLINE = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
 
 
 @pytest.fixture
@@ -57,16 +48,11 @@ def address(app):
 
 @pytest.fixture(scope="package")
 def browser():
-    program = next(filter(None, map(shutil.which, ["chromium", "chromium-browser"])), None)
-    if program is None:
-        pytest.skip("the browser tests need chromium on PATH")
-    from playwright.sync_api import expect, sync_playwright
+    with chromium() as browser:
+        from playwright.sync_api import expect
 
-    expect.set_options(timeout=PATIENCE)
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program, args=OFFLINE)
+        expect.set_options(timeout=PATIENCE)
         yield browser
-        browser.close()
 
 
 @pytest.fixture

@@ -1,15 +1,12 @@
-"""What differs between browsers, in Firefox. Playwright cannot drive Debian's build of it."""
+"""What differs between browsers, in Firefox."""
 
-import shutil
-
+import browsers
 import pytest
 from marionette_driver import By, Wait
 from marionette_driver.keys import Keys
-from marionette_driver.marionette import Marionette
 from playground.driving import PATIENCE, SMALLEST_TYPE
 
 import moonlet
-from moonlet.playground.server import listen
 
 
 @pytest.fixture(scope="module")
@@ -19,24 +16,9 @@ def downloads(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def firefox(downloads, tmp_path_factory):
-    program = shutil.which("firefox-esr") or shutil.which("firefox")
-    if program is None:
-        pytest.skip("these tests need firefox on PATH")
-    folder = tmp_path_factory.mktemp("firefox")
-    with listen(0) as free:
-        port = free.getsockname()[1]
-    driver = Marionette(
-        port=port,
-        bin=program,
-        headless=True,
-        workspace=str(folder),
-        gecko_log=str(folder / "log"),
-        prefs={"browser.download.folderList": 2, "browser.download.dir": str(downloads)},
-    )
-    driver.start_session()
-    yield driver
-    driver.quit(in_app=False)
-    driver.cleanup()
+    prefs = {"browser.download.folderList": 2, "browser.download.dir": str(downloads)}
+    with browsers.firefox(tmp_path_factory.mktemp("firefox"), prefs) as driver:
+        yield driver
 
 
 def wait_for(firefox, selector):

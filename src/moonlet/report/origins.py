@@ -69,8 +69,9 @@ def cell(table: Table, name: str, row: int) -> str:
     if np.isnan(value):
         return word_for(table, name, value)
     if table.types[name] == "number" or np.isinf(value):
-        # NumPy gives the shortest digits that mean this number, in float32 too.
-        digits = str(value).removesuffix(".0") if len(str(value)) < 18 else f"{value:.12g}"
+        # NumPy gives the shortest digits that mean this number. A computed one has too many.
+        digits = str(value).removesuffix(".0")
+        digits = digits if value.is_integer() or len(digits) <= 15 else f"{value:.7g}"
         unit = table.conventions.get("units", {}).get(name, "")
         if is_money(unit) and value.is_integer() and (present(table, name) % 1).any():
             digits += ".00"
