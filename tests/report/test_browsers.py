@@ -34,6 +34,7 @@ def check_print(pdf, report):
     text = subprocess.check_output(
         [program_named("pdftotext"), "-raw", "-", "-"], input=pdf
     ).decode()
+    text = text.replace("\N{LATIN SMALL LIGATURE FI}", "fi")
     sheets = [sheet.strip() for sheet in text.split("\f") if sheet.strip()]
     headings = re.findall("<h[23]>([A-Z][^<]+)<", report.read_text())
     letters, tables = "".join(text.split()), Page(report).tables

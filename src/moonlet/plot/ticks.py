@@ -47,10 +47,10 @@ def value_ticks(axis: Axis, kind: ColumnType = "number") -> None:
         steps = (60 * minutes for minutes in (1, 5, 15, 60, 180) if span <= 360 * minutes)
         axis.set_major_locator(MultipleLocator(next(steps, DAY // 4)))
         axis.set_major_formatter(_clock)
-    elif axis.get_scale() == "linear":
-        _linear_ticks(axis)
-    else:
+    elif axis.get_scale() in ("log", "symlog"):
         _log_ticks(axis)
+    else:
+        _linear_ticks(axis)
 
 
 def percent_ticks(axis: Axis) -> None:

@@ -15,7 +15,7 @@ from moonlet.features.encoder import Encoder
 from moonlet.features.lookup import Lookup
 from moonlet.features.target import Classes, Target, rebuild_target
 from moonlet.files import PathLike
-from moonlet.losses import Loss, Quantile, Tweedie
+from moonlet.losses import Loss, Poisson, Quantile
 from moonlet.modelfile import arrays_under, prefixed
 from moonlet.notes import Note
 from moonlet.tabular.ensemble import Ensemble
@@ -76,8 +76,8 @@ class Model:
             return None
         if name != "auto":
             return Loss.by_name[name]()
-        # A skewed target's members may mix losses. This lies between their Poisson and gamma.
-        return Tweedie() if target.center[output] == 0 < target.mean[output] else None
+        # A skewed target's members may mix losses. Poisson's is fair to them all.
+        return Poisson() if target.center[output] == 0 < target.mean[output] else None
 
     def table_of(self, data: Any) -> Table:
         """Anything that `as_table` takes, with the model's column types."""
