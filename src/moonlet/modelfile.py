@@ -86,7 +86,10 @@ def from_bytes(content: bytes, name: object) -> ModelFile:
                 f"{name} is in model format {header['version']:g}, and this release reads "
                 f"format {FORMAT_VERSION}. Upgrade Moonlet to open it."
             )
-        arrays = {key: np.array(a) for key, a in sorted(safetensors.numpy.load(content).items())}
+        arrays = {
+            key: a if a.flags.writeable and a.flags.aligned else a.copy()
+            for key, a in sorted(safetensors.numpy.load(content).items())
+        }
         if header.pop("checksum") != _checksum(header, arrays):
             raise damaged
         return ModelFile(header["kind"], header["description"], arrays, header["version"])

@@ -14,7 +14,7 @@ from moonlet.export.c_memory import ALIGNMENT, Constants
 from moonlet.export.graph import Input, Vector
 from moonlet.export.models import describe
 from moonlet.export.program import Column, Program
-from moonlet.files import PathLike, write_atomically
+from moonlet.files import PathLike, atomic_open
 from moonlet.notes import listing
 
 # Allowances for what depends on the compiler. The tests hold them against gcc's own figures.
@@ -85,11 +85,13 @@ def to_c(model: Any, path: PathLike, *, name: str | None = None, dtype: Any = No
         *body.helpers,
         *functions,
     ]
-    source = "\n\n".join(filter(None, sections))
+    source = "\n\n".join(filter(None, sections)).encode()
     # With the name alone as its guard, a second model of that name would be skipped in silence.
-    guard = f"MOONLET_{hashlib.sha256(source.encode()).hexdigest()[:16].upper()}_H"
+    guard = f"MOONLET_{hashlib.sha256(source).hexdigest()[:16].upper()}_H"
     manual = _manual(program, prefix, header)
-    write_atomically(path, f"{manual}\n#ifndef {guard}\n#define {guard}\n\n{source}\n\n#endif\n")
+    opening = f"{manual}\n#ifndef {guard}\n#define {guard}\n\n".encode()
+    with atomic_open(path) as file:
+        file.writelines([opening, source, b"\n\n#endif\n"])
     return header
 
 

@@ -123,7 +123,7 @@ class Body:
             case graph.Constant(values=values) if values.ndim:
                 return f"{self.constants.array(values)}[{at}]"
             case graph.Constant(values=values):
-                return c_text.numbers(values).item()
+                return c_text.number(values)
             case graph.Pick(operands=[source]):
                 return self.read(source, self.place(vector.places, at))
             case graph.Repeat(operands=[source]):

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import polars as pl
 
 from moonlet.export import c_text, graph
 from moonlet.export.graph import DOUBLE, INT, Each, Vector
@@ -21,28 +20,38 @@ class Constants:
 
     def __init__(self, prefix: str) -> None:
         self.prefix, self.bytes = prefix, 0
-        self.definitions: list[str] = []
         self._names: dict[tuple[np.dtype, bytes], str] = {}
+        self._contents: dict[str, np.ndarray | str] = {}  # By declaration.
 
     def array(self, values: np.ndarray) -> str:
         """The name of a flat array with these values."""
         key = values.dtype, values.tobytes()
         if key not in self._names:
-            c_type, per_line = c_text.TYPES[values.dtype], 4 if values.dtype == DOUBLE else 6
+            c_type = c_text.TYPES[values.dtype]
             if values.dtype == INT:
                 least = next(t for t in _WHOLE_TYPES if np.abs(values).max() <= np.iinfo(t).max)
-                values, c_type, per_line = values.astype(least), _WHOLE_TYPES[least], 12
-            self._names[key] = self._define(c_type, c_text.numbers(values), per_line, values.nbytes)
+                values, c_type = values.astype(least), _WHOLE_TYPES[least]
+            self._names[key] = self._define(c_type, values, values.size, values.nbytes)
         return self._names[key]
 
     def strings(self, texts: Sequence[str]) -> str:
         size = sum(POINTER_BYTES + len(c_text.c_bytes(text)) + 1 for text in texts)
-        literals = pl.Series([c_text.string(text) for text in texts])
-        return self._define("char *const", literals, 4, size)
+        return self._define("char *const", c_text.strings(texts, 4), len(texts), size)
 
-    def _define(self, c_type: str, items: pl.Series, per_line: int, size: int) -> str:
-        name, body = f"{self.prefix}_c{len(self.definitions)}", c_text.listing(items, per_line)
-        self.definitions.append(f"static const {c_type} {name}[{len(items)}] = {{\n{body}\n}};")
+    @property
+    def definitions(self) -> list[str]:
+        literals = dict(self._contents)
+        by_dtype: dict[np.dtype, dict[str, np.ndarray]] = defaultdict(dict)
+        for declaration, content in self._contents.items():
+            if isinstance(content, np.ndarray):
+                by_dtype[content.dtype][declaration] = content
+        for arrays in by_dtype.values():
+            literals.update(zip(arrays, c_text.numbers(list(arrays.values())), strict=True))
+        return [f"{declaration} = {{\n{text}\n}};" for declaration, text in literals.items()]
+
+    def _define(self, c_type: str, content: np.ndarray | str, count: int, size: int) -> str:
+        name = f"{self.prefix}_c{len(self._contents)}"
+        self._contents[f"static const {c_type} {name}[{count}]"] = content
         self.bytes += size + ALIGNMENT
         return name
 

@@ -1,9 +1,10 @@
 """Numbers and users' text as C source, in plain ASCII."""
 
+import io
 import re
 import textwrap
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import polars as pl
@@ -15,7 +16,8 @@ TYPES = {FLOAT: "float", DOUBLE: "double", INT: "int", BOOL: "int", TEXT: "char 
 # What could end a string or a comment, start a trigraph, or depend on the compiler's locale.
 _UNSAFE = re.compile(rb'[^ -~]|["\\]|(?<=\?)\?|(?<=/)\*|\*(?=/)')
 _SUFFIXES = {FLOAT: "f"}
-_WORDS = {"inf": "INFINITY", "-inf": "-INFINITY", "NaN": "NAN"}
+_PER_LINE = {FLOAT: 6, DOUBLE: 4}
+_WORDS = {"inf": "INFINITY", "-inf": "-INFINITY", "nan": "NAN"}
 
 
 def c_bytes(text: str) -> bytes:
@@ -34,20 +36,36 @@ def word(text: str) -> str:
     return "_".join(re.findall("[A-Za-z0-9]+", plain))
 
 
-def numbers(values: np.ndarray) -> pl.Series:
-    """The shortest literals that give back these very values."""
-    texts = pl.Series(values.ravel()).cast(pl.String)
-    suffix = _SUFFIXES.get(values.dtype, "")
+def number(value: np.ndarray) -> str:
+    """The shortest literal that gives back this very value."""
+    text = str(value[()])
+    return _WORDS.get(text, text + _SUFFIXES.get(value.dtype, ""))
+
+
+def numbers(arrays: Sequence[np.ndarray]) -> list[str]:
+    """For each array of one dtype, such literals with commas between them.
+
+    Polars writes them all in one call, since a call costs as much as 5,000 numbers.
+    """
+    values, written = np.concatenate(arrays, axis=None), io.BytesIO()
+    suffix, per_line = _SUFFIXES.get(values.dtype, ""), _PER_LINE.get(values.dtype, 12)
+    frame = pl.Series(values).to_frame()
+    frame.write_csv(written, include_header=False, line_terminator=f"{suffix}, ")
+    characters = np.frombuffer(written.getbuffer(), np.uint8)
+    spaces, start, texts = np.flatnonzero(characters == ord(" ")), 0, []
+    for own in np.split(spaces, np.cumsum([array.size for array in arrays[:-1]], dtype=int)):
+        characters[own[per_line - 1 :: per_line]] = ord("\n")
+        texts.append(str(characters[start : own[-1] - 1].data, "ascii"))
+        start = own[-1] + 1
     if np.isfinite(values).all():
-        return texts + suffix
-    return texts.replace_strict(_WORDS, default=texts + suffix)
+        return texts
+    return [t.replace(f"inf{suffix}", "INFINITY").replace(f"NaN{suffix}", "NAN") for t in texts]
 
 
-def listing(items: pl.Series, per_line: int) -> str:
-    """The lines between the braces of an array."""
-    is_last = np.arange(1, len(items) + 1) % per_line == 0
-    ends = pl.Series([", ", ",\n    "]).gather(is_last.astype(np.uint32))
-    return "    " + (items + ends).str.join("").item().rstrip(", \n")
+def strings(texts: Sequence[str], per_line: int) -> str:
+    """String literals, with commas between them."""
+    lines = (texts[at : at + per_line] for at in range(0, len(texts), per_line))
+    return ",\n".join(", ".join(map(string, line)) for line in lines)
 
 
 def comment(paragraphs: Iterable[str]) -> str:
