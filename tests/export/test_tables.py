@@ -57,6 +57,26 @@ def test_a_regressor_with_several_targets_and_bounds(frame, signal, tmp_path):
         assert (found[:, 2].min(), found[:, 2].max()) == (0, 2)
 
 
+@pytest.mark.parametrize("targets", [1, 3])
+def test_intervals(targets, frame, signal, tmp_path):
+    # The bound of the last makes many predictions equal, and so several knots.
+    y = np.column_stack([np.exp(signal), signal * 1e-6, signal])[:, :targets].squeeze()
+    bounds = ([0, None, 1][:targets], None)
+    model = TabularRegressor("fast", bounds=bounds, random_state=0).fit(frame, y)
+    rows = strange(frame)
+    expected = model.predict_interval(rows, 0.8)
+    for run in run_onnx, run_c:
+        found = run(model, raw_columns(rows), tmp_path, interval=0.8)
+        assert run is run_c or found["lower"].shape == expected.shape[:-1]
+        ends = np.stack([found["lower"], found["upper"]], -1).reshape(expected.shape)
+        np.testing.assert_allclose(ends / expected.std(0), expected / expected.std(0), 1e-4, 1e-4)
+
+
+def test_only_a_regressor_exports_intervals(classifier, tmp_path):
+    with pytest.raises(ValueError, match="Only a TabularRegressor has intervals"):
+        to_onnx(classifier, tmp_path / "m.onnx", interval=0.9)
+
+
 @pytest.mark.parametrize("names", [["far"], ["switch"], ["colour"], ["region"]], ids=str)
 def test_a_table_of_one_column(names, frame, signal, tmp_path):
     model = TabularRegressor("fast", random_state=0).fit(frame[names], signal + 10)

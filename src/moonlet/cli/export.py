@@ -21,6 +21,10 @@ def export(
     float32: Annotated[
         bool, Option("--float32", help="Export a float64 network in float32, at half the size.")
     ] = False,
+    interval: Annotated[
+        float | None,
+        Option(metavar="SHARE", help="Add a range that holds this share of true values, as 0.9."),
+    ] = None,
 ) -> None:
     """Write a model, with its preprocessing inside, as ONNX or as C."""
     suffix = Path(out).suffix.lower()
@@ -36,10 +40,10 @@ def export(
 
     fitted, dtype = load_bare(model), "float32" if float32 else None
     if suffix == ".onnx":
-        inputs, outputs = to_onnx(fitted, out, dtype=dtype)
+        inputs, outputs = to_onnx(fitted, out, dtype=dtype, interval=interval)
         lines = [f"Inputs: {listing(inputs, spell=str)}", f"Outputs: {', '.join(outputs)}"]
     else:
-        function, flash, stack = to_c(fitted, out, name=name, dtype=dtype)
+        function, flash, stack = to_c(fitted, out, name=name, dtype=dtype, interval=interval)
         needs = f"It needs at most {flash:,} bytes of flash and {stack:,} bytes of stack."
         lines = [f"Call: {function}", needs]
     for line in f"Wrote {out}.", *lines:

@@ -40,7 +40,14 @@ class CHeader(NamedTuple):
     stack_bytes: int
 
 
-def to_c(model: Any, path: PathLike, *, name: str | None = None, dtype: Any = None) -> CHeader:
+def to_c(
+    model: Any,
+    path: PathLike,
+    *,
+    name: str | None = None,
+    dtype: Any = None,
+    interval: float | None = None,
+) -> CHeader:
     """Write a fitted model as one C99 header that takes raw rows. See docs/export.md.
 
     It needs only math.h, uses no heap and keeps no state. Its opening comment says how to call it.
@@ -55,6 +62,9 @@ def to_c(model: Any, path: PathLike, *, name: str | None = None, dtype: Any = No
         The start of every name in the header. By default it is made from the file's name.
     dtype : "float32" or "float64", optional
         The type of the inputs, the weights and the arithmetic. By default it is the network's own.
+    interval : float, optional
+        For a `TabularRegressor`, a coverage such as 0.9. It adds the outputs `lower` and `upper`,
+        as `predict_interval` gives them.
 
     Examples
     --------
@@ -63,7 +73,7 @@ def to_c(model: Any, path: PathLike, *, name: str | None = None, dtype: Any = No
     'void net_predict(const float X[2], float prediction[1])'
     """
     prefix = _prefix(path, name)
-    program, constants = describe(model, dtype), Constants(prefix)
+    program, constants = describe(model, dtype, interval), Constants(prefix)
     body = Body(list(program.outputs.values()), constants)
     prototypes, functions = _functions(program, body)
     flash = constants.bytes + _CODE_BYTES + _STATEMENT_BYTES * body.loops
@@ -184,6 +194,9 @@ def _manual(program: Program, prefix: str, header: CHeader) -> str:
     targets = _some(program.targets) or "the outputs"
     if program.probabilities is None:
         meanings["prediction"] = f"receives {targets}"
+        if program.coverage:
+            share = f"{100 * program.coverage:g}% of true values"
+            meanings["lower, upper"] = f"receive the ends of a range that should hold {share}"
     elif program.classes is None:
         meanings["prediction"] = "receives 0 or 1 for each label"
         meanings["probabilities"] = "receives one for each label; may be NULL"

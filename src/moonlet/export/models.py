@@ -1,5 +1,6 @@
 """A fitted model of any level as a `Program`."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,7 @@ from moonlet.export.graph import (
     Input,
     Vector,
     argmax,
+    block_product,
     clip,
     each,
     join,
@@ -49,8 +51,10 @@ _COMMON = sorted(
 )
 
 
-def describe(model: Any, dtype: Any = None) -> Program:
+def describe(model: Any, dtype: Any = None, coverage: float | None = None) -> Program:
     """`dtype` is that of a network's inputs and arithmetic, if not the network's own."""
+    if coverage is not None:
+        return _with_interval(describe(model, dtype), table_model_in(model), coverage)
     if dtype is not None:
         name = np.dtype(dtype).name if isinstance(dtype, type | np.dtype) else dtype
         dtype = np.dtype(check_choice("dtype", name, ("float32", "float64")))
@@ -123,6 +127,21 @@ def _table_program(model: Model) -> Program:
         )
     values = clip(target.center + target.scale * outputs, target.low, target.high)
     return Program(model.kind, inputs, values, is_flat=target.is_flat, **about)
+
+
+def _with_interval(program: Program, model: Model | None, coverage: float) -> Program:
+    """`Prediction.interval`"""
+    if model is None or isinstance(model.target, Classes) or model.intervals is None:
+        raise MoonletError(f"Only a TabularRegressor has intervals, and this is a {program.kind}.")
+    values, knots, sizes = program.prediction, model.intervals.knots.T, model.intervals.sizes.T
+    # Interpolation, as a sum over the stretches between knots: each adds the share that is passed.
+    x, starts, stops = repeat(values, knots.shape[1] - 1), knots[:, :-1], knots[:, 1:]
+    lengths = np.where(stops > starts, stops - starts, 1)
+    shares = each("where", each("greater", stops, x), each("maximum", x - starts, 0) / lengths, 1)
+    size = step("The usual error", block_product(shares, np.diff(sizes)[:, :, None]) + sizes[:, 0])
+    low, high = model.target.low, model.target.high
+    ends = [clip(values + size * reach, low, high) for reach in model.intervals.reach(coverage)]
+    return replace(program, coverage=float(coverage), ends=ends)
 
 
 def _decide(target: Classes, probabilities: Vector) -> Vector:

@@ -14,7 +14,9 @@ class OnnxFile(NamedTuple):
     outputs: list[str]
 
 
-def to_onnx(model: Any, path: PathLike, *, dtype: Any = None) -> OnnxFile:
+def to_onnx(
+    model: Any, path: PathLike, *, dtype: Any = None, interval: float | None = None
+) -> OnnxFile:
     """Write a fitted model as an ONNX file that takes raw rows. See docs/export.md.
 
     A table model has an input of shape (rows, 1) for each column that it uses: double for numbers,
@@ -31,6 +33,9 @@ def to_onnx(model: Any, path: PathLike, *, dtype: Any = None) -> OnnxFile:
     path : str or Path
     dtype : "float32" or "float64", optional
         The type of "X", the weights and the arithmetic. By default it is the network's own.
+    interval : float, optional
+        For a `TabularRegressor`, a coverage such as 0.9. It adds the outputs `lower` and `upper`,
+        as `predict_interval` gives them.
 
     Examples
     --------
@@ -41,6 +46,6 @@ def to_onnx(model: Any, path: PathLike, *, dtype: Any = None) -> OnnxFile:
     with needing_extra():
         from moonlet.export.onnx_graph import onnx_model
 
-    proto = onnx_model(describe(model, dtype))
+    proto = onnx_model(describe(model, dtype, interval))
     write_atomically(path, proto.SerializeToString())
     return OnnxFile([x.name for x in proto.graph.input], [y.name for y in proto.graph.output])

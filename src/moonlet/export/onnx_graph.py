@@ -78,7 +78,7 @@ def _add_outputs(nodes: Nodes, program: Program) -> list[ValueInfoProto]:
         if name == "prediction" and program.classes is not None:
             labels = _labels(program.classes)
             tensor, dtype = nodes.add("Gather", labels, tensor), labels.dtype
-        if name == "prediction" and program.is_flat:
+        if name != "probabilities" and program.is_flat:
             shape = []
         nodes.add("Reshape", tensor, [0, *shape], to_name=name)
         outputs.append(_declared(name, dtype, *shape))
@@ -101,6 +101,7 @@ def _metadata(program: Program, names: dict[str, str]) -> dict[str, str]:
     columns = program.table or next(iter(program.inputs.values()))
     entries = {
         "columns": [_about(column, names.get(column.name)) for column in columns],
+        "coverage": program.coverage,
         "targets": list(program.targets),
         "classes": None if program.classes is None else _labels(program.classes).tolist(),
     }

@@ -37,11 +37,15 @@ class Program:
     targets: Sequence[str] = ()
     table: Sequence[Column] = ()
     """For a table model, the columns of all inputs, in the training table's order."""
+    coverage: float | None = None
+    ends: Sequence[Vector] = ()
+    """The lower and the upper end of the interval that has this coverage."""
 
     @property
     def outputs(self) -> dict[str, Vector]:
         extra = {} if self.probabilities is None else {"probabilities": self.probabilities}
-        return {"prediction": self.prediction} | extra
+        ends = dict(zip(("lower", "upper"), self.ends, strict=False))
+        return {"prediction": self.prediction} | extra | ends
 
 
 def encoded(text: str) -> bytes:

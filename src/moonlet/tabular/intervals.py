@@ -77,6 +77,11 @@ class Intervals:
 
     def ends(self, predicted: np.ndarray, coverage: float) -> np.ndarray:
         """The lower ends and the upper ends. The prediction always lies between them."""
+        reach = self.reach(coverage)
+        return predicted + reach[:, None] * _usual_size(predicted, self.knots, self.sizes)
+
+    def reach(self, coverage: float) -> np.ndarray:
+        """From the prediction to the lower and to the upper end, in usual sizes."""
         if not isinstance(coverage, Real) or not 0 < coverage < 1:
             raise MoonletError(f"coverage must lie between 0 and 1, such as 0.9, not {coverage!r}")
         count = len(self.above)
@@ -87,8 +92,7 @@ class Intervals:
                 f"An interval with a coverage of {coverage:g} needs the errors of {needed:,} "
                 f"held-out rows, and this model has {count:,}."
             )
-        reach = np.array([-self.below[rank - 1], self.above[rank - 1]])
-        return predicted + reach[:, None] * _usual_size(predicted, self.knots, self.sizes)
+        return np.array([-self.below[rank - 1], self.above[rank - 1]])
 
     @classmethod
     def rebuild(cls, arrays: Mapping[str, np.ndarray], targets: int) -> Self:
