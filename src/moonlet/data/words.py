@@ -11,7 +11,7 @@ import numpy as np
 
 from moonlet.data.spelling import tidy
 
-_TAGGED_NAN = 0x7FF8_0001  # The upper half of the bits; the lower half is the tag.
+TAGGED_NAN = 0x7FF8_0001  # The upper half of the bits; the lower half is the tag.
 
 
 def tag_of(word: str) -> int:
@@ -21,10 +21,10 @@ def tag_of(word: str) -> int:
 
 def as_missing(words: list[str]) -> np.ndarray:
     """The tagged NaN for each word."""
-    return np.array([_TAGGED_NAN << 32 | tag_of(word) for word in words], np.int64).view(np.float64)
+    return np.array([TAGGED_NAN << 32 | tag_of(word) for word in words], np.int64).view(np.float64)
 
 
 def tags_in(values: np.ndarray) -> np.ndarray:
     """Each value's tag, or -1 if it is not a word."""
     bits = np.asarray(values, np.float64).view(np.int64)
-    return np.where(bits >> 32 == _TAGGED_NAN, bits & 0xFFFF_FFFF, -1)
+    return np.where(bits >> 32 == TAGGED_NAN, bits & 0xFFFF_FFFF, -1)

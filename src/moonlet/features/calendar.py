@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from moonlet.engine import inline
+
 DAY = 86_400.0
 WEEK, YEAR = 7 * DAY, 365.2425 * DAY
 _LEAST_TURN = 0.8  # Of a cycle. The rest is then short enough to be bridged from both ends.
@@ -50,6 +52,7 @@ def follows_day_of_month(seconds: np.ndarray, truth: np.ndarray) -> bool:
     return False
 
 
+@inline
 def day_of_month(seconds: Any, floor: Callable = np.floor, clip: Callable = np.clip) -> Any:
     """From -1 on the 1st to 1 on the 31st. The exports pass their own `floor` and `clip`.
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
-from functools import cached_property
 from itertools import product
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from moonlet.data.words import tags_in
+from moonlet.data.words import TAGGED_NAN
+from moonlet.engine import Matrix, Step, Work, inline, item, kernel, set_item
 from moonlet.errors import MoonletError
 from moonlet.features.calendar import YEAR, cycles, day_of_month, follows_day_of_month
 
@@ -93,31 +93,20 @@ class Numbers:
         return cls(*whole, center, scale, clip, is_plain.astype(bool), lowest, highest), kept
 
     def transform(self, sources: np.ndarray) -> np.ndarray:
-        """From (rows, sources) to (rows, features)."""
-        with np.errstate(over="ignore"):
-            u = (sources[:, self.source] - self.center) * self.scale
-        is_missing, (waves, flags, words, days) = np.isnan(u), self._places
-        turns = np.clip(u[:, waves], -1e12, 1e12) if len(waves) else None
-        dates = u[:, days] if len(days) else None
-        np.clip(u, -BOUND, BOUND, out=u)
-        u /= np.sqrt(1 + (u / self.clip) ** 2)
-        if turns is not None:
-            u[:, waves] = np.cos(2 * np.pi * turns)
-        if dates is not None:
-            u[:, days] = day_of_month(dates)
-        u[is_missing] = 0
-        u[:, flags] = is_missing[:, flags]
-        if len(words):
-            u[:, words] = tags_in(sources[:, self.source[words]]) == self.center[words]
-        return u
+        """From (rows, sources) to (rows, features), in float32."""
+        features = np.empty((len(self), len(sources)), np.float32)
+        self.step(np.array(sources.T, np.float64, order="C"), features).run(len(sources))
+        return features.T
 
-    @cached_property
-    def _places(self) -> list[np.ndarray]:
-        return [np.flatnonzero(self.kind == kind) for kind in (WAVE, MISSING, WORD, DAY_OF_MONTH)]
+    def step(self, sources: np.ndarray, features: np.ndarray) -> Step:
+        """`transform` between `[unit, row]` buffers."""
+        whole = np.array([self.source, self.kind])
+        return _encode(whole, np.array([self.center, self.scale, self.clip]), sources, features)
 
     def words(self) -> list[tuple[int, int]]:
         """The source and the tag of each WORD feature, in order."""
-        return [(int(self.source[at]), int(self.center[at])) for at in self._places[2]]
+        places = np.flatnonzero(self.kind == WORD)
+        return [(int(self.source[at]), int(self.center[at])) for at in places]
 
     def ranges(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each number column's least and greatest value in training, and if it had no others."""
@@ -145,6 +134,40 @@ class Numbers:
         ):
             raise MoonletError("its number features do not match its columns")
         return self
+
+
+@kernel
+def _encode(work: Work, whole: Matrix, real: Matrix, sources: Matrix, features: Matrix) -> None:
+    """Each kind has a plain loop over the rows, which LLVM vectorises."""
+    for at in range(whole.width):
+        source, kind, rows = item(whole, 0, at), item(whole, 1, at), range(work.rows)
+        center, scale, clip = item(real, 0, at), item(real, 1, at), item(real, 2, at)
+        if kind == VALUE:
+            for row in rows:
+                u = _clip((item(sources, source, row) - center) * scale, -BOUND, BOUND)
+                value = u / np.sqrt(1 + u * u * (1 / (clip * clip)))
+                set_item(features, at, row, value if u == u else 0)
+        elif kind == MISSING:
+            for row in rows:
+                set_item(features, at, row, np.isnan(item(sources, source, row)))
+        elif kind == WORD:
+            for row in rows:
+                bits = np.float64(item(sources, source, row)).view(np.int64)
+                set_item(features, at, row, bits == TAGGED_NAN << 32 | int(center))
+        else:
+            for row in rows:
+                u = (item(sources, source, row) - center) * scale
+                if kind == WAVE:
+                    value = np.cos(2 * np.pi * _clip(u, -1e12, 1e12))
+                else:
+                    value = day_of_month(u, np.floor, _clip)
+                set_item(features, at, row, value if u == u else 0)
+
+
+@inline
+def _clip(x: float, low: float, high: float) -> float:
+    """A NaN stays."""
+    return low if x < low else high if x > high else x
 
 
 def _features_of(values: np.ndarray, kind: str, source: int) -> list[_Feature]:
