@@ -185,6 +185,11 @@ def main():
     parser.add_argument("--cpu", action="store_true", help="one thread and CPU time, if crowded")
     options = parser.parse_args()
     options.cache.mkdir(parents=True, exist_ok=True)
+    # Commands find their bytecode, as after an install.
+    os.environ |= {
+        "PYTHONDONTWRITEBYTECODE": "",
+        "PYTHONPYCACHEPREFIX": f"{options.cache}/bytecode",
+    }
     kinds = dict.fromkeys(["catboost", *["baseline"] * bool(options.baseline), *options.models])
     seconds = {kind: measure_all(kind, options.tables, options) for kind in kinds}
     for kind, times in seconds.items():

@@ -136,6 +136,8 @@ class TabularEstimator(PickledByName, BaseEstimator):
             self.classes_, self.threshold_ = model.target.labels, model.target.threshold
 
     def _predict(self, X: Any) -> Prediction:
+        if hasattr(self, "model_") and (prediction := self.model_.predict_record(X)):
+            return prediction
         table = self._table(X)
         return self.model_.predict(table, self.n_jobs)
 

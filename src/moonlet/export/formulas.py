@@ -211,7 +211,7 @@ def looked_up(lookup: Lookup, X: Vector, dtype: np.dtype) -> Vector:
 
 
 def derived_features(derived: Derived, sources: Vector | None, X: Vector) -> list[Vector]:
-    """`derived.transform`"""
+    """`derived.steps`"""
     parts = [looked_up(lookup, X, FLOAT) for lookup in derived.lookups]
     if sources is None or not len(derived.formulas):
         return parts

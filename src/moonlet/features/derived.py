@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from moonlet.engine import Matrix, Step, Work, item, kernel, set_item
 from moonlet.errors import MoonletError
 from moonlet.features.lookup import Lookup
 from moonlet.features.numeric import Numbers
@@ -18,12 +19,21 @@ OPERATIONS = ("subtract", "divide", "multiply", "add")
 def combine(sources: np.ndarray, formulas: np.ndarray) -> np.ndarray:
     """From (rows, sources) to (rows, formulas). A formula is an operation and two sources."""
     values = np.empty((len(formulas), len(sources)))
-    with np.errstate(all="ignore"):
-        for out, (operation, left, right) in zip(values, formulas, strict=True):
-            getattr(np, OPERATIONS[operation])(
-                sources[:, left], sources[:, right], out, dtype=float
-            )
+    columns = np.ascontiguousarray(sources.T, np.float64)
+    _combine(np.ascontiguousarray(formulas, np.int64), columns, values).run(len(sources))
     return values.T
+
+
+@kernel
+def _combine(work: Work, formulas: Matrix, sources: Matrix, values: Matrix) -> None:
+    for at in range(formulas.height):
+        operation, left, right = item(formulas, at, 0), item(formulas, at, 1), item(formulas, at, 2)
+        for row in range(work.rows):
+            a, b = item(sources, left, row), item(sources, right, row)
+            if operation < 2:
+                set_item(values, at, row, a - b if operation == 0 else a / b)
+            else:
+                set_item(values, at, row, a * b if operation == 2 else a + b)
 
 
 @dataclass(frozen=True)
@@ -44,10 +54,17 @@ class Derived:
     def width(self) -> int:
         return self.means_width + len(self.numbers)
 
-    def transform(self, sources: np.ndarray, X: np.ndarray, parts: np.ndarray | None) -> np.ndarray:
-        """From the encoder's sources, and from the outputs `X` that it makes without this."""
-        results = self.numbers.transform(combine(sources, self.formulas))
-        return np.hstack([*(lookup(X, parts) for lookup in self.lookups), results])
+    def steps(self, sources: np.ndarray, X: np.ndarray, parts: np.ndarray | None) -> list[Step]:
+        """Fill the first units of the buffer `X`, from the encoder's sources and other outputs."""
+        results, start = np.empty((len(self.formulas), X.shape[1])), 0
+        steps = [
+            _combine(np.ascontiguousarray(self.formulas, np.int64), sources, results),
+            self.numbers.step(results, X[self.means_width :]),
+        ]
+        for lookup in self.lookups:
+            steps += lookup.steps(X[self.width :], parts, X[start:])
+            start += lookup.width
+        return steps
 
     def describe(self) -> dict[str, np.ndarray]:
         lookups = {f"lookup {at}": lookup.describe() for at, lookup in enumerate(self.lookups)}

@@ -14,22 +14,26 @@ import numpy as np
 from moonlet.data.convert import category_keys
 from moonlet.data.spelling import UNSEEN
 from moonlet.data.table import ColumnType, Conventions, Table
+from moonlet.engine import allocate
+from moonlet.engine.call import DOUBLE, SINGLE, Call, Wired
 from moonlet.errors import MoonletError
 from moonlet.features.categorical import Category, count_levels
 from moonlet.features.derived import Derived
 from moonlet.features.numeric import VALUE, Numbers
+from moonlet.features.parts import NO_PART
 from moonlet.features.text import Text
 from moonlet.features.words import Words
+from moonlet.layers.passing import pass_forward
 from moonlet.modelfile import arrays_under, prefixed
+from moonlet.pickling import PickledByFields
 
 _DERIVED = "derived."
 _TEXT = "text."  # starts the names of a text column's arrays
 _POOL = "pooled."  # starts the name of a category's array of hashes
-_SLAB_CELLS = 1 << 16  # Encoded at a time, so that the temporaries stay in cache.
 
 
 @dataclass(frozen=True)
-class Encoder:
+class Encoder(PickledByFields):
     """Fit it on any sample of the rows, and apply it to any others.
 
     Attributes
@@ -168,25 +172,44 @@ class Encoder:
 
     def transform(self, table: Table, parts: np.ndarray | None = None) -> np.ndarray:
         """Encode a table that has the `used` columns. Only training rows have `parts`."""
-        if self.derived:
-            X = self.plain.transform(table, parts)
-            derived = self.derived.transform(self.sources_in(table), X, parts)
-            return np.hstack([derived, X], dtype=np.float32)
-        X, count = (
-            np.empty((len(table), len(self.numbers) + len(self.categories)), np.float32),
-            len(self.numbers),
-        )
-        slots, step = self._slots(table), max(1, _SLAB_CELLS // max(1, count))
-        for start in range(0, len(table) if count else 0, step):
-            rows = slice(start, start + step)
-            X[rows, :count] = self.numbers.transform(table.numbers[rows][:, slots])
-        for at, category in enumerate(self.categories, count):
-            slot_of_code = category.slots_of(table.levels[category.name])
-            X[:, at] = slot_of_code[table.column(category.name)]
+        fits = np.full(len(table), NO_PART) if parts is None else parts
+        return self._call([*self.inputs(table, parts), fits.astype(SINGLE)[:, None]], n_jobs=1)
+
+    def inputs(self, table: Table, parts: np.ndarray | None = None) -> list[np.ndarray]:
+        """What `wire` starts from: the sources, and the outputs of categories and texts."""
+        codes = np.empty((len(self.categories), len(table)), SINGLE)
+        for row, category in zip(codes, self.categories, strict=True):
+            row[:] = category.slots_of(table.levels[category.name])[table.column(category.name)]
         if not self.texts:
-            return X
-        scores, dense, codes = zip(*(t.transform(table, parts) for t in self.texts), strict=True)
-        return np.hstack([*scores, X[:, :count], *dense, X[:, count:], *codes])
+            return [self.sources_in(table), codes.T]
+        scores, dense, wholes = zip(*(t.transform(table, parts) for t in self.texts), strict=True)
+        return [self.sources_in(table), np.hstack([*scores, *dense, codes.T, *wholes])]
+
+    @property
+    def input_buffers(self) -> list[tuple[int, np.dtype]]:
+        """The width and dtype of a buffer for each of the `inputs`."""
+        given = self.width - self.derived_width - len(self.numbers)
+        return [(len(self.sources), DOUBLE), (given, SINGLE)]
+
+    def wire(
+        self, sources: np.ndarray, given: np.ndarray, parts: np.ndarray | None = None
+    ) -> Wired:
+        """The outputs, from buffers of the `inputs`."""
+        X, scores = (
+            allocate(self.width, given.shape[1], SINGLE),
+            self.cross_fitted - self.derived_width,
+        )
+        steps = [
+            pass_forward(given[:scores], X[self.derived_width :]),
+            self.numbers.step(sources, X[self.cross_fitted :]),
+            pass_forward(given[scores:], X[self.cross_fitted + len(self.numbers) :]),
+        ]
+        return X, steps + self.derived.steps(sources, X, parts) if self.derived else steps
+
+    @cached_property
+    def _call(self) -> Call:
+        inputs = [*self.input_buffers, (1, SINGLE)]
+        return Call(self.wire, inputs, (self.width, SINGLE), row_cycles=4 * self.width + 1)
 
     def as_if_new(self, X: np.ndarray) -> np.ndarray:
         """Encoded training rows, as they would be had each been absent from the training table.
@@ -217,7 +240,9 @@ class Encoder:
         return {self.sources[at]: is_far[:, at] for at in np.flatnonzero(is_far.any(axis=0))}
 
     def sources_in(self, table: Table) -> np.ndarray:
-        return table.numbers[:, self._slots(table)]
+        slots = self._slots(table)
+        is_all = slots is self._own_slots and len(slots) == table.numbers.shape[1]
+        return table.numbers if is_all else table.numbers[:, slots]
 
     def _slots(self, table: Table) -> np.ndarray:
         """Where the sources are in the table's numbers."""

@@ -6,6 +6,8 @@ from typing import Self
 
 import numpy as np
 
+from moonlet.engine import Matrix, Step, Work, add_item, allocate, blocks, item, kernel, set_item
+from moonlet.engine.call import DOUBLE, SINGLE
 from moonlet.errors import MoonletError
 
 _FINEST = 2.0**20  # Cells for each unit of an encoded number.
@@ -32,8 +34,14 @@ class Cross:
         return cls(inputs, resolutions, np.floor(shares * _KEY_RANGE / len(inputs) / largest))
 
     def keys(self, X: np.ndarray) -> np.ndarray:
-        cells = np.rint(X[:, self.inputs] * self.resolutions)
-        return np.einsum("ri,i->r", cells, self.factors)
+        keys, own = np.empty((1, len(X))), np.arange(len(self.inputs))
+        self.step(np.ascontiguousarray(X[:, self.inputs].T), own, keys).run(len(X))
+        return keys[0]
+
+    def step(self, X: np.ndarray, units: np.ndarray, keys: np.ndarray) -> Step:
+        """`keys` between `[unit, row]` buffers, where `units` of `X` hold the inputs."""
+        terms = np.array([self.resolutions, self.factors], DOUBLE)
+        return _add_cells(units.astype(np.int64)[None], terms, X, keys)
 
 
 def exact_resolution(values: np.ndarray) -> float:
@@ -55,9 +63,25 @@ class Lookup:
         return self.values.shape[2]
 
     def __call__(self, X: np.ndarray, parts: np.ndarray | None = None) -> np.ndarray:
-        keys = self.cross.keys(X)
-        at = np.searchsorted(self.keys, keys).clip(max=len(self.keys) - 1)
-        return self.values[-1 if parts is None else parts, np.where(self.keys[at] == keys, at, -1)]
+        found = np.empty((self.width, len(X)), self.values.dtype)
+        fits = None if parts is None else parts.astype(SINGLE)[None]
+        self._step(self.cross.keys(X)[None], fits, found).run(len(X))
+        return found.T
+
+    def steps(self, X: np.ndarray, parts: np.ndarray | None, found: np.ndarray) -> list[Step]:
+        """The same between `[unit, row]` buffers."""
+        keys = np.empty((1, X.shape[1]))
+        return [self.cross.step(X, self.cross.inputs, keys), self._step(keys, parts, found)]
+
+    def blend(self, X: np.ndarray, outputs: np.ndarray) -> list[Step]:
+        """Steps that multiply `outputs` by the first value found, and add the others."""
+        found = allocate(self.width, X.shape[1], outputs.dtype)
+        return [*self.steps(X, None, found), _blend(found, outputs)]
+
+    def _step(self, keys: np.ndarray, parts: np.ndarray | None, found: np.ndarray) -> Step:
+        known = np.ascontiguousarray(self.keys[None], DOUBLE)
+        values = np.ascontiguousarray(self.values.reshape(-1, self.width), found.dtype)
+        return _look_up(known, values, keys, parts, np.empty(keys.shape, np.int64), found)
 
     def describe(self) -> dict[str, np.ndarray]:
         return vars(self.cross) | {"keys": self.keys, "values": self.values[-1:]}
@@ -75,7 +99,48 @@ class Lookup:
             and len(keys)
             and (np.diff(keys) > 0).all()
             and values.shape == (1, len(keys) + 1, values.shape[-1])
+            and values.size
             and np.isfinite(values).all()
         ):
             raise MoonletError("one of its look-up tables is malformed")
         return cls(cross, keys, values)
+
+
+@kernel
+def _add_cells(work: Work, units: Matrix, terms: Matrix, X: Matrix, keys: Matrix) -> None:
+    for row in range(work.rows):
+        set_item(keys, 0, row, 0)
+    for at in range(units.width):
+        unit, resolution, factor = item(units, 0, at), item(terms, 0, at), item(terms, 1, at)
+        for row in range(work.rows):
+            add_item(keys, 0, row, np.rint(item(X, unit, row) * resolution) * factor, True)
+
+
+@kernel
+def _look_up(
+    work: Work, known: Matrix, values: Matrix, keys: Matrix, parts: Matrix, low: Matrix, to: Matrix
+) -> None:
+    """All rows take each step of the binary search together, so that their loads overlap."""
+    for row in range(work.rows):
+        set_item(low, 0, row, 0)
+    span, fit_size = known.width, known.width + 1
+    while span > 1:
+        half = span >> 1
+        for row in range(work.rows):
+            is_higher = item(known, 0, item(low, 0, row) + half) <= item(keys, 0, row)
+            add_item(low, 0, row, half * is_higher, True)
+        span -= half
+    for row in range(work.rows):
+        at, fit = item(low, 0, row), values.height - fit_size
+        if parts is not None and 0 <= int(item(parts, 0, row)) * fit_size < fit:
+            fit = int(item(parts, 0, row)) * fit_size
+        at = at if item(known, 0, at) == item(keys, 0, row) else known.width
+        for output in range(values.width):
+            set_item(to, output, row, item(values, fit + at, output))
+
+
+@kernel
+def _blend(work: Work, found: Matrix, outputs: Matrix) -> None:
+    for at in range(outputs.height):
+        for row in blocks(work, outputs):
+            outputs[at, row] = found[0, row] * outputs[at, row] + found[1 + at, row]

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Any, Self, get_origin
 
 import numpy as np
@@ -9,15 +10,18 @@ import numpy as np
 from moonlet import modelfile
 from moonlet.data.frames import as_table
 from moonlet.data.table import Conventions, Table, Types
+from moonlet.engine.call import DOUBLE, Call, Wired
 from moonlet.errors import MoonletError
 from moonlet.evaluation.score import Score
 from moonlet.features.encoder import Encoder
 from moonlet.features.lookup import Lookup
+from moonlet.features.record import RecordReader
 from moonlet.features.target import Classes, Target, rebuild_target
 from moonlet.files import PathLike
 from moonlet.losses import Loss, Poisson, Quantile
 from moonlet.modelfile import arrays_under, prefixed
 from moonlet.notes import Note
+from moonlet.pickling import PickledByFields
 from moonlet.tabular.ensemble import Ensemble
 from moonlet.tabular.intervals import Intervals
 from moonlet.tabular.notes import leaking_column  # Defines the notes that a file may hold, too.
@@ -26,7 +30,7 @@ from moonlet.tabular.settings import Settings
 
 
 @dataclass(frozen=True)
-class Model:
+class Model(PickledByFields):
     """Columns to numbers, an ensemble, and numbers to answers."""
 
     encoder: Encoder
@@ -86,12 +90,30 @@ class Model:
         return as_table(data, self.types, self.conventions)
 
     def predict(self, data: Any, n_jobs: int | None = None) -> Prediction:
-        X = self.encoder.transform(self.table_of(data))
-        outputs = self.ensemble.predict(X, n_jobs)
-        if self.repeats:
-            found = self.repeats(X)
-            outputs = found[:, :1] * outputs + found[:, 1:]
+        outputs = self._call(self.encoder.inputs(self.table_of(data)), n_jobs)
         return Prediction(self.target, self.target.decode(outputs), self.intervals)
+
+    def predict_record(self, data: Any) -> Prediction | None:
+        """As `predict`, but sooner, if `data` is one record of plain cells: see `RecordReader`."""
+        if self.encoder.texts or (values := self._records.values(data)) is None:
+            return None
+        outputs = self._call.for_row(values)
+        return Prediction(self.target, self.target.decode(outputs), self.intervals)
+
+    @cached_property
+    def _records(self) -> RecordReader:
+        return RecordReader(self.encoder, self.conventions)
+
+    @cached_property
+    def _call(self) -> Call:
+        result = self.target.outputs, DOUBLE
+        return Call(self._wire, self.encoder.input_buffers, result, self.ensemble.row_cycles)
+
+    def _wire(self, *inputs: np.ndarray) -> Wired:
+        X, encoding = self.encoder.wire(*inputs)
+        outputs, averaging = self.ensemble.wire(X)
+        blending = self.repeats.blend(X, outputs) if self.repeats else []
+        return outputs, encoding + averaging + blending
 
     def unfamiliar(self, table: Table) -> dict[str, dict[str, np.ndarray]]:
         """By column, masks of the rows with an "unseen" category or a number "far_out"."""
