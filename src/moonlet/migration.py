@@ -28,6 +28,7 @@ def _table_model_from_1(file: ModelFile) -> ModelFile:
         settings["bounds"] = [ends[0] if len(ends) == 1 else ends for ends in bounds]
     if file.kind == "TabularClassifier":
         description["target"] = description["target"] | {"threshold": None}
+    description["profile"] = None
     description["score"] = description["score"] | {"positive": None}
     return file._replace(description=description | {"settings": settings})
 

@@ -52,7 +52,7 @@ def test_unfamiliar_rows_are_counted_over_all_batches(moonlet, folder, small_bat
     (folder / "new.csv").write_text("area,city\n" + "50,Lima\n9000,Oslo\n60,Rome\n" * 100)
     result = moonlet("predict price new.csv --json").json
     assert len(result["predictions"]) == result["rows"] == 300
-    assert result["notes"] == [
+    assert result["notes"][-2:] == [
         "100 rows had a category not seen in training, in 'city'.",
         "100 rows had a number or date far outside the training range, in 'area'.",
     ]

@@ -16,6 +16,7 @@ from moonlet.io.reading import TableFile
 from moonlet.io.rows import FileBatch
 from moonlet.loading import load_bare
 from moonlet.notes import Note, counted, listing, quoted
+from moonlet.tabular.drift import drift_notes, tally
 from moonlet.tabular.familiarity import UnfamiliarRows
 from moonlet.tabular.prediction import Prediction
 
@@ -65,7 +66,7 @@ class Application:
         else:
             self.file = TableFile(path, options, keep=keep)
             self.columns = self._by_position(keep, targets)
-        self._unfamiliar = UnfamiliarRows()
+        self._unfamiliar, self._tally = UnfamiliarRows(), np.zeros(1)
 
     def __iter__(self) -> Iterator[PredictedBatch]:
         for rows in self.file.batches():
@@ -75,6 +76,8 @@ class Application:
             self.count += len(rows)
             if isinstance(self.model, MatrixModel):
                 self._require_finite(table, rows)
+            else:
+                self._tally = self._tally + tally(self.model, table)
             self._unfamiliar.add(table, self.model.unfamiliar(table))
             step = max(1, BATCH_OUTPUTS // self.model.target.outputs)
             for start in range(0, len(rows), step):
@@ -87,7 +90,8 @@ class Application:
     @property
     def notes(self) -> list[Note]:
         """Complete after the last batch."""
-        return self.file.notes + self._unfamiliar.notes()
+        drift = [] if isinstance(self.model, MatrixModel) else drift_notes(self.model, self._tally)
+        return self.file.notes + drift + self._unfamiliar.notes()
 
     def _by_position(self, keep: Sequence[str], targets: Sequence[str]) -> list[str]:
         """For a model whose inputs have no names: all other columns, in the file's order."""

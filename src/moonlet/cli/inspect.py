@@ -1,9 +1,10 @@
-"""`moonlet inspect`: how a file is read."""
+"""`moonlet inspect`: how a file is read, or what a model is."""
 
 from collections import Counter
 from collections.abc import Collection
 from typing import TYPE_CHECKING, Any
 
+from moonlet.cli.model_summary import is_model_file, show_model
 from moonlet.cli.options import JsonOption, TableArgument, reads_tables
 from moonlet.cli.output import progress, say, show_json, show_table, worded
 from moonlet.io.options import ReadOptions
@@ -17,7 +18,10 @@ _JUDGED_ROWS = 100_000  # The first of which tell text from categories.
 
 @reads_tables
 def inspect(file: TableArgument, reading: ReadOptions, as_json: JsonOption = False) -> None:
-    """Show how a file is read: its format, rows and column types."""
+    """Show how a table is read, or what a saved model is and what it learned from."""
+    if is_model_file(file):
+        show_model(file, as_json)
+        return
     from moonlet.data.notes import except_on_texts
     from moonlet.io.reading import TableFile
 

@@ -41,6 +41,10 @@ def predict(
         float | None,
         Option(metavar="SHARE", help="Add a range that holds this share of true values, as 0.9."),
     ] = None,
+    explain: Annotated[
+        int | None,
+        Option(metavar="N", min=1, help="Add the N cells that moved each prediction most."),
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Predict each row of a file, in order, with a saved model."""
@@ -56,7 +60,7 @@ def predict(
     from moonlet.notes import counted
 
     applied = Application(open_model(model), file, reading, keep=keep or ())
-    frames = _results(applied, interval)
+    frames = _results(applied, interval, explain)
     # A bar would be drawn over predictions that go to the terminal.
     with progress(f"Predicting {file}") if out else nullcontext(), open_output(out) as stream:
         if as_json and not out:
@@ -71,18 +75,24 @@ def predict(
         say(f"Wrote {counted(applied.count, 'prediction')} to {out}.")
 
 
-def _results(applied: "Application", coverage: float | None) -> Iterator["Result"]:
+def _results(
+    applied: "Application", coverage: float | None, reasons: int | None
+) -> Iterator["Result"]:
     import polars as pl
 
     from moonlet.adapter import MatrixModel
+    from moonlet.cli.reasons import Reasons
     from moonlet.data.spelling import as_text
     from moonlet.features.target import Classes
+    from moonlet.tabular.model import Model
 
     model, target = applied.model, applied.model.target
     suffixes = [f"_{name}" for name in target.names] if len(target.names) > 1 else [""]
-    if coverage and isinstance(model, MatrixModel):
-        raise MoonletError(f"--interval needs a table model, and this is a {model.kind}.")
-    for rows, _, prediction in applied:
+    if (coverage or reasons) and isinstance(model, MatrixModel):
+        option = "--interval" if coverage else "--explain"
+        raise MoonletError(f"{option} needs a table model, and this is a {model.kind}.")
+    explained = Reasons(model, reasons, suffixes) if reasons and isinstance(model, Model) else None
+    for rows, table, prediction in applied:
         outputs = prediction.outputs
         if isinstance(target, Classes):
             texts = [as_text(label) for label in target.labels]
@@ -97,6 +107,7 @@ def _results(applied: "Application", coverage: float | None) -> Iterator["Result
         for prefix, (values, endings) in parts.items():
             for ending, column in zip(endings, values.reshape(len(rows), -1).T, strict=True):
                 columns[prefix + ending] = pl.Series(column)
+        columns |= explained.columns(table, outputs) if explained else {}
         kept = {f"{c.name} (input)" if c.name in columns else c.name: c for c in rows.kept}
         yield pl.DataFrame(kept | columns), rows.positions
 

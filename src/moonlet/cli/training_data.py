@@ -1,7 +1,7 @@
 """The files of `moonlet train`: the rows to learn from, and those to test on."""
 
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 from moonlet.cli.output import show_notes
@@ -36,7 +36,7 @@ def open_dataset(
     if not client.nthreads():
         show_notes([f"The scheduler at {scheduler} has no workers yet: waiting for one."])
     dataset = Dataset.of_stream(ClusterStream.of_file(client, file), roles, task)
-    return dataset, ClusterExecutor(client)
+    return replace(dataset, file=file), ClusterExecutor(client)
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,9 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from moonlet.notes import warn
+from moonlet.tabular.drift import drift_notes, tally
+from moonlet.tabular.explainer import output_names
+from moonlet.tabular.explanation import Explanation
 from moonlet.tabular.familiarity import lost_columns
 from moonlet.tabular.notes import columns_of_new_values
 
@@ -54,15 +57,18 @@ class _Answer:
         file = TableFile(
             path, types=model.types, conventions=model.conventions, levels=model.levels
         )
-        answers, lost = [], []
+        answers, lost, total = [], [], np.zeros(1)
         for rows in file.batches():
             answers.append(self(rows.table))
             lost.append(lost_columns(model, rows.table))
+            total = total + tally(model, rows.table)
         in_every_batch = set.intersection(*map(set, lost or [[]]))
         warn(file.notes, ReadingWarning)
         # The file's own notes name the columns that have no values.
-        warn(note for note in in_every_batch if note.code == columns_of_new_values.__name__)
-        return _added(answers) if self.name == "unfamiliar" else np.concatenate(answers)
+        new = [note for note in in_every_batch if note.code == columns_of_new_values.__name__]
+        warn(new + drift_notes(model, total, [c for note in new for c in note.fields["columns"]]))
+        join: Any = {"unfamiliar": _added, "explain": Explanation.joined}.get(self.name)
+        return (join or np.concatenate)(answers)
 
     def for_dask(self, X: Any) -> Any:
         import dask
@@ -70,16 +76,34 @@ class _Answer:
         from moonlet.distributed.frames import as_inputs
         from moonlet.distributed.predicting import by_partition
 
-        if self.name == "unfamiliar":
-            count = dask.delayed(self, traverse=False)
-            return _added(dask.compute(*map(count, as_inputs(X).to_delayed())))
         model = self.estimator.model_
+        if self.name == "unfamiliar":
+            count = dask.delayed(self._with_tally, traverse=False)
+            parts = dask.compute(*map(count, as_inputs(X).to_delayed()))
+            counts, tallies = zip(*parts, strict=True)
+            warn(drift_notes(model, sum(tallies, np.zeros(1))))
+            return _added(counts)
+        if self.name == "explain":
+            return by_partition(self._flat_explanation, X, self._explained_columns())
         target = model.target
         columns = list(target.labels if target.is_classifier else target.names)
         last_axes = {"predict_interval": ["lower", "upper"], "input_gradient": list(model.types)}
         if ends := last_axes.get(self.name):
             columns = ends if target.is_flat else [f"{n} {end}" for n in columns for end in ends]
         return by_partition(self, X, columns)
+
+    def _with_tally(self, X: Any) -> tuple[Any, np.ndarray]:
+        model = self.estimator.model_
+        return self(table := model.table_of(X)), tally(model, table)
+
+    def _flat_explanation(self, X: Any) -> np.ndarray:
+        found = self(X)
+        return np.concatenate([found.values, found.base_values[:, None]], axis=1)
+
+    def _explained_columns(self) -> list[str]:
+        model = self.estimator.model_
+        names, outputs = [*model.types, "(base value)"], output_names(model.target)
+        return [f"{n}: {o}" for n in names for o in outputs] if len(outputs) > 1 else names
 
 
 def _added(counts: Sequence[dict[str, int]]) -> dict[str, int]:

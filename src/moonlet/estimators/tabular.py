@@ -53,6 +53,8 @@ class TabularClassifier(ClassifierMixin, TabularEstimator):
         `figures` on held-out rows, and the `baseline` of always guessing the commonest class.
     held_out_ : HeldOutRows
         The `rows` behind that score, their `truth`, `predictions` and `probabilities`. Not saved.
+    feature_importances_ : ndarray
+        Each column's share in moving the predictions. They add up to 1.
     notes_ : list of str
         What was assumed or left out, and columns that all but give the target away. Those that
         bear on the result are also issued as a `MoonletWarning`.

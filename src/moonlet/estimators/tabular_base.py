@@ -26,7 +26,10 @@ from moonlet.notes import warn
 from moonlet.pickling import PickledByName, check_version
 from moonlet.progress import progress_bar
 from moonlet.tabular.checkpoint import Checkpoint
-from moonlet.tabular.familiarity import UnfamiliarRows, lost_columns
+from moonlet.tabular.drift import drift_notes, tally
+from moonlet.tabular.explainer import Explainer
+from moonlet.tabular.explanation import Explanation
+from moonlet.tabular.familiarity import UnfamiliarRows, changed_columns
 from moonlet.tabular.fit import Fit, fit
 from moonlet.tabular.held_out import HeldOutRows, predict_test_rows
 from moonlet.tabular.model import Model
@@ -150,7 +153,7 @@ class TabularEstimator(PickledByName, BaseEstimator):
             )
         table = self.model_.table_of(X)
         if self._sees_whole_tables and table is not X:
-            warn([*table.notes, *lost_columns(self.model_, table)])
+            warn([*table.notes, *changed_columns(self.model_, table)])
         return table
 
     @takes_large_tables
@@ -159,14 +162,36 @@ class TabularEstimator(PickledByName, BaseEstimator):
         return self._predict(X).values
 
     @takes_large_tables
+    def explain(self, X: Any) -> Explanation:
+        """Each column's share in each row's prediction, as Shapley values that add up to it.
+
+        They are measured from typical training rows. See docs/after-the-fit.md.
+        """
+        table = self._table(X)
+        return Explainer(self.model_, self.n_jobs)(table)
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """Each column's share in moving the predictions, in the order of the training table."""
+        check_is_fitted(self)
+        try:
+            shares = self.model_.importances
+        except MoonletError as error:  # So that `hasattr` says no.
+            raise AttributeError(str(error)) from None
+        return np.array([shares.get(name, 0.0) for name in self.model_.types])
+
+    @takes_large_tables
     def unfamiliar(self, X: Any) -> dict[str, int]:
         """How many rows have an "unseen" category, and how many lie "far_out" of the known range.
 
-        Such rows get predictions too, but less can be expected of them.
+        Such rows get predictions too, but less can be expected of them. It also warns, as `predict`
+        does, of a column that is distributed very differently from training.
         """
         check_is_fitted(self)
         table, rows = self.model_.table_of(X), UnfamiliarRows()
         rows.add(table, self.model_.unfamiliar(table))
+        if self._sees_whole_tables:
+            warn(drift_notes(self.model_, tally(self.model_, table)))
         return dict(rows.counts)
 
     def report(self, path: PathLike, X: Any = None, y: Any = None) -> None:

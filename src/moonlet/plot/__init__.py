@@ -8,6 +8,7 @@ from moonlet.plot.columns import effect, importance
 from moonlet.plot.curves import learning_curves
 from moonlet.plot.planes import data_by_class, decision_boundary
 from moonlet.plot.scores import calibration, confusion_matrix, precision_recall, predicted_vs_actual
+from moonlet.plot.waterfall import explanation
 
 __all__ = [
     "calibration",
@@ -15,6 +16,7 @@ __all__ = [
     "data_by_class",
     "decision_boundary",
     "effect",
+    "explanation",
     "importance",
     "learning_curves",
     "precision_recall",

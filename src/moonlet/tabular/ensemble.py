@@ -67,6 +67,10 @@ class Ensemble(PickledByFields):
             (mean + self.floor) / (mean + self.floor).sum(1, keepdims=True) if self.floor else mean
         )
 
+    def member(self, at: int) -> Self:
+        """An ensemble of just this one."""
+        return replace(self, networks=[self.networks[at]], weights=[1.0])
+
     def pruned(self) -> Self:
         """Without the networks that count for too little to be worth their time."""
         weights = np.array(self.weights)

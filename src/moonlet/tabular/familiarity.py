@@ -10,9 +10,12 @@ from moonlet.data.table import Table
 from moonlet.data.words import tags_in
 from moonlet.notes import Column, Note
 from moonlet.tabular import notes
+from moonlet.tabular.drift import drift_notes, tally
+from moonlet.tabular.histograms import LEAST_ROWS
 from moonlet.tabular.model import Model
 
 _LEAST_ROWS = 3  # In fewer, a column with nothing familiar is no surprise.
+_CHANCE = 0.001
 
 
 class UnfamiliarRows:
@@ -33,8 +36,17 @@ class UnfamiliarRows:
         return [notes.unfamiliar_rows(n, list(self._columns[kind]), kind) for kind, n in found]
 
 
+def changed_columns(model: Model, table: Table) -> list[Note]:
+    """Notes on the columns of a whole table that are lost, or that have drifted."""
+    lost = lost_columns(model, table)
+    if len(table) < LEAST_ROWS:
+        return lost
+    named = [column for note in lost for column in note.fields["columns"]]
+    return lost + drift_notes(model, tally(model, table), named)
+
+
 def lost_columns(model: Model, table: Table) -> list[Note]:
-    """Notes on the model's columns that are wholly missing or wholly new in these rows."""
+    """Notes on the columns that matter, and are wholly missing or wholly new in these rows."""
     if len(table) < _LEAST_ROWS:
         return []
     empty, new = [], []
@@ -49,8 +61,15 @@ def lost_columns(model: Model, table: Table) -> list[Note]:
         elif (category.match(levels)[codes] < 0).all():
             new.append(category.name)
     empty += [text.name for text in model.encoder.texts if (table.column(text.name) < 0).all()]
+    empty, new = ([n for n in names if _is_a_loss(model, n, len(table))] for names in (empty, new))
     kinds = (notes.columns_without_values, empty), (notes.columns_of_new_values, new)
     return [kind([*map(table.reference, names)]) for kind, names in kinds if names]
+
+
+def _is_a_loss(model: Model, name: str, rows: int) -> bool:
+    """A column that was mostly gaps or rare levels in training may be so in a few rows too."""
+    unknown = model.profile.background.unknown_share(name) if model.profile else 0
+    return unknown**rows < _CHANCE and model.matters(name)
 
 
 def _has_no_value(model: Model, table: Table, name: str) -> bool:

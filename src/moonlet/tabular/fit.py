@@ -33,6 +33,7 @@ from moonlet.tabular.intervals import Intervals
 from moonlet.tabular.model import Model
 from moonlet.tabular.parts import StreamParts, assign_parts
 from moonlet.tabular.precise import with_precise_members
+from moonlet.tabular.profile import Profile
 from moonlet.tabular.race import train_members
 from moonlet.tabular.recipe import FOLDS, MOST_MEMBERS, Shape, lineup
 from moonlet.tabular.repeats import with_repeats
@@ -121,7 +122,7 @@ def fit(
     sample = rows.encode(encoder, target)
     given = validation.encode(encoder, target) if validation else None
     random = np.random.RandomState(checkpoint.seed)
-    is_rare = has_rare_class(target, dataset.size)
+    is_rare = target.is_classifier and has_rare_class(rows.truth, dataset.size)
     split = Split.of(rows, sample, given, FOLDS, random, every_row=is_rare)
     rows = replace(rows, parts=(parts := assign_parts(split, sample, checkpoint.seed)))
     if encoder.texts:
@@ -195,7 +196,8 @@ def fit(
         model = with_repeats(model, sample, split.units, out_of_fold, held)
     in_sample = np.empty(0, int) if validation else drawn[out_of_fold.rows]
     held_out = HeldOut(model, split.method, held, outputs, guess, out_of_fold, in_sample)
-    return Fit(model, dataset, replace(held_out, decided=decided), curves)
+    model = replace(model, profile=Profile.fit(dataset, rows, encoder, held, held_out.predict))
+    return Fit(model, dataset, replace(held_out, model=model, decided=decided), curves)
 
 
 def _fit_encoder(dataset: Dataset) -> tuple[Encoder, list[Note]]:

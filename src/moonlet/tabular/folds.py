@@ -9,7 +9,6 @@ import numpy as np
 from moonlet.dataset.examples import Examples, Labelled
 from moonlet.dataset.sharding import is_withheld
 from moonlet.errors import MoonletError
-from moonlet.features.target import Classes, Target
 from moonlet.tabular.copies import row_hashes, units_of
 from moonlet.tabular.timeline import Timeline
 
@@ -154,12 +153,10 @@ class _Lookup:
             np.copyto(folds, self._folds[at], where=self._numbers[at] == numbers)
 
 
-def has_rare_class(target: Target, rows: int) -> bool:
-    """Whether some class has so few of a table's rows that a score needs them all."""
-    if not isinstance(target, Classes):
-        return False
-    least = target.shares[target.shares > 0].min()
-    return bool(least < _RARE_SHARE / target.outputs and least * rows < _RARE_ROWS)
+def has_rare_class(truth: np.ndarray, rows: int) -> bool:
+    """From a sample's classes, whether one has so few of the `rows` that a score needs them all."""
+    shares = np.unique(truth, return_counts=True)[1] / len(truth)
+    return bool(shares.min() < _RARE_SHARE / len(shares) and shares.min() * rows < _RARE_ROWS)
 
 
 def make_folds(

@@ -1,7 +1,7 @@
 """`Model`: a fitted table model. It predicts, saves and loads without scikit-learn."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any, Self, get_origin
 
@@ -23,10 +23,14 @@ from moonlet.modelfile import arrays_under, prefixed
 from moonlet.notes import Note
 from moonlet.pickling import PickledByFields
 from moonlet.tabular.ensemble import Ensemble
+from moonlet.tabular.histograms import Histograms
 from moonlet.tabular.intervals import Intervals
 from moonlet.tabular.notes import leaking_column  # Defines the notes that a file may hold, too.
 from moonlet.tabular.prediction import Prediction
+from moonlet.tabular.profile import Profile, wide_importances
 from moonlet.tabular.settings import Settings
+
+_LEAST_IMPORTANCE = 0.01
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,8 @@ class Model(PickledByFields):
     settings: Settings
     repeats: Lookup | None = None
     """For a row that repeats training rows: the weight of the ensemble, and what to add."""
+    profile: Profile | None = None
+    """What it knows of its training table. A file of format 1 has none."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "conventions", self.conventions | self.encoder.conventions)
@@ -115,6 +121,41 @@ class Model(PickledByFields):
         blending = self.repeats.blend(X, outputs) if self.repeats else []
         return outputs, encoding + averaging + blending
 
+    @cached_property
+    def importances(self) -> dict[str, float]:
+        """Each used column's share in moving the predictions."""
+        profile = self.required_profile("importances")
+        return profile.importances or wide_importances(
+            self.reading_stand_ins().predict, profile.background, self.target
+        )
+
+    def matters(self, name: str) -> bool:
+        """Whether predictions would suffer if this column went wrong."""
+        least = min(_LEAST_IMPORTANCE, 0.5 / len(self.encoder.used))
+        return self.profile is None or self.importances[name] >= least
+
+    @cached_property
+    def histograms(self) -> Histograms | None:
+        """Of training, for the columns that matter or, until that is known, for all."""
+        if self.profile is None:
+            return None
+        known = self.profile.importances
+        wanted = {*filter(self.matters, known)} if known else self.encoder.used
+        return Histograms(self.profile.background, wanted)
+
+    def required_profile(self, wanted: str) -> Profile:
+        if self.profile is None:
+            raise MoonletError(
+                f"This model is from Moonlet 0.1.0, which did not save what {wanted} need. "
+                "Train it again."
+            )
+        return self.profile
+
+    def reading_stand_ins(self) -> Self:
+        """The same model, for tables that mix in the background's rows."""
+        background = self.required_profile("explanations").background
+        return replace(self, encoder=background.reading_stand_ins()) if self.encoder.texts else self
+
     def unfamiliar(self, table: Table) -> dict[str, dict[str, np.ndarray]]:
         """By column, masks of the rows with an "unseen" category or a number "far_out"."""
         return {"unseen": self.encoder.unseen(table), "far_out": self.encoder.far_out(table)}
@@ -138,6 +179,9 @@ class Model(PickledByFields):
         intervals = vars(self.intervals) if self.intervals else {}
         parts = {"encoder": encoding, "members": members, "intervals": intervals}
         parts["repeats"] = self.repeats.describe() if self.repeats else {}
+        description["profile"], parts["profile"] = (
+            self.profile.describe() if self.profile else (None, {})
+        )
         return description, prefixed(parts)
 
     @classmethod
@@ -169,6 +213,9 @@ class Model(PickledByFields):
             [Note.rebuild(**note) for note in description["notes"]],
             Settings.rebuild(description["settings"]),
             repeats=repeats,
+            profile=Profile.rebuild(
+                encoder, description["profile"], arrays_under("profile.", arrays)
+            ),
         )
 
 

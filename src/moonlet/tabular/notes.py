@@ -127,3 +127,16 @@ def repeated_rows(say: Interface, share: float, metric: str, figure: float, are_
         f"{percent(share)} of the rows repeat another row's inputs. The score is for new rows: on "
         f"repeated ones the {name} is {figure:.4g}.{kept * are_kept}"
     )
+
+
+@note
+def drifted_column(say: Interface, column: Column, how: str) -> str:
+    what = {
+        "lower": "is much lower in these rows than in training. Is it in the same units?",
+        "higher": "is much higher in these rows than in training. Is it in the same units?",
+        "spread": "is spread very differently in these rows than in training.",
+        "mixed": "has a very different mix of values in these rows than in training.",
+        "emptier": "is missing far more often in these rows than in training.",
+        "fuller": "is missing far less often in these rows than in training.",
+    }
+    return f"The model relies on {say.column(column)}, which {what[how]}"

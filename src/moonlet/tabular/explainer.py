@@ -1,0 +1,117 @@
+"""A model's Shapley values against its background, from walks that each use a single network.
+
+Shapley values are linear in the model. So the ensemble's members share out the walks by their
+weights, and a walk costs no more for a large ensemble than for a small one.
+"""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import numpy as np
+
+from moonlet.data.spelling import as_text
+from moonlet.data.table import Table
+from moonlet.engine.threads import allowed_threads
+from moonlet.evaluation.shapley import walked
+from moonlet.features.target import Classes, Target
+from moonlet.tabular.background import ROWS
+from moonlet.tabular.cells import cells_of
+from moonlet.tabular.explanation import Explanation
+from moonlet.tabular.model import Model
+
+_COLUMNS_WALKED, _MOST_REPEATS = 20, 4  # Fewer columns leave time for more walks from each row.
+_MOST_CORRECTED = 32  # Columns. With more, explaining the background itself would take long.
+_SLAB_ROWS, _SLAB_VALUES = 512, 2_000_000
+
+
+class Explainer:
+    """A row's explanation does not depend on the other rows, nor on the number of threads."""
+
+    def __init__(self, model: Model, n_jobs: int | None = None) -> None:
+        self._background = background = model.required_profile("explanations").background.table
+        self._model, self._threads = model.reading_stand_ins(), allowed_threads(n_jobs)
+        columns, ensemble = len(background.types), model.ensemble
+        walks = ROWS * min(max(_COLUMNS_WALKED // columns, 1), _MOST_REPEATS)
+        self._starts = np.arange(walks) * ROWS // walks
+        self._orders = np.random.default_rng(0).random((walks, columns)).argsort(axis=1)
+        # Neighbouring rows of the background are alike. Steps of the golden ratio give each member
+        # a fair spread of them.
+        turns = (np.arange(walks) * (5**0.5 - 1) / 2 % 1).argsort().argsort()
+        members = np.searchsorted(np.cumsum(ensemble.weights), (turns + 0.5) / walks)
+        self._members = [
+            (replace(self._model, ensemble=ensemble.member(at)), np.flatnonzero(members == at))
+            for at in np.unique(members)
+        ]
+        self._base = self._model.predict(background, n_jobs).outputs.mean(axis=0)
+        self._bias = np.zeros((columns, model.target.outputs))
+        if columns <= _MOST_CORRECTED:
+            # Exact values average to zero over the background. What is left is these walks' bias.
+            self._bias = self._estimate(background, background).mean(axis=0)
+
+    def __call__(self, table: Table) -> Explanation:
+        return Explanation.joined(list(self.in_slabs(table)))
+
+    def in_slabs(self, table: Table) -> Iterator[Explanation]:
+        """A few rows at a time, in bounded memory."""
+        size = min(max(_SLAB_VALUES // self._bias.size, 1), _SLAB_ROWS)
+        for start in range(0, len(table) or 1, size):
+            yield self._explain(table.take(slice(start, start + size)))
+
+    def _explain(self, table: Table) -> Explanation:
+        model, target = self._model, self._model.target
+        values = np.zeros((len(table), len(model.types), target.outputs))
+        if len(table):
+            rows, starts = _alike(table, self._background)
+            found = self._estimate(rows, starts) - self._bias
+            # What the estimates leave over is shared among them by their sizes.
+            rest = model.predict(rows, self._threads).outputs - self._base - found.sum(axis=1)
+            sizes = np.abs(found) + 1e-300
+            found += rest[:, None] * (sizes / sizes.sum(axis=1, keepdims=True))
+            place = {name: at for at, name in enumerate(model.types)}
+            values[:, [place[name] for name in rows.slots]] = found
+        base = np.tile(self._base, (len(table), 1))
+        if len(outputs := output_names(target)) == 1:
+            values, base = values[:, :, -1], base[:, -1]
+        names = [name if model.named else f"x{at}" for at, name in enumerate(model.types)]
+        return Explanation(
+            values, base, cells_of(model, table), names, outputs, target.is_classifier
+        )
+
+    def _estimate(self, rows: Table, background: Table) -> np.ndarray:
+        workers = min(self._threads, len(self._members))
+
+        def credits(member: Model, walks: np.ndarray) -> np.ndarray:
+            return walked(
+                lambda table: member.predict(table, self._threads // workers).outputs,
+                member.target.outputs,
+                rows,
+                background.take(self._starts[walks]),
+                self._orders[walks],
+            )
+
+        with ThreadPoolExecutor(workers, "moonlet-explain") as pool:
+            return np.sum([*pool.map(credits, *zip(*self._members, strict=True))], 0) / len(
+                self._starts
+            )
+
+
+def output_names(target: Target) -> list[str]:
+    """What is explained: each target or class, but of two classes only the second."""
+    if not isinstance(target, Classes):
+        return target.names
+    return [str(as_text(label)) for label in target.labels[int(target.outputs == 2) :]]
+
+
+def _alike(table: Table, background: Table) -> tuple[Table, Table]:
+    """Both with the background's columns, and with its levels and then the table's others."""
+    rows, levels = table.select(list(background.types)), {}
+    codes = np.empty_like(rows.codes)
+    for at, (name, known) in enumerate(background.levels.items()):
+        met, places = np.unique(rows.column(name), return_inverse=True)
+        code_of = {level: code for code, level in enumerate(known)}
+        own = rows.levels[name]
+        new = [-1 if code < 0 else code_of.setdefault(own[code], len(code_of)) for code in met]
+        codes[:, at], levels[name] = np.array(new)[places], list(code_of)
+    background = replace(background, levels=levels)
+    return replace(background, numbers=rows.numbers.astype(np.float64), codes=codes), background
