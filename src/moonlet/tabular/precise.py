@@ -33,6 +33,7 @@ _ITERATIONS = {"fast": 80, "default": 300, "best": 500}
 _USUAL_WORK = 2e8  # Rows x targets x parameters². With more, a member gets fewer iterations.
 _LEAST_SHARE = 0.25  # Of them.
 _PATIENCE, _LEAST_GAIN = 3, 0.02  # Checks, and the share by which they must lower the loss.
+_FAR_BETTER = 10  # Times less squared error, with which they make the model alone.
 _LEAST_SECONDS = 0.2
 
 
@@ -63,6 +64,8 @@ def with_precise_members(
     if len(folds) > 1:
         task = partial(_solved, recipe, bagging, likes[1:])
         solved += executor.map(task, len(folds) - 1, deadline - time.perf_counter())
+    if max(_errors(member).sum() for member in solved) < _errors(rival).sum() / _FAR_BETTER:
+        return solved
     # A fold that time has left without one would be scored by far worse members.
     kept = {member.fold for member in solved}
     return [member for member in members if member.fold in kept] + solved

@@ -8,6 +8,7 @@ import numpy as np
 
 _POWERS = np.linspace(0, 2, 9)
 _LEAST_SHARE = 0.01  # Of the rows, whose predictions count as no smaller than the next.
+_LEAST_OF_MEAN = 0.01  # Or else rows that are exactly zero would decide everything.
 
 
 def variance_power(predicted: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -41,4 +42,4 @@ def error_sizes(predictions: np.ndarray, truth: np.ndarray, weights: np.ndarray)
 def positive(predicted: np.ndarray) -> np.ndarray:
     """With the smallest raised, so that they can be divided by."""
     least = np.quantile(predicted, _LEAST_SHARE, axis=0)
-    return np.maximum(predicted, np.maximum(least, 1e-4 * abs(predicted).mean(axis=0) + 1e-30))
+    return np.maximum(predicted, np.maximum(least, _LEAST_OF_MEAN * abs(predicted).mean(axis=0) + 1e-30))
