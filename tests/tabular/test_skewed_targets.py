@@ -49,7 +49,7 @@ def test_cheap_rows_are_predicted_as_well_as_dear_ones(tmp_path):
 def test_claims_add_up_and_their_intervals_start_at_zero():
     y, later = claims(X, 1), claims(NEW, 2)
     model = regress(y)
-    assert model.predict(X).sum() == pytest.approx(y.sum(), rel=0.05)
+    assert model.predict(X).sum() == pytest.approx(y.sum(), rel=0.02)
     lower, upper = model.predict_interval(NEW).T
     assert model.predict(NEW).min() >= 0 and not lower.any()
     assert 0.87 < np.mean(later <= upper) < 0.96

@@ -88,6 +88,13 @@ def test_the_other_rows_are_learned_as_if_there_were_no_wild_one(loss, recwarn):
     assert len(named) == (loss == "auto")
 
 
+def test_a_wild_value_among_the_validation_rows_does_not_stop_training_early():
+    model, later = TabularRegressor("fast", random_state=0), np.r_[1e7, Y[701:]]
+    with pytest.warns(MoonletWarning, match="is 10000000"):
+        model.fit(X[:700], Y[:700], X_val=X[700:], y_val=later)
+    assert model.validation_score_.figures["rmse"] < 1.3
+
+
 def test_a_named_loss_keeps_every_row():
     with pytest.warns(MoonletWarning, match="no better than guessing"):
         model = TabularRegressor("fast", loss="squared_error", random_state=0)

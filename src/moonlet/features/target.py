@@ -16,6 +16,7 @@ from moonlet.notes import quoted
 Task = Literal["classification", "regression"]
 MAX_CLASSES = 1000
 _FEW_NUMBERS = 10
+_FARTHEST = 1e18  # Of a wild value that is kept. Its square fits in float32.
 _NUMBERS = "mean", "center", "scale"
 _LABEL_TYPES = ["bool", "str", "object", *(np.dtype(code).name for code in "bhiqBHIQefd")]
 
@@ -206,7 +207,7 @@ class Quantities:
         return _values(table, self.names)
 
     def encode(self, truth: np.ndarray) -> np.ndarray:
-        return ((truth - self.center) / self.scale).astype(np.float32)
+        return ((truth - self.center) / self.scale).clip(-_FARTHEST, _FARTHEST).astype(np.float32)
 
     def decode(self, outputs: np.ndarray) -> np.ndarray:
         return np.minimum(np.maximum(self.center + self.scale * outputs, self.low), self.high)

@@ -42,7 +42,7 @@ from moonlet.tabular.settings import Settings
 from moonlet.tabular.threshold import check_threshold, with_threshold
 from moonlet.tabular.validation import Curve
 from moonlet.tabular.views import views_of
-from moonlet.tabular.wild import without_wild_rows
+from moonlet.tabular.wild import tame_validation, without_wild_rows
 
 _WARM_START_SECONDS = 0.3  # What warming up takes beyond this is compiling, which is not counted.
 _FINISHING_SHARE = 0.04  # Of a time limit, kept for the last checks and the selection.
@@ -103,6 +103,9 @@ def fit(
     began = time.perf_counter()
     executor, checkpoint = executor or Executor(), checkpoint or Checkpoint(None, settings)
     dataset, wild = without_wild_rows(dataset, settings.loss)
+    if validation:
+        validation, others = tame_validation(validation, dataset, settings.loss)
+        wild += others
     target = dataset.target
     if isinstance(target, Quantities):
         target = skew.for_settings(target, dataset.sample, settings)
@@ -118,7 +121,7 @@ def fit(
         else np.arange(len(rows))
     )
     rows = rows.weighted(class_weights)
-    validation = validation and (validation.tame(target) or validation).weighted(class_weights)
+    validation = validation and validation.weighted(class_weights)
     sample = rows.encode(encoder, target)
     given = validation.encode(encoder, target) if validation else None
     random = np.random.RandomState(checkpoint.seed)
@@ -163,8 +166,8 @@ def fit(
     ensemble, out_of_fold, curves = with_trend(selected, bagging, dataset.roles)
 
     held = (validation or rows).take(out_of_fold.rows)
-    if isinstance(target, Quantities) and split.method in (Method.ROWS, Method.GROUPS):
-        target = skew.balanced(target, out_of_fold.outputs, held)
+    if isinstance(target, Quantities) and split.method is not Method.TIME:
+        target = skew.balanced(target, ensemble, sample)
     outputs, guess = target.decode(out_of_fold.outputs), target.guess
     if split.method is Method.TIME:  # The baseline too knows only the past.
         past = rows.take(split.learned_by(0))

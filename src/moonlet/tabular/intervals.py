@@ -13,6 +13,7 @@ from moonlet.tabular.variance import positive, variance_power
 _ROWS_PER_KNOT, _MOST_KNOTS = 100, 8
 _MOST_ERRORS = 1999
 _LEAST_ERRORS = 19  # With fewer, intervals cover far less than they say.
+_MOST_ERROR = 100  # Times a large one. No wild value should set the usual size near its row.
 _MANY_ZEROS = 0.05  # Of the rows.
 
 
@@ -109,13 +110,16 @@ def _knots_and_sizes(
     predicted: np.ndarray, truth: np.ndarray, is_positive: Any
 ) -> tuple[np.ndarray, np.ndarray]:
     """From rows in order of prediction: a knot for each bin of them, and one at either end."""
-    unit = np.maximum(abs(truth).max(axis=0), np.finfo(float).tiny)  # Squares must not overflow.
+    # In this unit no square overflows.
+    unit = abs(np.concatenate([predicted, truth])).max(axis=0, initial=np.finfo(float).tiny)
     predicted, truth = predicted / unit, truth / unit
     power = is_positive * variance_power(predicted, truth, np.ones(len(truth)))
     trend = positive(predicted) ** (power / 2)
     bins = min(_MOST_KNOTS, max(1, len(truth) // _ROWS_PER_KNOT))
     parts = np.array_split(np.arange(len(truth)), bins)
-    factors = np.array([(abs(predicted - truth)[at] / trend[at]).mean(axis=0) for at in parts])
+    errors = abs(predicted - truth) / trend
+    errors = np.minimum(errors, _MOST_ERROR * np.quantile(errors, 0.95, axis=0) + 1e-15)
+    factors = np.array([errors[at].mean(axis=0) for at in parts])
     factors += 0.01 * factors.mean(axis=0)
     rows = [0, *(at[len(at) // 2] for at in parts), -1]
     sizes = factors[[0, *range(bins), -1]] * trend[rows]

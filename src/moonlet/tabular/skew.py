@@ -19,6 +19,7 @@ from moonlet.losses import Gamma, Loss, Poisson, Quantile, Tweedie
 from moonlet.notes import quoted
 from moonlet.tabular.bagging import Bagging
 from moonlet.tabular.budget import Budget
+from moonlet.tabular.ensemble import Ensemble
 from moonlet.tabular.folds import NO_FOLD
 from moonlet.tabular.member import build
 from moonlet.tabular.recipe import Recipe
@@ -48,7 +49,7 @@ class _Objective(NamedTuple):
 def for_settings(target: Quantities, rows: Labelled, settings: Settings) -> Quantities:
     """The target with its bounds, and measured from below if members may have an exp link."""
     least = rows.truth.min(axis=0)
-    skewness = np.average(((rows.truth - target.mean) / target.scale) ** 3, 0, rows.weights)
+    skewness = np.average(target.encode(rows.truth).astype(float) ** 3, 0, rows.weights)
     is_skewed = (skewness > _LEAST_SKEWNESS) & (target.mean < _MOST_MEAN * target.scale)
     is_skewed &= least >= 0
     if settings.loss in _DEVIANCES:
@@ -136,18 +137,24 @@ def _predict_with(recipe: Recipe, bagging: Bagging, own: np.ndarray, held: Examp
     return history.outputs(history.best_check, 1.0)
 
 
-def balanced(target: Quantities, outputs: np.ndarray, held: Labelled) -> Quantities:
-    """With a skewed target's scale adjusted, so that the held-out `outputs` add up.
+def balanced(target: Quantities, ensemble: Ensemble, rows: Examples) -> Quantities:
+    """With a skewed target's scale adjusted, so that predictions add up to the rows' total.
 
     Where large values are few, the last batches shift a member's level by several percent.
     """
     is_skewed = (target.center == 0) & (target.mean > 0)
     if not is_skewed.any() or target.quantile is not None:
         return target
-    weights = np.ones(len(held)) if held.weights is None else held.weights
-    predicted, y = np.maximum(outputs, 0), target.encode(held.truth)
-    # The factor that minimises the deviance. For a power of 1 it is the ratio of the totals.
-    weights = weights[:, None] * positive(predicted) ** (1 - variance_power(predicted, y, weights))
-    factor = ((weights * y).sum(axis=0) + 1e-30) / ((weights * predicted).sum(axis=0) + 1e-30)
-    factor = np.where(is_skewed, factor.clip(1 / _MOST_FACTOR, _MOST_FACTOR), 1)
-    return replace(target, scale=factor * target.scale)
+    weights = np.ones(len(rows.y)) if rows.weights is None else rows.weights / rows.weights.mean()
+    predicted, y = np.maximum(ensemble.predict(rows.X, 1), 1e-30), rows.y.astype(float)
+    # The ratio of the totals may owe much to a few large rows. So it is followed only to within
+    # the error of the factor that minimises the deviance, to which every row contributes.
+    power = variance_power(predicted, y, weights)
+    emphasis = weights[:, None] * positive(predicted) ** (1 - power)
+    emphasis /= (emphasis * predicted).sum(axis=0)
+    best, error = (emphasis * y).sum(axis=0), np.linalg.norm(emphasis * (y - predicted), axis=0)
+    ratio = np.average(y, 0, weights) / np.average(predicted, 0, weights)
+    low, high = best - _STANDARD_ERRORS * error, best + _STANDARD_ERRORS * error
+    factor = ratio.clip(np.minimum(low, 1), np.maximum(high, 1))
+    factor = factor.clip(1 / _MOST_FACTOR, _MOST_FACTOR)
+    return replace(target, scale=np.where(is_skewed, factor, 1) * target.scale)

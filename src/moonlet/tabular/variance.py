@@ -42,4 +42,6 @@ def error_sizes(predictions: np.ndarray, truth: np.ndarray, weights: np.ndarray)
 def positive(predicted: np.ndarray) -> np.ndarray:
     """With the smallest raised, so that they can be divided by."""
     least = np.quantile(predicted, _LEAST_SHARE, axis=0)
-    return np.maximum(predicted, np.maximum(least, _LEAST_OF_MEAN * abs(predicted).mean(axis=0) + 1e-30))
+    return np.maximum(
+        predicted, np.maximum(least, _LEAST_OF_MEAN * abs(predicted).mean(axis=0) + 1e-30)
+    )

@@ -10,6 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from moonlet.dataset.dataset import Dataset
+from moonlet.dataset.examples import Labelled
 from moonlet.features.target import Quantities
 from moonlet.notes import Note
 from moonlet.tabular import notes
@@ -61,6 +62,13 @@ def without_wild_rows(dataset: Dataset, loss: str) -> tuple[Dataset, list[Note]]
     size = dataset.size if dataset.stream else drawn  # A second pass checks its count against it.
     target = replace(target, tame=(lowest, highest))
     return replace(dataset, sample=rows, drawn=drawn, size=size, target=target), found
+
+
+def tame_validation(rows: Labelled, dataset: Dataset, loss: str) -> tuple[Labelled, list[Note]]:
+    """Validation rows without those that are wild among themselves, or by the training's limits."""
+    own = replace(dataset, sample=rows, drawn=len(rows), size=len(rows), stream=None)
+    own, found = without_wild_rows(own, loss)
+    return own.sample.tame(dataset.target) or rows, found
 
 
 def _limit(values: np.ndarray, dataset: Dataset) -> float:
