@@ -14,10 +14,12 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from moonlet import TabularRegressor
+from moonlet import Dense, Network, TabularRegressor
 from moonlet.data.frames import as_table
 from moonlet.features.encoder import Encoder
 from moonlet.features.record import RecordReader
+from moonlet.layers import NumberEmbedding
+from moonlet.tabular.ensemble import Ensemble
 
 NUMBERS = [
     *[5, -999, 2.5, 10**17 + 1, 10**400, np.float32(0.1), np.int64(3), np.nan, np.inf, True, None],
@@ -135,3 +137,15 @@ def test_the_command_needs_no_numba_once_its_kernels_are_cached(regressor, house
     command = [sys.executable, "-c", script, "predict", tmp_path / "model", tmp_path / "rows.csv"]
     first, second = (subprocess.check_output(command, text=True).split() for _ in range(2))
     assert second == [*first[:-1], "False"]
+
+
+@pytest.mark.parametrize("size", [1, 16, 33, 70])
+def test_any_ramps_give_what_the_layer_gives(size):
+    """They may overlap, fall, lie end to end or be unused."""
+    random, layers = np.random.default_rng(size), [NumberEmbedding(4, "ramp", size), Dense(3)]
+    network = Network(5, layers, random_state=0)
+    frequency, phase = (network.layers[0].values(name) for name in ("frequency", "phase"))
+    frequency[1], frequency[2, ::2] = 0, 0
+    frequency[3], phase[3] = size / 2, size - 1 - 2 * np.arange(size)
+    X = np.vstack([random.normal(0, 2, (500, 5)), np.full((2, 5), [[-2], [2]])]).astype("f4")
+    assert_allclose(Ensemble([network], [1]).predict(X), network.predict(X), atol=2e-5)

@@ -56,6 +56,7 @@ def make_app() -> typer.Typer:
 def main(arguments: list[str] | None = None) -> None:
     """Run a command and exit: with 0, 1 for bad input, 2 for bad usage or 130 for Ctrl-C."""
     atexit.register(gc.freeze)  # Collecting objects at exit takes a third of a short command.
+    gc.set_threshold(200_000)  # Imports make that many objects, and next to no garbage.
     command = typer.main.get_command(make_app())
     invoke = command.invoke
 

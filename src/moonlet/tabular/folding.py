@@ -1,7 +1,8 @@
 """Trained networks, rewired for prediction alone, and their weighted mean.
 
-A `FeatureScale` moves into the weights that follow it, and a `Blend` is applied while its `Dense`
-layer's sums are in registers. Every sum has the same order for one row as for many.
+Ramps become a table, a `FeatureScale` moves into the weights that follow it, and a `Blend` is
+applied while its `Dense` layer's sums are in registers. Every sum has the same order for one
+row as for many.
 """
 
 from collections.abc import Sequence
@@ -29,6 +30,7 @@ from moonlet.layers import Blend, Dense, Dropout, FeatureScale, Layer
 from moonlet.layers.activations import kernels_of
 from moonlet.layers.base import Signal, Workspace
 from moonlet.layers.dense import FEW_ROWS
+from moonlet.layers.ramp_table import RampTable
 from moonlet.layers.softmax import softmax
 from moonlet.network import Network
 
@@ -42,9 +44,12 @@ class _Product(NamedTuple):
     shares: np.ndarray | None = None
 
 
-def fold(network: Network) -> list[Layer | _Product]:
+_Stage = Layer | RampTable | _Product
+
+
+def fold(network: Network) -> list[_Stage]:
     """The stages that give the network's outputs, but for a last softmax."""
-    stages: list[Layer | _Product] = []
+    stages: list[_Stage] = []
     for layer in network.layers:
         last = stages[-1] if stages else None
         if isinstance(layer, Dense):
@@ -64,6 +69,8 @@ def fold(network: Network) -> list[Layer | _Product]:
             and last.activation == "identity"
         ):
             stages[-1] = last._replace(activation=layer.activation, shares=layer.values("share"))
+        elif RampTable.suits(layer):
+            stages.append(RampTable.of(layer))
         elif not isinstance(layer, Dropout):
             stages.append(layer)
     return stages
@@ -89,12 +96,12 @@ class Members:
 
 
 def _wire_member(
-    stages: Sequence[Layer | _Product], x: np.ndarray, space: Workspace, steps: list[Step]
+    stages: Sequence[_Stage], x: np.ndarray, space: Workspace, steps: list[Step]
 ) -> np.ndarray:
     """Add the member's steps, and give the buffer of its outputs."""
     is_by_row = False  # Whether `x` is `[row, unit]`.
     for at, stage in enumerate(stages):
-        if isinstance(stage, Layer):
+        if not isinstance(stage, _Product):
             outputs, forward, _ = stage.wire(Signal(x), space)
             x = outputs.values
             steps += forward

@@ -179,6 +179,16 @@ def total(code: Code, x: ir.Value) -> ir.Value:
     return builder.extract_element(x, I32(0))
 
 
+@primitive(_lanes_among)
+def permute(code: Code, low: ir.Value, high: ir.Value, places: ir.Value) -> ir.Value:
+    """Of the 32 float32 in `low` and `high`, those that the lowest 5 bits of `places` name.
+
+    Only AVX-512 has it.
+    """
+    bits = code.builder.bitcast(places, code.signature.args[0].integers)
+    return call_llvm(code.builder, "llvm.x86.avx512.vpermi2var.ps.512", low.type, low, bits, high)
+
+
 def _float_format(kind: LanesType) -> tuple[int, int]:
     """The number of fraction bits, and the bias of the exponent."""
     info = np.finfo(str(kind.dtype))
