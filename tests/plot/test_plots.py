@@ -227,6 +227,14 @@ def test_heavy_tails_spread_over_the_plot_and_billions_are_words(shift):
         assert np.ptp(np.quantile(across, [0.1, 0.9])) > 0.3
 
 
+def test_a_heavy_tailed_surface_takes_many_colours():
+    rows = np.exp(2 * X)
+    ax = plot.decision_boundary(linear([[1], [0]]), rows, rows[:, 0], ax=new_axes())
+    assert "x0 (log scale)" in drawn_text(ax)
+    _, counts = np.unique(ax.collections[-1].get_facecolor(), axis=0, return_counts=True)
+    assert counts.max() < 0.3 * len(rows)
+
+
 def test_a_boundary_on_log_axes_is_tinted_on_the_right_sides():
     rows = np.exp(2 * X)
     ax = plot.decision_boundary(linear([[9], [-9]], "sigmoid"), rows, ax=new_axes())

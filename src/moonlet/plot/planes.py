@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import to_rgba_array
-from matplotlib.ticker import MaxNLocator
+from matplotlib.colors import BoundaryNorm, to_rgba_array
 
 from moonlet.data.frames import as_table
 from moonlet.data.table import Table
@@ -22,6 +21,7 @@ from moonlet.plot.model_adapter import (
     name_of,
     targets,
 )
+from moonlet.plot.wording import in_words
 
 MOST_CLASSES = len(style.COLORS) * len(style.MARKERS)
 _GRID_CELLS = 4_000_000
@@ -201,12 +201,16 @@ def _draw_surface(
     ax: Axes, plane: _Plane, mesh: tuple[np.ndarray, ...], actual: np.ndarray | None, target: str
 ) -> None:
     values = mesh[2].ravel() if actual is None else np.append(mesh[2], actual[plane.shown])
-    levels = MaxNLocator(16).tick_values(values.min(), values.max())
-    bands = ax.contourf(*mesh, levels=levels, cmap="viridis")
+    levels = ticks.color_levels(values)
+    shading: dict[str, Any] = {"cmap": "viridis", "norm": BoundaryNorm(levels, 256)}
+    bands = ax.contourf(*mesh, levels=levels, **shading)
     bar = style.color_bar(ax, bands, style.label(target) or "Prediction")
-    ticks.value_ticks(bar.ax.yaxis)
+    bar.set_ticks(
+        marked := levels[:: 1 + len(levels) // 7].tolist(), labels=[*map(in_words, marked)]
+    )
+    bar.minorticks_off()
     if actual is not None:
         across, up = plane.points(plane.shown)
-        look: dict[str, Any] = {"edgecolors": "white", "linewidths": 0.4, "cmap": "viridis"}
+        look: dict[str, Any] = {"edgecolors": "white", "linewidths": 0.4, **shading}
         area = style.dot_area(len(across))
-        ax.scatter(across, up, area, actual[plane.shown], vmin=levels[0], vmax=levels[-1], **look)
+        ax.scatter(across, up, area, actual[plane.shown], **look)

@@ -24,16 +24,23 @@ def scale_for(axis: Axis, values: np.ndarray) -> None:
     If some are zero or negative, the axis is linear near zero.
     """
     values = values[np.isfinite(values)]
-    sizes = abs(values[values != 0])
-    sides = 1 + (values.min(initial=0) < 0 < values.max(initial=0))
-    if len(sizes) < 10 or sizes.max() < sides * _HEAVY_TAIL * np.median(sizes):
+    if not (small := _start_of_log_scale(values)):
         return
     set_scale = axis.axes.set_xscale if isinstance(axis, XAxis) else axis.axes.set_yscale
-    small = 10 ** np.floor(np.log10(np.quantile(sizes, 0.1)))
     if values.min() > small / 10:
         set_scale("log")
     else:
         set_scale("symlog", linthresh=small * (10 if values.min() < 0 else 1))
+
+
+def color_levels(values: np.ndarray) -> np.ndarray:
+    """The edges of bands of colour: evenly spaced, or for a heavy tail at 1, 3, 10 and so on."""
+    low, high = values.min(), values.max()
+    if not (small := _start_of_log_scale(values)):
+        return np.asarray(MaxNLocator(16).tick_values(low, high))
+    powers = small * 10.0 ** np.arange(np.log10(max(-low, high) / small) + 1)
+    edges = np.unique(np.outer(powers, [-3, -1, 0, 1, 3]))
+    return edges[np.searchsorted(edges, low, "right") - 1 : np.searchsorted(edges, high) + 1]
 
 
 def value_ticks(axis: Axis, kind: ColumnType = "number") -> None:
@@ -55,6 +62,15 @@ def value_ticks(axis: Axis, kind: ColumnType = "number") -> None:
 
 def percent_ticks(axis: Axis) -> None:
     axis.set_major_formatter(lambda share, _: f"{100 * share:z.4g}%")
+
+
+def _start_of_log_scale(values: np.ndarray) -> float:
+    """A power of ten below most of the values' sizes, or 0 if they have no heavy tail."""
+    sizes = abs(values[values != 0])
+    sides = 1 + (values.min(initial=0) < 0 < values.max(initial=0))
+    if len(sizes) < 10 or sizes.max() < sides * _HEAVY_TAIL * np.median(sizes):
+        return 0
+    return 10 ** np.floor(np.log10(np.quantile(sizes, 0.1)))
 
 
 def _linear_ticks(axis: Axis) -> None:
