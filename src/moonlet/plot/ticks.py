@@ -96,7 +96,7 @@ def _log_ticks(axis: Axis) -> None:
     if len(powers) <= 3:
         candidates = np.r_[candidates, 3 * candidates]
     candidates = candidates[(low <= candidates) & (candidates <= high)]
-    room = 0.2 if isinstance(axis, XAxis) and largest >= 1e4 else 0.11
+    room = 0.26 if isinstance(axis, XAxis) and largest >= 1e4 else 0.11
     room *= np.ptp(scale.transform(np.array([low, high])))
     ticks: dict[float, float] = {}
     for value, place in zip(candidates, scale.transform(candidates), strict=True):
