@@ -138,7 +138,8 @@ def fit(
             encoder, target, rows.table, sample, parts, split.units, dataset.roles.time
         )
         encoder = replace(encoder, derived=derived)
-        sample, shape = rows.encode(encoder, target), shape._replace(views=views_of(encoder))
+        sample = rows.encode(encoder, target) if derived else sample
+        shape = shape._replace(views=views_of(encoder))
     given = validation.encode(encoder, target) if validation else None
 
     members = lineup(settings.preset, shape)
