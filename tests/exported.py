@@ -46,6 +46,8 @@ def run_onnx(model, rows, folder, **options):
             for name in _inputs(model, rows)
         )
         feed = dict(zip(written.inputs, columns, strict=True))
+        floats = (each.name for each in session.get_inputs() if each.type == "tensor(float)")
+        feed |= {name: feed[name].astype(np.float32) for name in floats}
     else:
         is_double = session.get_inputs()[0].type == "tensor(double)"
         feed = {"X": np.asarray(rows, np.float64 if is_double else np.float32)}

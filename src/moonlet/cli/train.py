@@ -14,6 +14,7 @@ from moonlet.cli.options import JsonOption, ReportOption, TableArgument, reads_t
 from moonlet.cli.output import command_line, progress, say, show_json, show_notes, worded
 from moonlet.cli.paths import check_not_tables, check_outputs, is_same_file, unused_path
 from moonlet.cli.scores import score_json, show_score
+from moonlet.cli.sizes import bytes_of
 from moonlet.errors import MoonletError
 from moonlet.io.options import ReadOptions
 from moonlet.notes import listing
@@ -109,6 +110,13 @@ def train(
     no_time_column: Annotated[
         bool, Option("--no-time-column", help="Hold out random rows even if they are in order.")
     ] = False,
+    compact: Annotated[
+        bool, Option("--compact", help="Distil the model into one small, fast network.")
+    ] = False,
+    max_size: Annotated[
+        str | None,
+        Option(metavar="SIZE", help="Compact, with a C export within this flash, such as 64kB."),
+    ] = None,
     seed: Annotated[int, Option(metavar="N", help="The same seed gives the same model.")] = 0,
     jobs: Annotated[
         int | None, Option(metavar="N", min=1, help="The most cores to use. By default, all.")
@@ -139,6 +147,7 @@ def train(
     from moonlet.cli.training_data import TestFile, open_dataset
     from moonlet.data.names import find_columns
     from moonlet.dataset.roles import Roles
+    from moonlet.export.c_header import flash_bytes
     from moonlet.io.reading import TableFile
     from moonlet.tabular.checkpoint import Checkpoint
     from moonlet.tabular.fit import fit
@@ -182,6 +191,7 @@ def train(
                 quantile=quantile,
                 threshold=threshold_of(threshold),
                 class_weight=class_weights_of(class_weight),
+                compact=compact if max_size is None else bytes_of(max_size),
             )
             state = Checkpoint(checkpoint, settings)
             dataset, executor = open_dataset(source, roles, task, stream, scheduler, jobs, cluster)
@@ -199,7 +209,14 @@ def train(
 
         began = time.perf_counter()
         with progress("Training") as advance:
-            fitted = fit(dataset, settings, executor, checkpoint=state, on_progress=advance)
+            fitted = fit(
+                dataset,
+                settings,
+                executor,
+                checkpoint=state,
+                on_progress=advance,
+                flash_of=flash_bytes,
+            )
             fitted = fitted.scored_on(tests.rows) if tests else fitted
     seconds, model = time.perf_counter() - began, fitted.model
     out = out or _default_out(file)  # again, since another run may have taken the name by now

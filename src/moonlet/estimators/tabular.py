@@ -38,6 +38,9 @@ class TabularClassifier(ClassifierMixin, TabularEstimator):
     time_column : name or position, None or False
         With one, the score and the intervals come from forecasting the latest fifth of the rows.
         None takes a date column that the rows are in order of, if there is one; False takes none.
+    compact : bool or int
+        Distil the networks into one small one, which predicts many times faster. A number is the
+        most bytes of flash that its C export may take.
     random_state : int, RandomState, Generator or None
     n_jobs : int or None
         The most threads to use; None means all allowed cores. Results do not depend on it.
@@ -83,6 +86,7 @@ class TabularClassifier(ClassifierMixin, TabularEstimator):
         ignore: Collection[str | int] | None = None,
         use: Collection[str | int] | None = None,
         time_column: str | int | None = None,
+        compact: bool | int = False,
         random_state: Any = None,
         n_jobs: int | None = None,
         verbose: bool = False,
@@ -91,7 +95,7 @@ class TabularClassifier(ClassifierMixin, TabularEstimator):
         self.threshold = threshold
         self.categorical, self.ignore, self.use = categorical, ignore, use
         self.text = text
-        self.time_column = time_column
+        self.time_column, self.compact = time_column, compact
         self.random_state, self.n_jobs, self.verbose = random_state, n_jobs, verbose
 
     @takes_large_tables
@@ -144,6 +148,7 @@ class TabularRegressor(RegressorMixin, TabularEstimator):
         ignore: Collection[str | int] | None = None,
         use: Collection[str | int] | None = None,
         time_column: str | int | None = None,
+        compact: bool | int = False,
         random_state: Any = None,
         n_jobs: int | None = None,
         verbose: bool = False,
@@ -152,7 +157,7 @@ class TabularRegressor(RegressorMixin, TabularEstimator):
         self.loss, self.quantile = loss, quantile
         self.categorical, self.ignore, self.use = categorical, ignore, use
         self.text = text
-        self.time_column = time_column
+        self.time_column, self.compact = time_column, compact
         self.random_state, self.n_jobs, self.verbose = random_state, n_jobs, verbose
 
     @takes_large_tables

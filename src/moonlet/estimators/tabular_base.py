@@ -17,6 +17,7 @@ from moonlet.errors import MoonletError
 from moonlet.estimators.batched import takes_large_tables
 from moonlet.estimators.datasets import dataset_of, executor_for, given_rows, validation_rows
 from moonlet.evaluation.coverage import ClassCoverage
+from moonlet.export.c_header import flash_bytes
 from moonlet.features.target import Classes, Task
 from moonlet.files import PathLike
 from moonlet.io.reading import ReadingWarning
@@ -100,6 +101,7 @@ class TabularEstimator(PickledByName, BaseEstimator):
                 validation=validation,
                 checkpoint=state,
                 on_progress=bar,
+                flash_of=flash_bytes,
             )
         model = fitted.model
         self._adopt(model)

@@ -16,6 +16,7 @@ from moonlet.export.models import describe
 from moonlet.export.program import Column, Program
 from moonlet.files import PathLike, atomic_open
 from moonlet.notes import listing
+from moonlet.tabular.model import Model
 
 # Allowances for what depends on the compiler. The tests hold them against gcc's own figures.
 _CODE_BYTES, _STATEMENT_BYTES = 256, 128
@@ -76,7 +77,7 @@ def to_c(
     program, constants = describe(model, dtype, interval), Constants(prefix)
     body = Body(list(program.outputs.values()), constants)
     prototypes, functions = _functions(program, body)
-    flash = constants.bytes + _CODE_BYTES + _STATEMENT_BYTES * body.loops
+    flash = _flash(body)
     stack = sum(array.bytes + ALIGNMENT for array in body.stack_arrays) + _FRAME_BYTES
     stack += body.helper_stack_bytes
     header = CHeader(prototypes[0], flash, stack)
@@ -103,6 +104,18 @@ def to_c(
     with atomic_open(path) as file:
         file.writelines([opening, source, b"\n\n#endif\n"])
     return header
+
+
+def flash_bytes(model: Model) -> int:
+    """What `to_c` would state for a table model, with an interval if it has those."""
+    program = describe(model, coverage=0.9 if model.intervals else None)
+    body = Body(list(program.outputs.values()), Constants("model"))
+    _functions(program, body)
+    return _flash(body)
+
+
+def _flash(body: Body) -> int:
+    return body.constants.bytes + _CODE_BYTES + _STATEMENT_BYTES * body.loops
 
 
 def _prefix(path: PathLike, name: str | None) -> str:

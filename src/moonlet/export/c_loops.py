@@ -8,7 +8,7 @@ import numpy as np
 
 from moonlet.export import c_terms, c_text, graph
 from moonlet.export.c_memory import Array, Constants, plan
-from moonlet.export.graph import FLOAT, INT, Each, Vector
+from moonlet.export.graph import FLOAT, INT, Each, Vector, constant
 
 # {f} is the suffix of float functions. `maximum` and `minimum` pass on a NaN in first place.
 EXPRESSIONS = {
@@ -131,7 +131,9 @@ class Body:
             case graph.Rows(operands=[index], table=table):
                 width, at = table.shape[1], _grouped(at)
                 row = self.read(index, f"{at} / {width}")
-                return f"{self.constants.array(table)}[{row} * {width} + {at} % {width}]"
+                name, steps = self.constants.weights(table.reshape(1, -1))
+                cell = f"{name}[{row} * {width} + {at} % {width}]"
+                return cell if steps is None else f"({cell} * {self.read(constant(steps, vector))})"
         assert isinstance(vector, Each) and at == "i"  # `plan` has stored every other.
         if vector in self._known:
             return self._known[vector]
@@ -173,7 +175,8 @@ def _product(body: Body, vector: graph.Product, out: str) -> None:
     """Input by input: each is then computed once, and the inner loop vectorises with no need to
     reorder a sum."""
     blocks, height, width = vector.weights.shape
-    weights, value = body.constants.array(vector.weights), body.scalar("x", vector.dtype)
+    groups = vector.weights.reshape(height if blocks == 1 else blocks, -1)
+    (weights, steps), value = body.constants.weights(groups), body.scalar("x", vector.dtype)
     bias = "0" if vector.bias is None else f"{body.constants.array(vector.bias)}[i]"
     body.loop(vector.width, f"{out}[i] = {bias};")
     start, j = 0, body.scalar("j")
@@ -181,7 +184,9 @@ def _product(body: Body, vector: graph.Product, out: str) -> None:
         row = f"(i + {start})" if start else "i"
         unit = j if blocks == 1 else f"{row} / {height} * {width} + j"
         add = f"{out}[{unit}] += {value} * {weights}[{row} * {width} + j];"
-        read = f"{value} = {_bare(body.read(part))};"
+        x, group = body.read(part), _bare(row) if blocks == 1 else f"{row} / {height}"
+        x = _bare(x) if steps is None else f"{x} * {body.constants.array(steps)}[{group}]"
+        read = f"{value} = {x};"
         body.loop(part.width, read, f"for (j = 0; j < {width}; j++) {add}")
         start += part.width
 

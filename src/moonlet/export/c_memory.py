@@ -8,6 +8,7 @@ import numpy as np
 
 from moonlet.export import c_text, graph
 from moonlet.export.graph import DOUBLE, INT, Each, Vector
+from moonlet.tabular.compact.quantization import as_whole_numbers
 
 POINTER_BYTES = 8
 ALIGNMENT = 32
@@ -33,6 +34,11 @@ class Constants:
                 values, c_type = values.astype(least), _WHOLE_TYPES[least]
             self._names[key] = self._define(c_type, values, values.size, values.nbytes)
         return self._names[key]
+
+    def weights(self, groups: np.ndarray) -> tuple[str, np.ndarray | None]:
+        """As `array`. Quantised weights are stored as whole numbers, with a step for each row."""
+        whole, steps = as_whole_numbers(groups) or (groups, None)
+        return self.array(whole), steps
 
     def strings(self, texts: Sequence[str]) -> str:
         size = sum(POINTER_BYTES + len(c_text.c_bytes(text)) + 1 for text in texts)

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from sklearn.base import is_classifier
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import (
@@ -15,9 +16,6 @@ from sklearn.preprocessing import (
 )
 
 from moonlet.errors import MoonletError
-from moonlet.estimators.mlp.classifier import MLPClassifier
-from moonlet.estimators.mlp.regressor import MLPRegressor
-from moonlet.estimators.tabular import TabularClassifier, TabularRegressor
 from moonlet.export.formulas import activate, forward
 from moonlet.export.graph import DOUBLE, INT, Input, Vector, argmax, clip, join, step
 from moonlet.export.program import Column, Program
@@ -50,10 +48,10 @@ def estimator_program(model: Any, dtype: np.dtype | None) -> Program:
     columns = [Column(name) for name in getattr(model, "feature_names_in_", ())]
     is_flat = outputs.width == 1
     program = Program(type(mlp).__name__, {X: columns}, outputs, is_flat=is_flat)
-    return _classifying(program, mlp) if isinstance(mlp, MLPClassifier) else program
+    return _classifying(program, mlp) if is_classifier(mlp) else program
 
 
-def _classifying(program: Program, mlp: MLPClassifier) -> Program:
+def _classifying(program: Program, mlp: Any) -> Program:
     p = program.prediction
     if mlp._is_multilabel:
         return replace(program, prediction=(p > 0.5).astype(INT), probabilities=p)
@@ -62,7 +60,7 @@ def _classifying(program: Program, mlp: MLPClassifier) -> Program:
     return replace(program, prediction=argmax(p), probabilities=p, classes=classes, is_flat=True)
 
 
-def _unwrap(model: Any) -> tuple[MLPClassifier | MLPRegressor, list[Any], list[Any]]:
+def _unwrap(model: Any) -> tuple[Any, list[Any], list[Any]]:
     """The estimator, the scalers of its inputs, and those to undo on its outputs, in order."""
     model = winner(model)
     if isinstance(model, Pipeline):
@@ -72,15 +70,22 @@ def _unwrap(model: Any) -> tuple[MLPClassifier | MLPRegressor, list[Any], list[A
     if isinstance(model, TransformedTargetRegressor):
         mlp, before, after = _unwrap(_fitted(model, "regressor_"))
         return mlp, before, [*after, model.transformer_]
-    if isinstance(model, MLPClassifier | MLPRegressor):
+    if _is_ours(model, "BaseMLP"):
         return model, [], []
-    if isinstance(model, TabularClassifier | TabularRegressor):
+    if _is_ours(model, "TabularEstimator"):
         _fitted(model, "model_")
         raise MoonletError(f"A {type(model).__name__} scales for itself: fit and export it alone.")
     name = type(model).__name__
     if name in ("MLPClassifier", "MLPRegressor"):
         raise MoonletError(f"This {name} is scikit-learn's: convert it with {name}.from_sklearn.")
     raise MoonletError(f"Cannot export a {name}. {_ADVICE}")
+
+
+def _is_ours(model: Any, base: str) -> bool:
+    """By name, since the estimators import the exports, to count a compact model's flash."""
+    return any(
+        c.__name__ == base and c.__module__.startswith("moonlet.") for c in type(model).__mro__
+    )
 
 
 def _undone(transformer: Any, y: Vector) -> Vector:

@@ -35,6 +35,7 @@ from moonlet.export.graph import (
     repeat,
     step,
 )
+from moonlet.export.precision import precision_of
 from moonlet.export.program import UNITS, Column, Program
 from moonlet.features.categorical import Category
 from moonlet.features.encoder import Encoder
@@ -74,7 +75,7 @@ def describe(model: Any, dtype: Any = None, coverage: float | None = None) -> Pr
 def _table_program(model: Model) -> Program:
     encoder, target, conventions = model.encoder, model.target, model.conventions
     levels = {category.name: category.levels for category in encoder.categories}
-    units = conventions.get("units", {})
+    units, real = conventions.get("units", {}), precision_of(model)
     columns = {
         name: Column(name, kind, UNITS.get(kind, units.get(name, "")), levels.get(name, ()))
         for name, kind in encoder.used.items()
@@ -103,7 +104,7 @@ def _table_program(model: Model) -> Program:
             word_flags = _word_flags(codes[len(levels) :], list(words.values()))
             codes = codes[: len(levels)]
     if encoder.sources:
-        numbers = Input(len(encoder.sources), DOUBLE, [], "numbers")
+        numbers = Input(len(encoder.sources), real, [], "numbers")
         inputs[numbers] = [columns[name] for name in encoder.sources]
         sources = _without_missing_codes(numbers, inputs[numbers], conventions)
         features.append(number_features(encoder.numbers, sources, word_flags))
@@ -116,7 +117,7 @@ def _table_program(model: Model) -> Program:
     X = join(*features)
     if encoder.derived:
         X = join(*derived_features(encoder.derived, sources, X), X)
-    outputs = _ensemble(model.ensemble, X)
+    outputs = _ensemble(model.ensemble, X, real)
     if model.repeats:
         weight = (found := looked_up(model.repeats, X, DOUBLE))[:1]
         outputs = step("Repeated rows", repeat(weight, outputs.width) * outputs + found[1:])
@@ -187,22 +188,22 @@ def _slots_by_spelling(
     return slots | dict(zip(category.levels, category.slots, strict=True))
 
 
-def _ensemble(ensemble: Ensemble, X: Vector) -> Vector:
-    """`ensemble.predict`"""
+def _ensemble(ensemble: Ensemble, X: Vector, real: np.dtype) -> Vector:
+    """`ensemble.predict`, with the mean taken in `real`."""
     if (trend := ensemble.trend) is None:
-        return _average(ensemble, X)
+        return _average(ensemble, X, real)
     at = trend.column
     held = join(X[:at], each("minimum", X[at : at + 1], trend.end), X[at + 1 :])
-    outputs = _average(ensemble, step("Hold the time at the end of training", held))
-    ahead = each("maximum", X[np.full(outputs.width, at)].astype(DOUBLE) - trend.end, 0)
+    outputs = _average(ensemble, step("Hold the time at the end of training", held), real)
+    ahead = each("maximum", X[np.full(outputs.width, at)].astype(real) - trend.end, 0)
     grown = outputs * each("maximum", 1 + ahead * trend.growth, 0)
     return step("Let the trend go on", grown + ahead * trend.slope)
 
 
-def _average(ensemble: Ensemble, X: Vector) -> Vector:
+def _average(ensemble: Ensemble, X: Vector, real: np.dtype) -> Vector:
     total: Any = ensemble.floor
     whole = sum(ensemble.weights) + ensemble.floor * ensemble.networks[0].outputs
     for at, network in enumerate(ensemble.networks):
-        total = total + ensemble.weights[at] * forward(network, X).astype(DOUBLE)
+        total = total + ensemble.weights[at] * forward(network, X).astype(real)
         step(f"Add network {at + 1} of {len(ensemble.networks)} to the average", total)
     return total / whole if ensemble.floor else total

@@ -52,7 +52,8 @@ class Checkpoint:
             check_writable(self.path)
             self._read(self.path)
             given = settings.describe()
-            for name in vars(settings):
+            # `compact` shapes no member, so one checkpoint serves for trying several sizes.
+            for name in (name for name in vars(settings) if name != "compact"):
                 self._require(f"the setting {name}", given.get(name))
         drawn = self.recall("drawn seed", secrets.randbelow(2**32))
         self.seed: int = drawn if settings.random_state is None else settings.random_state

@@ -27,6 +27,9 @@ _LEAST_SHARE = 0.4  # Of the time that a member needs. With less, the others mak
 class Executor:
     """One member to a thread. Short of time, it hurries their schedules and leaves some out."""
 
+    threads = 1
+    """Of this process, for work that stays here."""
+
     def __init__(self, n_jobs: int | None = None) -> None:
         self.threads = allowed_threads(n_jobs)
 

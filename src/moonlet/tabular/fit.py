@@ -5,6 +5,7 @@ import time
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -22,7 +23,10 @@ from moonlet.network.arrays import weights_of_classes
 from moonlet.notes import Note
 from moonlet.tabular import notes, skew
 from moonlet.tabular.bagging import Bagging
+from moonlet.tabular.budget import Budget
 from moonlet.tabular.checkpoint import Checkpoint
+from moonlet.tabular.compact.distillation import compact_if_asked
+from moonlet.tabular.compact.flash import FlashOf
 from moonlet.tabular.copies import copies_among
 from moonlet.tabular.diagnostics import leak_notes
 from moonlet.tabular.executor import Executor, OnProgress
@@ -37,7 +41,7 @@ from moonlet.tabular.profile import Profile
 from moonlet.tabular.race import train_members
 from moonlet.tabular.recipe import FOLDS, MOST_MEMBERS, Shape, lineup
 from moonlet.tabular.repeats import with_repeats
-from moonlet.tabular.selection import select
+from moonlet.tabular.selection import Selected, select
 from moonlet.tabular.settings import Settings
 from moonlet.tabular.threshold import check_threshold, with_threshold
 from moonlet.tabular.validation import Curve
@@ -98,6 +102,7 @@ def fit(
     validation: Labelled | None = None,
     checkpoint: Checkpoint | None = None,
     on_progress: OnProgress | None = None,
+    flash_of: FlashOf | None = None,
 ) -> Fit:
     """Train an ensemble. `validation` rows take the place of folds."""
     began = time.perf_counter()
@@ -157,14 +162,12 @@ def fit(
         spent = time.perf_counter() - began
         spent += min(bagging.warm_up(), _WARM_START_SECONDS)
         seconds = (settings.time_limit - spent) * (1 - _FINISHING_SHARE)
-    deadline = time.perf_counter() + seconds
-    replicas = checkpoint.recall("replicas", executor.replicas(len(members.members), dataset.size))
-    with _shards(dataset, rows, bagging, class_weights, replicas) as shards, checkpoint.saving():
-        trained = train_members(bagging, shards, executor, checkpoint, seconds, on_progress)
-    seconds = deadline - time.perf_counter()
-    trained = with_precise_members(trained, bagging, settings, executor, seconds)
-    selected = select(trained, split.method is Method.TIME)
-    ensemble, out_of_fold, curves = with_trend(selected, bagging, dataset.roles)
+    train = partial(_train_ensemble, dataset, rows, bagging, settings, executor, checkpoint)
+    budget = Budget(seconds, executor.threads)
+    bagging, (ensemble, out_of_fold, curves), given_up = compact_if_asked(
+        train, bagging, rows, validation, settings, flash_of, budget, on_progress
+    )
+    encoder, sample = bagging.encoder, bagging.sample
 
     held = (validation or rows).take(out_of_fold.rows)
     if isinstance(target, Quantities) and split.method is not Method.TIME:
@@ -193,15 +196,36 @@ def fit(
         rows.table.conventions,
         rows.table.named,
         scorer.score(split.method.value),
-        found,
+        found + given_up,
         settings,
     )
-    if split.method is Method.ROWS:
+    if split.method is Method.ROWS and settings.compact is False:
         model = with_repeats(model, sample, split.units, out_of_fold, held)
     in_sample = np.empty(0, int) if validation else drawn[out_of_fold.rows]
     held_out = HeldOut(model, split.method, held, outputs, guess, out_of_fold, in_sample)
     model = replace(model, profile=Profile.fit(dataset, rows, encoder, held, held_out.predict))
     return Fit(model, dataset, replace(held_out, model=model, decided=decided), curves)
+
+
+def _train_ensemble(
+    dataset: Dataset,
+    rows: Labelled,
+    bagging: Bagging,
+    settings: Settings,
+    executor: Executor,
+    checkpoint: Checkpoint,
+    seconds: float,
+    on_progress: OnProgress | None,
+) -> Selected:
+    members, class_weights = bagging.lineup, _class_weights(bagging.target, settings)
+    deadline = time.perf_counter() + seconds
+    replicas = checkpoint.recall("replicas", executor.replicas(len(members.members), dataset.size))
+    with _shards(dataset, rows, bagging, class_weights, replicas) as shards, checkpoint.saving():
+        trained = train_members(bagging, shards, executor, checkpoint, seconds, on_progress)
+    seconds = deadline - time.perf_counter()
+    trained = with_precise_members(trained, bagging, settings, executor, seconds)
+    selected = select(trained, bagging.split.method is Method.TIME)
+    return with_trend(selected, bagging, dataset.roles)
 
 
 def _fit_encoder(dataset: Dataset) -> tuple[Encoder, list[Note]]:

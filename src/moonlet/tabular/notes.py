@@ -88,6 +88,32 @@ def threshold_needs_two(say: Interface, classes: int) -> str:
     return f"{say.option('threshold')} needs a target with two classes, but {found}."
 
 
+@informative
+@note
+def distilled(
+    say: Interface, networks: int, hidden: list[int], bits: int, excess: float, cut: list[str]
+) -> str:
+    """`excess` is the share by which the error grew. The columns `cut` lost levels or terms."""
+    layers = f"{counted(len(hidden), 'hidden layer')} of {hidden[0]} units"
+    weights = f" and {bits}-bit weights" * (bits < 32)
+    change = f"{abs(excess):.1%} {'higher' if excess >= 0 else 'lower'}"
+    lost = f" It knows only the commonest values and words of {say.columns(cut)}." * bool(cut)
+    return (
+        f"Distilled {counted(networks, 'network')} into one, with {layers}{weights}. On held-out "
+        f"rows its error is {change} than theirs. Unlike them, it never looks up the targets of "
+        f"like or repeated training rows.{lost}"
+    )
+
+
+@note
+def too_little_flash(say: Interface, asked: int, least: int) -> str:
+    option = f"--max-size {least}" if say.is_command_line else f"compact={least}"
+    return (
+        f"No model of this table fits in {counted(asked, 'byte')}. The least that would do is "
+        f"{option}, or less if {say.option('ignore')} leaves out some columns."
+    )
+
+
 @note
 def no_better_than_guessing(say: Interface) -> str:
     return "On the rows that it was scored on, the model does no better than guessing."

@@ -7,11 +7,13 @@ on its held-out rows, each of the other folds gets one too.
 
 import math
 import time
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 
 from moonlet.dataset.examples import Examples
+from moonlet.features.encoder import Encoder
 from moonlet.layers import CategoryLookup, Dense, Layer, Select
 from moonlet.network import Network
 from moonlet.tabular.bagging import Bagging
@@ -93,28 +95,49 @@ def _errors(member: MemberTrainer) -> np.ndarray:
 def _solved(
     recipe: Recipe, bagging: Bagging, likes: list[MemberTrainer], at: int, budget: Budget
 ) -> MemberTrainer:
-    """A member that holds out the same rows as `likes[at]`.
-
-    It has a small network for each target, as the solver's cost grows with the parameters' square.
-    """
-    like, levels = likes[at], [column.size for column in bagging.encoder.coded]
+    """A member that holds out the same rows as `likes[at]`."""
+    like = likes[at]
     random = np.random.RandomState([bagging.seeds[0], like.fold])
     rows = bagging.sample.take(random.permutation(bagging.split.learned_by(like.fold))[:_MOST_ROWS])
-    plain = view("plain", bagging.encoder).positions
-    first: list[Layer] = [Select(plain)] if bagging.encoder.derived else []
+    network = unsolved(recipe, bagging.encoder, rows.y.shape[1])
+    history = ValidationHistory(like.history.rows, like.history.halves, network, None)
+    for progress, loss in solve(network, recipe, rows, random, budget):
+        history.add(network, progress, loss if recipe.link == "identity" else math.nan)
+        losses = np.sum(history.losses, axis=(1, 2))
+        earlier = losses[:-_PATIENCE].min(initial=np.inf)
+        if losses[-_PATIENCE:].min() > (1 - _LEAST_GAIN) * earlier:
+            break
+    return MemberTrainer(recipe, network, history, like.fold, like.held_out)
+
+
+def unsolved(recipe: Recipe, encoder: Encoder, targets: int) -> Network:
+    """With the recipe's units for each target, and no weights yet."""
+    levels = [column.size for column in encoder.coded]
+    first: list[Layer] = [Select(view("plain", encoder).positions)] if encoder.derived else []
     first += [CategoryLookup(levels, one_hot=max(levels))] if levels else []
-    layers = [Dense(units * rows.y.shape[1], recipe.activation) for units in recipe.hidden]
-    last = Dense(rows.y.shape[1], recipe.link)
-    network = Network.blank(bagging.encoder.width, [*first, *layers, last], "float32")
+    layers = [Dense(units * targets, recipe.activation) for units in recipe.hidden]
+    network = Network.blank(
+        encoder.width, [*first, *layers, Dense(targets, recipe.link)], "float32"
+    )
     network.n_jobs = 1
-    X = (network.output_of(len(first) - 1, rows.X) if first else rows.X).astype(np.float64)
+    return network
+
+
+def solve(
+    network: Network, recipe: Recipe, rows: Examples, random: np.random.RandomState, budget: Budget
+) -> Iterator[tuple[float, float]]:
+    """Give an `unsolved` network its weights, and pause at each check with the progress and loss.
+
+    Each target gets a small network, as the solver's cost grows with the parameters' square.
+    """
+    before = len(network.layers) - len(recipe.hidden) - 1
+    X = (network.output_of(before - 1, rows.X) if before else rows.X).astype(np.float64)
     y = np.log(rows.y, dtype=np.float64) if recipe.link == "exp" else rows.y.astype(np.float64)
     layers = [Dense(units, recipe.activation) for units in recipe.hidden]
     parts = [Network(X.shape[1], [*layers, Dense(1)], "float64", random, 1) for _ in y.T]
 
     work = y.size * parts[0].stack.count ** 2
     iterations = recipe.steps * np.clip(_USUAL_WORK / work, _LEAST_SHARE, 1)
-    history = ValidationHistory(like.history.rows, like.history.halves, network, None)
     done = 0
     for progress in map(check_at, range(CHECKS)):
         epochs = max(1, round(progress * iterations) - done)
@@ -124,13 +147,10 @@ def _solved(
         if recipe.link == "exp":  # The mean of the logarithms falls short of the mean.
             ratios = np.exp(y - np.column_stack([part.predict(X) for part in parts]))
             network.stack.last.bias += np.log(np.average(ratios, 0, rows.weights))
-        history.add(network, progress, loss if recipe.link == "identity" else math.nan)
         budget.on_progress(progress)
-        losses = np.sum(history.losses, axis=(1, 2))
-        earlier = losses[:-_PATIENCE].min(initial=np.inf)
-        if not budget.seconds_left or losses[-_PATIENCE:].min() > (1 - _LEAST_GAIN) * earlier:
-            break
-    return MemberTrainer(recipe, network, history, like.fold, like.held_out)
+        yield progress, loss
+        if not budget.seconds_left:
+            return
 
 
 def _iterate(parts: list[Network], rows: Examples, epochs: int, budget: Budget) -> float:

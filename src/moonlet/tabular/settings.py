@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -32,6 +32,7 @@ class Settings:
     loss: str = "auto"
     quantile: float = 0.5
     threshold: float | str | None = None
+    compact: bool | int = False
 
     def __post_init__(self) -> None:
         check_choice("preset", self.preset, PRESETS)
@@ -46,9 +47,20 @@ class Settings:
                 "the threshold must be a probability between 0 and 1, 'f1' or 'balanced', "
                 f"not {self.threshold!r}"
             )
+        if not isinstance(self.compact, Integral | np.bool_) or self.compact < 0:
+            raise MoonletError(
+                "compact must be True, False or a number of bytes, such as 64_000, "
+                f"not {self.compact!r}"
+            )
+        object.__setattr__(self, "compact", np.asarray(self.compact).item())  # For JSON.
         seed = self.random_state
         if seed is not None and check_count("the seed", seed, least=0) >= 2**32:
             raise MoonletError(f"the seed must be below 2**32, not {seed}")
+
+    @property
+    def flash_bytes(self) -> int | None:
+        """The most that the C export may take, if there is a limit."""
+        return None if isinstance(self.compact, bool) else self.compact
 
     def describe(self) -> dict[str, Any]:
         """Those that are set, as JSON values."""
