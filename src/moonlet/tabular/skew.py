@@ -20,7 +20,7 @@ from moonlet.notes import quoted
 from moonlet.tabular.bagging import Bagging
 from moonlet.tabular.budget import Budget
 from moonlet.tabular.ensemble import Ensemble
-from moonlet.tabular.folds import NO_FOLD
+from moonlet.tabular.folds import NO_FOLD, Method
 from moonlet.tabular.member import build
 from moonlet.tabular.recipe import Recipe
 from moonlet.tabular.schedule import Round
@@ -87,7 +87,9 @@ def with_link_and_loss(bagging: Bagging, settings: Settings) -> Bagging:
     objectives = _candidates(bagging.target, bagging.sample.y, settings)
     members = bagging.lineup.members
     if len(objectives) > 1 and len(np.unique(bagging.split.units)) >= _LEAST_PILOT_ROWS:
-        objectives = _best_of(objectives, members[0][0], bagging)
+        plain, objectives = objectives[-1], _best_of(objectives, members[0][0], bagging)
+        if bagging.split.method is Method.TIME:  # Pilots cannot show how a link extrapolates.
+            objectives = list(dict.fromkeys([plain, objectives[0]]))
     turns = dict(zip(dict.fromkeys(recipe for recipe, _ in members), cycle(objectives)))
     members = [(replace(recipe, **turns[recipe]._asdict()), fold) for recipe, fold in members]
     return replace(bagging, lineup=bagging.lineup._replace(members=members))
