@@ -57,8 +57,8 @@ def test_noise_beats_nothing_even_when_every_row_is_repeated(train):
 
 
 def test_a_linear_truth_is_a_loss_to_the_linear_model(train):
-    a, b = normal(2, 200)
-    page = train({"a": a, "b": b, "y": 3 * a - b})
+    *X, noise = normal(41, 200)
+    page = train({f"x{i}": x for i, x in enumerate(X)} | {"y": sum(X) + noise / 10})
     assert "It does worse than a linear model" in page.text
     assert page.scores("R²")[1] == 1
 
