@@ -50,6 +50,7 @@ class TabularEstimator(PickledByName, BaseEstimator):
     notes_: list[str]
     _fit: Fit | None = None
     """The rows behind the score, for `report`. Neither a model file nor a pickle holds them."""
+    _explainer: Explainer | None = None
     _sees_whole_tables = True
     """False for a copy that is given a table batch by batch, and so cannot judge a whole column."""
 
@@ -135,6 +136,7 @@ class TabularEstimator(PickledByName, BaseEstimator):
         self.validation_score_ = model.score
         self.notes_ = [note.text() for note in model.notes]
         self.__dict__.pop("feature_names_in_", None)
+        self.__dict__.pop("_explainer", None)
         if model.named:
             self.feature_names_in_ = np.array(list(model.types), object)
         if isinstance(model.target, Classes):
@@ -170,7 +172,8 @@ class TabularEstimator(PickledByName, BaseEstimator):
         They are measured from typical training rows. See docs/after-the-fit.md.
         """
         table = self._table(X)
-        return Explainer(self.model_, self.n_jobs)(table)
+        self._explainer = self._explainer or Explainer(self.model_, self.n_jobs)
+        return self._explainer(table, self.n_jobs)
 
     @property
     def feature_importances_(self) -> np.ndarray:
@@ -253,6 +256,7 @@ class TabularEstimator(PickledByName, BaseEstimator):
         state: dict[str, Any] = dict(vars(self), version=FORMAT_VERSION)
         state.pop("_held_out", None)  # It holds the answers of training rows.
         state.pop("_fit", None)  # And this, the rows themselves.
+        state.pop("_explainer", None)
         if model := state.pop("model_", None):
             del state["validation_score_"]
             if isinstance(target := model.target, Classes):  # `classes_` may be of any type.
