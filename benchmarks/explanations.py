@@ -37,7 +37,9 @@ def exact(model, X):
     for at in range(len(rows)):
         mixed = replace(
             rows,
-            numbers=np.vstack(np.where(masks[:, None, :numbers], rows.numbers[at], background.numbers)),
+            numbers=np.vstack(
+                np.where(masks[:, None, :numbers], rows.numbers[at], background.numbers)
+            ),
             codes=np.vstack(np.where(masks[:, None, numbers:], rows.codes[at], background.codes)),
         )
         values.append(model.predict(mixed).outputs[:, -1].reshape(len(masks), -1).mean(1) @ weights)

@@ -111,3 +111,31 @@ def test_target_means_do_not_flatter_the_score(fit):
     model, later = fit(frame[:5000], preset="default"), frame[5000:]
     assert model.model_.encoder.derived.lookups
     assert 0.1 < model.validation_score_.figures["r2"] < model.score(later, later.y) + 0.05
+
+
+def test_a_model_explains_itself_and_notices_drift(fit, sales):
+    frame = sales(5000).rename({"price": "y"}).to_pandas()
+    model, X = fit(frame), frame.drop(columns="y")
+    # The variances of 3 sin(2a) + ab, of ab and of the shop's effect.
+    assert model.feature_importances_ == pytest.approx(np.array([5.5, 1, 1.3]) / 7.8, abs=0.07)
+    assert model.explain(X[:1]).base_values == pytest.approx(frame.y.mean(), abs=0.3)
+    assert model.model_.profile.provenance.rows == 5000
+    assert model.held_out_.truth.std() == pytest.approx(frame.y.std(), rel=0.1)
+    with pytest.warns(MoonletWarning, match="'a', which is much higher"):
+        model.predict(X.assign(a=X.a + 3))
+
+
+def test_a_dask_frame_is_explained_lazily_and_judged_as_a_whole(sales, recwarn):
+    import dask.dataframe as dd
+
+    frame = sales(600).sort("a").to_pandas()
+    model, X = TabularRegressor("fast", random_state=0).fit(frame, "price"), frame.iloc[:, :3]
+    rows = dd.from_pandas(X, npartitions=4)
+    found = model.explain(rows).compute()
+    assert list(found) == [*X, "(base value)"]
+    np.testing.assert_allclose(found[list(X)], model.explain(X).values, atol=1e-4)
+    np.testing.assert_allclose(found.sum(axis=1), model.predict(X), atol=1e-4)
+    model.unfamiliar(rows)
+    assert not [each for each in recwarn if each.category is MoonletWarning]
+    with pytest.warns(MoonletWarning, match="'a', which is much higher"):
+        model.unfamiliar(rows.assign(a=rows.a + 3))

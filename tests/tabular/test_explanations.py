@@ -145,7 +145,7 @@ def test_no_background_row_is_a_training_row(rows):
 
 def test_it_passes_for_shaps_own_once_shap_is_imported(regressor, houses, monkeypatch):
     class Theirs:
-        def __init__(self, values, base_values, data, **names):
+        def __init__(self, values, base_values, data, **others):
             self.abs = np.abs(values)
 
     found = regressor.explain(houses(3)[0])

@@ -1,7 +1,7 @@
 """Pictures of data and of fitted models.
 
-Each function takes a `Network`, an MLP estimator or a table estimator, draws on `ax` (or on a new
-figure) and returns the axes. Matplotlib's global settings are left alone.
+A model may be a `Network`, an MLP estimator or a table estimator. Each function draws on `ax` (or
+on a new figure) and returns the axes. Matplotlib's global settings are left alone.
 """
 
 from moonlet.plot.columns import effect, importance

@@ -60,6 +60,7 @@ def explanation(
         return wording.like(value, float(np.abs(steps).max(initial=0)) or abs(base))
 
     ax, places = style.axes(ax), np.arange(1, len(ends))
+    ax.use_sticky_edges = False
     colors = [style.ORANGE if step > 0 else style.BLUE for step in steps]
     ax.barh(places, steps, 0.65, left=ends[:-1], color=colors)
     ax.vlines(ends, np.arange(len(ends)), np.arange(len(ends)) + 1, style.GREY, linewidth=0.8)
@@ -72,7 +73,6 @@ def explanation(
         }
         ax.annotate(figure, (1, place), (6, 0), va="center", fontsize="small", **beside)
     style.name_ticks(ax.yaxis, ["typical prediction", *names, "this prediction"], 36)
-    ax.use_sticky_edges = False
     ax.set_ylim(len(ends) + 0.6, -0.6)
     ax.yaxis.grid(False)
     name = style.label(row.output_names[chosen])

@@ -12,7 +12,7 @@ class Explanation:
     """Shapley values, shaped as in shap: `base_values + values.sum(axis=1)` is the prediction.
 
     `explanation[3]` is that of one row, and a slice or a mask gives several. shap's plots take it
-    as it is, and once shap is imported it can do all else that a `shap.Explanation` can.
+    as it is, and once shap is imported it has the attributes and indexing of shap's own.
 
     Attributes
     ----------
@@ -57,6 +57,8 @@ class Explanation:
             return self._with(*(array[key] for array in self._arrays))
         if "shap" not in sys.modules:
             raise TypeError("An Explanation is indexed by rows. For more, index its values.")
+        if self.data.ndim == 1:
+            return self._as_rows()._for_shap[(0, *np.index_exp[key])]
         return self._for_shap[key]
 
     def __repr__(self) -> str:
@@ -78,6 +80,9 @@ class Explanation:
         names = self.feature_names, self.output_names
         return Explanation(values, base_values, data, *names, self.is_probability)
 
+    def _as_rows(self) -> "Explanation":
+        return self._with(*(np.asarray(array)[None] for array in self._arrays))
+
     # shap's plots check `isinstance`, which asks `__class__` too. So Moonlet need not import shap.
 
     @property  # type: ignore[misc]
@@ -91,7 +96,20 @@ class Explanation:
 
     @cached_property
     def _for_shap(self) -> Any:
-        outputs = self.output_names if len(self.output_names) > 1 else None
+        if self.data.ndim == 1:  # shap tells the axes apart only in an explanation of many rows.
+            return self._as_rows()._for_shap[0]
         return sys.modules["shap"].Explanation(
-            *self._arrays, feature_names=self.feature_names, output_names=outputs
+            self.values,
+            self.base_values,
+            np.column_stack([*map(_as_numbers, self.data.T)]),
+            display_data=self.data if self.data.dtype == object else None,
+            feature_names=self.feature_names,
+            output_names=self.output_names if len(self.output_names) > 1 else None,
         )
+
+
+def _as_numbers(cells: np.ndarray) -> np.ndarray:
+    """shap colours its dots by numbers, so each text gets its place in sorted order."""
+    if any(isinstance(cell, str) for cell in cells):
+        cells = np.unique(cells.astype(str), return_inverse=True)[1]
+    return cells.astype(float)
