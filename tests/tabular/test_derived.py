@@ -139,3 +139,14 @@ def test_both_exports_know_the_repeated_rows(tmp_path):
     assert model.model_.repeats
     X = pd.concat([X[:50], ledgers(50, 1)[0]], ignore_index=True)
     check_exports(model, X, tmp_path, raw_columns(X))
+
+
+def test_only_best_stores_the_levels_of_single_rows_and_says_so():
+    random = np.random.default_rng(0)
+    shop, item = (2000 * random.random(3000) ** 3).astype(int), random.integers(3, size=3000)
+    X = {"shop": [f"s{n}" for n in shop], "item": item}
+    y = random.normal(size=(2000, 3))[shop, item]
+    for preset in "default", "best":
+        model = TabularRegressor(preset, time_limit=0, random_state=0).fit(X, y)
+        is_whole = len(model.model_.encoder.categories[0].levels) == len(set(shop))
+        assert is_whole == any("every level" in note for note in model.notes_) == (preset == "best")

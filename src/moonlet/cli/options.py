@@ -45,14 +45,18 @@ _READING: dict[str, tuple[Any, str | None, str]] = {
 
 
 class Command(TyperCommand):
-    """It refuses a second value for an option that takes one, where Typer would keep the last."""
+    """It refuses a second value for an option that takes one, where Typer would keep the last.
+
+    A later --preset does overrule an earlier one, so that a script can set a quick default: no
+    column, row or file is lost by it.
+    """
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         _, _, given = self.make_parser(ctx).parse_args(list(args))
         rest = super().parse_args(ctx, args)  # which answers --help first
         for option, count in Counter(given).items():
             takes_one = isinstance(option, TyperOption) and not (option.multiple or option.is_flag)
-            if takes_one and count > 1:
+            if takes_one and count > 1 and option.name != "preset":
                 ctx.fail(f"{option.opts[0]} takes one value, but was given {count} times.")
         return rest
 

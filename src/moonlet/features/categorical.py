@@ -52,9 +52,11 @@ class Category:
     """The slots of levels that would be pooled with one row fewer. Only training needs them."""
 
     @classmethod
-    def from_counts(cls, name: str, counts: np.ndarray, levels: Sequence[str]) -> Self:
+    def from_counts(
+        cls, name: str, counts: np.ndarray, levels: Sequence[str], least_rows: int = LEAST_ROWS
+    ) -> Self:
         """`counts` has the rows of each level, and lastly those with none."""
-        is_kept = counts >= (1 if np.count_nonzero(counts) <= FEW_LEVELS else LEAST_ROWS)
+        is_kept = counts >= (1 if np.count_nonzero(counts) <= FEW_LEVELS else least_rows)
         is_kept[np.argsort(-counts, kind="stable")[MOST_LEVELS:]] = False
         kept = int(is_kept.sum())
         pool = kept if counts[~is_kept].any() else -1
@@ -63,7 +65,7 @@ class Category:
         rare = np.flatnonzero(~is_kept[:-1] & (counts[:-1] > 0))
         known = [levels[at] for at in learned.tolist()]
         pooled = np.unique(hashes_of(levels[at] for at in rare.tolist()))
-        marginal = slots[is_kept & (counts <= LEAST_ROWS)].tolist() if pool >= 0 else []
+        marginal = slots[is_kept & (counts <= least_rows)].tolist() if pool >= 0 else []
         size = kept + (pool >= 0)
         own_slots, missing = slots[learned].tolist(), int(slots[-1])
         return cls(name, size, known, own_slots, missing, pool, pooled, marginal)

@@ -1,6 +1,5 @@
 """The members of one fit: how each is set up and trained."""
 
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -65,13 +64,12 @@ class Bagging:
         member.network.reset_optimizer()  # Frees its buffers while the others train.
         return member
 
-    def warm_up(self) -> float:
-        """Compile or load every kernel, outside the time limit. Gives the seconds it took."""
-        began, own = time.perf_counter(), np.arange(min(len(self.sample.X), _WARM_UP_ROWS))
+    def warm_up(self) -> None:
+        """Compile or load every kernel, so that a time limit is spent on training."""
+        own = np.arange(min(len(self.sample.X), _WARM_UP_ROWS))
         few = self.sample.take(own)
         for recipe in {(r.basis, r.activation, r.loss): r for r, _ in self.lineup.members}.values():
             self._member(recipe, 0, own, few, 0, own * 0).run_round(few, Round([], 1), Budget())
-        return time.perf_counter() - began
 
     def _member(
         self, recipe: Recipe, seed: int, own: np.ndarray, held: Examples, fold: int, at: np.ndarray

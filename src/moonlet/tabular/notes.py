@@ -166,3 +166,12 @@ def drifted_column(say: Interface, column: Column, how: str) -> str:
         "fuller": "is missing far less often in these rows than in training.",
     }
     return f"The model relies on {say.column(column)}, which {what[how]}"
+
+
+@note
+def keeps_single_rows(say: Interface, columns: list[Column]) -> str:
+    return (
+        f"This model stores every level of {say.columns(columns)}, and the targets of combinations "
+        "that only one row has. Treat its file as you would the table, or train with "
+        f"{say.option('preset', 'default')}."
+    )

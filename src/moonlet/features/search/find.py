@@ -12,6 +12,7 @@ from moonlet.features.parts import LATEST
 from moonlet.features.search.arithmetic import choose_formulas
 from moonlet.features.search.residuals import Residuals, quantile_bins
 from moonlet.features.search.target_means import (
+    LEAST_ROWS,
     MANY_LEVELS,
     MOST_OUTPUTS,
     choose_crosses,
@@ -33,6 +34,7 @@ def find_derived(
     parts: np.ndarray,
     units: np.ndarray,
     time_column: str | None,
+    least_rows: int = LEAST_ROWS,
 ) -> Derived | None:
     """`encoded` has the table's X, y and weights. `units` numbers the rows that stay together."""
     X, y, weights = encoded
@@ -57,7 +59,7 @@ def find_derived(
             crosses += [cross_of(X, [(at, 1.0)]) for at in large if at not in alone]
         weights = np.ones(len(y)) if weights is None else weights / weights.mean()
         targets = _centred(y, weights, target)
-        fitted = (fit_means(cross, X, targets, weights, parts) for cross in crosses)
+        fitted = (fit_means(cross, X, targets, weights, parts, least_rows) for cross in crosses)
         lookups = [lookup for lookup in fitted if lookup]
 
     columns = np.array([numbers[at] for at in ranked if numbers.get(at) is not None], np.int64)

@@ -59,11 +59,16 @@ def cross_of(X: np.ndarray, axes: Sequence[Axis]) -> Cross:
 
 
 def fit_means(
-    cross: Cross, X: np.ndarray, targets: np.ndarray, weights: np.ndarray, parts: np.ndarray
+    cross: Cross,
+    X: np.ndarray,
+    targets: np.ndarray,
+    weights: np.ndarray,
+    parts: np.ndarray,
+    least_rows: int = LEAST_ROWS,
 ) -> Lookup | None:
     """`targets` are centred, of shape (rows, outputs). Each value gets a spread of about 1."""
     keys, cell, rows = np.unique(cross.keys(X), return_inverse=True, return_counts=True)
-    if not (is_kept := rows >= LEAST_ROWS).any():
+    if not (is_kept := rows >= least_rows).any():
         return None
     distinct_parts, part = np.unique(parts, return_inverse=True)
     fits, size = learned_by(distinct_parts).astype(float), len(keys) * len(distinct_parts)
@@ -75,7 +80,7 @@ def fit_means(
         )
         return np.pad(np.einsum("kp,pf->fk", by_part[is_kept], fits), [(0, 0), (0, 1)])
 
-    is_known, weight = totals(None) >= LEAST_ROWS, totals(weights)
+    is_known, weight = totals(None) >= least_rows, totals(weights)
     means = [totals(weights * target) / (weight + _PRIOR_ROWS) for target in targets.T]
     weight[-1] *= 1 - 1 / RANDOM_PARTS  # So that a count means the same as in the other fits.
     values = np.stack([*means, np.log1p(weight)], axis=2) * is_known[:, :, None]
