@@ -40,7 +40,6 @@ where = Primitive("lanes", "where")
 
 corner = Primitive("matrix", "corner")
 item = Primitive("matrix", "item")
-prefetch = Primitive("matrix", "prefetch")
 set_item = Primitive("matrix", "set_item")
 zero = Primitive("matrix", "zero")
 

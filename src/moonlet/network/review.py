@@ -10,6 +10,7 @@ from moonlet.network.arrays import Samples, is_sparse
 from moonlet.notes import Interface, note, warn
 
 _REVIEWED_ROWS = 10_000
+_GLANCED_ROWS, _CLEAR_GAIN = 500, 0.3  # Most fits show on a few rows that they have learned.
 _LEAST_GAIN = 1e-3  # A network that predicts a constant may beat the mean by rounding.
 
 
@@ -23,12 +24,34 @@ def no_better_than_a_constant(say: Interface, constant: str, reason: str) -> str
 
 def warn_if_useless(predict: Callable[[Any], np.ndarray], loss: Loss, samples: Samples) -> None:
     """Warn if, for any output, the loss is no lower than that of the best constant."""
-    if samples.rows > _REVIEWED_ROWS:
-        samples = samples.take(np.random.default_rng(0).integers(samples.rows, size=_REVIEWED_ROWS))
+    if samples.rows > 2 * _GLANCED_ROWS:
+        _, gains = _gains(predict, loss, _drawn(samples, _GLANCED_ROWS))
+        if (gains > _CLEAR_GAIN).all():
+            return
+    samples, gains = _gains(predict, loss, _drawn(samples, _REVIEWED_ROWS))
+    if (is_useless := gains < _LEAST_GAIN).any():
+        name = "the mean" if loss.aims_at is None else "a constant"
+        y = samples.y[:, is_useless.argmax()].astype(float)
+        warn([no_better_than_a_constant(name, _likely_reason(samples.X, y))])
+
+
+def _drawn(samples: Samples, rows: int) -> Samples:
+    if samples.rows <= rows:
+        return samples
+    return samples.take(np.random.default_rng(0).integers(samples.rows, size=rows))
+
+
+def _gains(
+    predict: Callable[[Any], np.ndarray], loss: Loss, samples: Samples
+) -> tuple[Samples, np.ndarray]:
+    """The rows that count, and for each output the share of the constant's loss that is saved.
+
+    That is NaN for an output that does not vary.
+    """
     if samples.weights is not None:
         samples = samples.take(np.flatnonzero(samples.weights))
     if not (varies := (samples.y != samples.y[:1]).any(axis=0)).any():
-        return
+        return samples, np.full(len(varies), np.nan)
     y = samples.y.astype(float)
     weights = np.ones(len(y)) if samples.weights is None else samples.weights.ravel().astype(float)
     if loss.aims_at is None:
@@ -40,12 +63,7 @@ def warn_if_useless(predict: Callable[[Any], np.ndarray], loss: Loss, samples: S
             np.einsum("r,ro->o", weights, loss(outputs, y))
             for outputs in (predict(samples.X).astype(float), np.broadcast_to(constant, y.shape))
         )
-        is_useless = varies & (ours > baseline - _LEAST_GAIN * abs(baseline))
-    if is_useless.any():
-        name = "the mean" if loss.aims_at is None else "a constant"
-        warn(
-            [no_better_than_a_constant(name, _likely_reason(samples.X, y[:, is_useless.argmax()]))]
-        )
+        return samples, np.where(varies, (baseline - ours) / abs(baseline), np.nan)
 
 
 def _likely_reason(X: Any, y: np.ndarray) -> str:

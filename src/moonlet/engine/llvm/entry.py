@@ -3,7 +3,9 @@
 `arguments` points to 64-bit words, one for each argument that is not fixed at compile time.
 """
 
+import gc
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
 from itertools import count
@@ -48,7 +50,20 @@ def _type_of(name: Primitive, _: Any) -> types.Type:
     return cpu_target.typing_context.resolve_value_type(_definition_of(name))
 
 
+@contextmanager
+def _no_garbage_collection() -> Iterator[None]:
+    """Compiling makes so many objects that the collector would take a sixth of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 @global_compiler_lock
+@_no_garbage_collection()
 def compile_entry(
     function: Callable[..., None],
     work: np.dtype,
@@ -68,8 +83,10 @@ def compile_entry(
     flags = cpu_target.options.parse_as_flags(compiler.Flags(), {**_OPTIONS, "nopython": True})
     flags.no_compile = True  # Optimise once, after the entry has been added.
     arg_types = (from_dtype(work), *map(_numba_type, kinds))
+    library = context.codegen().create_library(symbol)
+    library._optimize_functions = lambda module: None  # The pass over the whole does it all again.
     body = compiler.compile_extra(
-        cpu_target.typing_context, context, function, arg_types, types.none, flags, {}
+        cpu_target.typing_context, context, function, arg_types, types.none, flags, {}, library
     )
 
     module = body.library.create_ir_module(symbol)

@@ -14,7 +14,7 @@ from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numba.extending import lower_getattr_generic, models, register_model
 
 from moonlet.engine.llvm.lanes import LanesType
-from moonlet.engine.llvm.primitives import I32, I64, Code, call_llvm, primitive, teach
+from moonlet.engine.llvm.primitives import I64, Code, primitive, teach
 
 
 class MatrixType(types.Type):
@@ -157,15 +157,6 @@ def set_item(code: Code, matrix: ir.Value, i: ir.Value, j: ir.Value, number: ir.
     context, builder, signature = code
     view = MatrixValue(code, 0, matrix)
     builder.store(context.cast(builder, number, signature.args[3], view.dtype), view.address(i, j))
-
-
-@primitive(types.none)
-def prefetch(code: Code, matrix: ir.Value, i: ir.Value, j: ir.Value) -> None:
-    """Start to bring `[i, j]` into the cache. It does no harm if there is no such place."""
-    address = MatrixValue(code, 0, matrix).address(i, j, ir.IntType(8))
-    to_read, into_second_level, as_data = I32(0), I32(2), I32(1)
-    hints = to_read, into_second_level, as_data
-    call_llvm(code.builder, "llvm.prefetch.p0", ir.VoidType(), address, *hints)
 
 
 @primitive(lambda matrix, i, j: matrix)
