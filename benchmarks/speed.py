@@ -2,6 +2,7 @@
 
 python benchmarks/speed.py                      # the six workloads, two more, and prediction
 python benchmarks/speed.py --sets awkward --peers jax
+PYTHONPATH=benchmarks/avx2 python benchmarks/speed.py   # with AVX-512 hidden from all
 """
 
 import argparse
@@ -22,7 +23,6 @@ from moonlet.engine import allocate, inline, kernel, zero
 from moonlet.engine.machine import INSTRUCTION_SET
 
 SETS = {"six": SIX, "published": PUBLISHED, "awkward": AWKWARD}
-TURNS = 5
 
 
 @inline
@@ -76,12 +76,12 @@ def one_turn(contender: str, name: str, cores: int) -> tuple[float, float] | Non
     return None
 
 
-def measure(names: list[str], contenders: list[str]) -> dict[tuple[str, int], dict]:
+def measure(names: list[str], contenders: list[str], turns: int) -> dict[tuple[str, int], dict]:
     """Contenders take turns, so that a noisy spell on the machine falls on all of them alike."""
     runs: dict[tuple[str, int], dict] = {(c, cores): {} for c in contenders for cores in (1, 2)}
     with ExitStack() as stack:
         processes = {key: stack.enter_context(process_on(key[1])) for key in runs}
-        for turn, name, (contender, cores) in product(range(TURNS), names, runs):
+        for turn, name, (contender, cores) in product(range(turns), names, runs):
             best = runs[contender, cores]
             if turn and contender != "moonlet":  # One far behind the best peer needs no more.
                 peers = [run.get(name) for (c, _), run in runs.items() if c != "moonlet"]
@@ -93,8 +93,8 @@ def measure(names: list[str], contenders: list[str]) -> dict[tuple[str, int], di
     return runs
 
 
-def race(workloads: list[Workload], peers: list[str], peak: float) -> None:
-    runs = measure([w.name for w in workloads], ["moonlet", *peers])
+def race(workloads: list[Workload], peers: list[str], peak: float, turns: int) -> None:
+    runs = measure([w.name for w in workloads], ["moonlet", *peers], turns)
     for cores in 1, 2:
         rows, ratios = [], []
         for w in workloads:
@@ -135,8 +135,12 @@ if __name__ == "__main__":
         choices=list(CONTENDERS)[1:],
         default=["jax", "torch", "sklearn", "numpy"],
     )
+    parser.add_argument("--turns", type=int, default=5)
     options = parser.parse_args()
     peak = peak_flops()
     print(f"Peak of one core ({INSTRUCTION_SET}): {peak / 1e9:.0f} float32 GFLOP/s")
     for name in options.sets:
-        prediction.race() if name == "prediction" else race(SETS[name], options.peers, peak)
+        if name == "prediction":
+            prediction.race()
+        else:
+            race(SETS[name], options.peers, peak, options.turns)
