@@ -46,5 +46,5 @@ $(OLDEST)/installed: pyproject.toml
 	grep -oE '[a-z0-9-]+>=[0-9.]+' pyproject.toml | sed 's/>=/==/' > $(OLDEST)/floors.txt
 	$(OLDEST)/bin/pip install --quiet --no-compile --constraint $(OLDEST)/floors.txt \
 		--editable ".[onnx,playground]" pandas==2.2.2 pyarrow==18.1.0 \
-		gunicorn httpx hypothesis mlflow-skinny onnxruntime openpyxl pytest pytest-xdist xlwt
+		httpx hypothesis onnxruntime openpyxl pytest pytest-xdist xlwt
 	touch $@
