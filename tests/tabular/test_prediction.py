@@ -68,7 +68,8 @@ def test_a_record_is_read_as_a_table_is_or_left_to_it(given):
     for record in (usual | {name: cell} for name, cells in CELLS.items() for cell in cells):
         if (values := reader.values(record)) is not None:
             table, read = as_table(record, encoder.types, conventions), read + 1
-            assert_array_equal(values, np.hstack(encoder.inputs(table))[0], str(record))
+            expected = np.hstack([each[:] for each in encoder.inputs(table)])
+            assert_array_equal(values, expected[0], str(record))
             assert not table.notes, record
     assert read > 50
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from itertools import accumulate
 from struct import Struct
 from typing import Any
@@ -21,10 +22,27 @@ _BLOCK_ROWS = 128  # Enough to repay reading all the weights.
 _BLOCK_CELLS = 1 << 16  # Of the inputs. A wider table has shorter blocks, which stay in cache.
 _THREAD_CYCLES = 200_000  # Less work than this is done before a helper has woken.
 _SLAB_CYCLES = 100_000_000  # For each thread. Python, and so Ctrl-C, has a turn after each slab.
+_SLAB_CELLS = 1 << 20  # Likewise, since a slab may have to be copied.
 _MOST_THREADS = 16
 
 Wired = tuple[np.ndarray, list[Step]]
 """A `[unit, row]` buffer, and the steps that fill it."""
+
+
+@dataclass(frozen=True)
+class SomeColumns:
+    """`array[:, places]`, which a `Call` copies only a slab at a time."""
+
+    array: np.ndarray
+    places: np.ndarray
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.array), len(self.places)
+
+    def __getitem__(self, rows: slice) -> np.ndarray:
+        is_all = np.array_equal(self.places, np.arange(self.array.shape[1]))
+        return self.array[rows] if is_all else self.array[rows][:, self.places]
 
 
 class Call:
@@ -43,16 +61,20 @@ class Call:
         row_cycles: int,
     ) -> None:
         self.wire, self.inputs, self.result, self._row_cycles = wire, inputs, result, row_cycles
+        self.width = sum(width for width, _ in inputs)
         self._idle: defaultdict[tuple[Any, ...], list[_ArrayTape]] = defaultdict(list)
         self._idle_for_row: list[_RowTape] = []
 
-    def __call__(self, arrays: Sequence[np.ndarray], n_jobs: int | None) -> np.ndarray:
+    def __call__(
+        self, arrays: Sequence[np.ndarray | SomeColumns], n_jobs: int | None
+    ) -> np.ndarray:
         """A row of the result for each row of the arrays."""
-        rows = len(arrays[0])
+        rows = arrays[0].shape[0]
         assert [array.shape for array in arrays] == [(rows, width) for width, _ in self.inputs]
         useful_threads = min(rows * self._row_cycles // _THREAD_CYCLES, rows // 32, _MOST_THREADS)
         threads = min(useful_threads, allowed_threads(n_jobs)) if useful_threads > 1 else 1
-        slab_rows = threads * round_up(1 + _SLAB_CYCLES // self._row_cycles, _BLOCK_ROWS)
+        fitting = min(_SLAB_CYCLES // self._row_cycles, _SLAB_CELLS // self.width)
+        slab_rows = threads * round_up(fitting + 1, _BLOCK_ROWS)
         result = np.empty((rows, self.result[0]), self.result[1])
         for start in range(0, rows, slab_rows):
             place = slice(start, start + slab_rows)
@@ -102,7 +124,7 @@ class _ArrayTape:
     def __init__(
         self, call: Call, layouts: Sequence[tuple[bool, np.dtype]], few: bool, threads: int
     ) -> None:
-        fitting = round_up(_BLOCK_CELLS // sum(width for width, _ in call.inputs) + 1, 4 * _LANES)
+        fitting = round_up(_BLOCK_CELLS // call.width + 1, 4 * _LANES)
         capacity = _FEW_ROWS if few else min(fitting, _BLOCK_ROWS)
         self._ports, self._result = [Port(dtype) for _, dtype in layouts], Port(call.result[1])
 

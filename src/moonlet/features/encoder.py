@@ -15,7 +15,7 @@ from moonlet.data.convert import category_keys
 from moonlet.data.spelling import UNSEEN
 from moonlet.data.table import ColumnType, Conventions, Table
 from moonlet.engine import allocate
-from moonlet.engine.call import DOUBLE, SINGLE, Call, Wired
+from moonlet.engine.call import DOUBLE, SINGLE, Call, SomeColumns, Wired
 from moonlet.errors import MoonletError
 from moonlet.features.categorical import Category, count_levels
 from moonlet.features.derived import Derived
@@ -175,15 +175,18 @@ class Encoder(PickledByFields):
         fits = np.full(len(table), NO_PART) if parts is None else parts
         return self._call([*self.inputs(table, parts), fits.astype(SINGLE)[:, None]], n_jobs=1)
 
-    def inputs(self, table: Table, parts: np.ndarray | None = None) -> list[np.ndarray]:
+    def inputs(
+        self, table: Table, parts: np.ndarray | None = None
+    ) -> tuple[SomeColumns, np.ndarray]:
         """What `wire` starts from: the sources, and the outputs of categories and texts."""
+        sources = SomeColumns(table.numbers, self._slots(table))
         codes = np.empty((len(self.categories), len(table)), SINGLE)
         for row, category in zip(codes, self.categories, strict=True):
             row[:] = category.slots_of(table.levels[category.name])[table.column(category.name)]
         if not self.texts:
-            return [self.sources_in(table), codes.T]
+            return sources, codes.T
         scores, dense, wholes = zip(*(t.transform(table, parts) for t in self.texts), strict=True)
-        return [self.sources_in(table), np.hstack([*scores, *dense, codes.T, *wholes])]
+        return sources, np.hstack([*scores, *dense, codes.T, *wholes])
 
     @property
     def input_buffers(self) -> list[tuple[int, np.dtype]]:
@@ -240,9 +243,7 @@ class Encoder(PickledByFields):
         return {self.sources[at]: is_far[:, at] for at in np.flatnonzero(is_far.any(axis=0))}
 
     def sources_in(self, table: Table) -> np.ndarray:
-        slots = self._slots(table)
-        is_all = slots is self._own_slots and len(slots) == table.numbers.shape[1]
-        return table.numbers if is_all else table.numbers[:, slots]
+        return table.numbers[:, self._slots(table)]
 
     def _slots(self, table: Table) -> np.ndarray:
         """Where the sources are in the table's numbers."""

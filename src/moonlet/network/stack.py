@@ -66,7 +66,8 @@ class Stack:
     @property
     def has_starting_weights(self) -> bool:
         """Whether they are still as they were drawn: not trained, assigned or converted."""
-        return self.starting_checksum == zlib.crc32(self.flat.data)
+        checksum = self.starting_checksum
+        return checksum is not None and checksum == zlib.crc32(self.flat.data)
 
     def reseed(self, seed: int) -> None:
         """Set the seed of shuffling, and one for each layer."""

@@ -20,12 +20,15 @@ from moonlet.engine import (
     inline,
     item,
     kernel,
+    maximum,
+    minimum,
     multiply,
     zero,
 )
 from moonlet.engine.call import DOUBLE, Wired
 from moonlet.engine.transfer import to_unit_major
 from moonlet.engine.vocabulary import load_part
+from moonlet.features.target import Classes, Target
 from moonlet.layers import Blend, Dense, Dropout, FeatureScale, Layer
 from moonlet.layers.activations import kernels_of
 from moonlet.layers.base import Signal, Workspace
@@ -93,6 +96,13 @@ class Members:
             steps += [softmax(outputs)] * (self._last.activation == "softmax")
             steps.append(_add(weight, outputs, mean, at > 0))
         return mean, steps + [_apply_floor(self._floor, mean)] * bool(self._floor)
+
+
+def decoding(target: Target, outputs: np.ndarray) -> list[Step]:
+    """`target.decode` as steps, in place on the buffer of the mean."""
+    if isinstance(target, Classes):
+        return []
+    return [_decode(np.array([target.center, target.scale, target.low, target.high]), outputs)]
 
 
 def _wire_member(
@@ -180,3 +190,12 @@ def _apply_floor(work: Work, floor: float, mean: Matrix) -> None:
             sums += mean[unit, row] + floor
         for unit in range(mean.height):
             mean[unit, row] = (mean[unit, row] + floor) / sums
+
+
+@kernel
+def _decode(work: Work, terms: Matrix, outputs: Matrix) -> None:
+    for at in range(outputs.height):
+        center, scale = item(terms, 0, at), item(terms, 1, at)
+        low, high = item(terms, 2, at), item(terms, 3, at)
+        for row in blocks(work, outputs):
+            outputs[at, row] = minimum(maximum(center + scale * outputs[at, row], low), high)

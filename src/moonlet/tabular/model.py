@@ -23,6 +23,7 @@ from moonlet.modelfile import arrays_under, prefixed
 from moonlet.notes import Note
 from moonlet.pickling import PickledByFields
 from moonlet.tabular.ensemble import Ensemble
+from moonlet.tabular.folding import decoding
 from moonlet.tabular.histograms import Histograms
 from moonlet.tabular.intervals import Intervals
 from moonlet.tabular.notes import leaking_column  # Defines the notes that a file may hold, too.
@@ -97,14 +98,14 @@ class Model(PickledByFields):
 
     def predict(self, data: Any, n_jobs: int | None = None) -> Prediction:
         outputs = self._call(self.encoder.inputs(self.table_of(data)), n_jobs)
-        return Prediction(self.target, self.target.decode(outputs), self.intervals)
+        return Prediction(self.target, outputs, self.intervals)
 
     def predict_record(self, data: Any) -> Prediction | None:
         """As `predict`, but sooner, if `data` is one record of plain cells: see `RecordReader`."""
         if self.encoder.texts or (values := self._records.values(data)) is None:
             return None
         outputs = self._call.for_row(values)
-        return Prediction(self.target, self.target.decode(outputs), self.intervals)
+        return Prediction(self.target, outputs, self.intervals)
 
     @cached_property
     def _records(self) -> RecordReader:
@@ -119,7 +120,7 @@ class Model(PickledByFields):
         X, encoding = self.encoder.wire(*inputs)
         outputs, averaging = self.ensemble.wire(X)
         blending = self.repeats.blend(X, outputs) if self.repeats else []
-        return outputs, encoding + averaging + blending
+        return outputs, encoding + averaging + blending + decoding(self.target, outputs)
 
     @cached_property
     def importances(self) -> dict[str, float]:
