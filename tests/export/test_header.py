@@ -141,7 +141,9 @@ def test_the_stated_flash_and_stack_are_enough_and_not_far_more(
 def test_literals_give_back_the_very_numbers(dtype):
     bits = np.random.default_rng(0).integers(256, size=80_000, dtype=np.uint8)
     values = np.r_[bits.view(dtype), np.array([0, 1, -1e7, 1e22], dtype)]
-    literals = c_text.numbers(values[np.isfinite(values)]).to_list()
+    first, *others = values[np.isfinite(values)]
+    written = c_text.numbers(np.array_split(np.array(others), 3))
+    literals = [c_text.number(np.array(first)), *",".join(written).replace(",", " ").split()]
     suffix = "f" * (dtype == np.float32)
     assert all(re.fullmatch(rf"-?\d+(\.\d+|(\.\d+)?e[-+]?\d+){suffix}", x) for x in literals)
     parsed = np.array([float(x.removesuffix("f")) for x in literals], dtype)
