@@ -8,6 +8,8 @@ run on one thread and are timed in CPU seconds, preprocessing included.
 
 Results are added to `--out`, and those already there are not measured again. Losses of peers that
 were not run are taken from FOLDER/peers.csv if it exists; its times are not.
+
+For tables with their own folds, such as TabArena's, see arena.py. `--splits` then names folds.
 """
 
 import argparse
@@ -16,6 +18,7 @@ import warnings
 from pathlib import Path
 from typing import NamedTuple
 
+import arena
 import numpy as np
 import pandas as pd
 from scipy.stats import gmean
@@ -183,6 +186,12 @@ def main():
 
     index = pd.read_csv(args.folder / "index.csv").sort_values("rows")
     index = index[index.name.isin(args.tables or index.name)]
+    if "kind" in index:
+        if set(args.models) - set(PRESETS):
+            parser.error("with these tables, the peers' errors come from peers.csv")
+        for fold in args.splits:
+            arena.compare(args.folder, index, args.models, fold)
+        return
     if not args.out.exists():
         pd.DataFrame(columns=COLUMNS).to_csv(args.out, index=False)
     done = set(pd.read_csv(args.out)[KEY].itertuples(index=False, name=None))
