@@ -39,7 +39,8 @@ def _moonlet(
     """Train multi-layer perceptrons on your tables, fast, on a CPU."""
 
 
-def make_app() -> typer.Typer:
+def make_app(arguments: list[str]) -> typer.Typer:
+    """If the arguments start with a command, it has only that one, as each takes time to make."""
     app = typer.Typer(
         callback=_moonlet,
         no_args_is_help=True,
@@ -48,7 +49,7 @@ def make_app() -> typer.Typer:
         rich_markup_mode=None,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
-    for name in COMMANDS:
+    for name in [name for name in arguments[:1] if name in COMMANDS] or COMMANDS:
         app.command(name, cls=Command)(getattr(import_module(f"moonlet.cli.{name}"), name))
     return app
 
@@ -57,7 +58,7 @@ def main(arguments: list[str] | None = None) -> None:
     """Run a command and exit: with 0, 1 for bad input, 2 for bad usage or 130 for Ctrl-C."""
     atexit.register(gc.freeze)  # Collecting objects at exit takes a third of a short command.
     gc.set_threshold(200_000)  # Imports make that many objects, and next to no garbage.
-    command = typer.main.get_command(make_app())
+    command = typer.main.get_command(make_app(sys.argv[1:] if arguments is None else arguments))
     invoke = command.invoke
 
     def guarded(context: typer.Context) -> None:
