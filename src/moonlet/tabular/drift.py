@@ -14,7 +14,7 @@ from moonlet.tabular.model import Model
 _LEAST_DISTANCE = 0.3  # A normal column that moves by 0.8 standard deviations.
 _SLACK = 0.05  # The background has the shares only to 1/64.
 _CHANCE = 1e-4  # The most often that random rows of the same source raise an alarm.
-_MOST_LOOKED_AT, _LOOKED_AT_CELLS = 512, 100_000  # Of each batch.
+_MOST_LOOKED_AT, _LOOKED_AT_CELLS = 512, 20_000  # Of each batch.
 # Steps of the golden ratio spread over a table, and fall in with no period of its rows.
 _SPREAD = np.arange(_MOST_LOOKED_AT) * (math.sqrt(5) - 1) / 2 % 1
 
