@@ -199,3 +199,10 @@ def test_whole_numbers_are_found_again_exactly(bits):
     whole, found = as_whole_numbers(rounded)
     assert abs(whole).max() < 2 ** (bits - 1)
     assert_array_equal(whole * found[:, None], rounded)
+
+
+def test_the_few_columns_that_matter_are_found_among_many():
+    X = np.random.default_rng(0).normal(size=(700, 320))
+    with pytest.warns(moonlet.MoonletWarning, match="gives the target away"):
+        model = TabularClassifier("fast", compact=True, random_state=0).fit(X[:200], X[:200, 7] > 0)
+    assert model.score(X[200:], X[200:, 7] > 0) > 0.96

@@ -106,17 +106,9 @@ def fit(
         spent = ready - began + min(time.perf_counter() - ready, _WARM_START_SECONDS)
         seconds = (settings.time_limit - spent) * (1 - _FINISHING_SHARE)
 
-    bagging, selected, given_up = compact_if_asked(
-        partial(_train_ensemble, prepared, settings, executor, checkpoint),
-        prepared.bagging,
-        prepared.rows,
-        prepared.validation,
-        settings,
-        flash_of,
-        Budget(seconds, executor.threads),
-        on_progress,
-    )
-    prepared = replace(prepared, bagging=bagging, notes=prepared.notes + given_up)
+    train = partial(_train_ensemble, prepared, settings, executor, checkpoint)
+    budget = Budget(seconds, executor.threads)
+    prepared, selected = compact_if_asked(train, prepared, settings, flash_of, budget, on_progress)
     held_out = finish(prepared, selected, settings)
     return Fit(held_out.model, prepared.dataset, held_out, selected.curves)
 

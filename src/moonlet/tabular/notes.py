@@ -91,17 +91,23 @@ def threshold_needs_two(say: Interface, classes: int) -> str:
 @informative
 @note
 def distilled(
-    say: Interface, networks: int, hidden: list[int], bits: int, excess: float, cut: list[str]
+    say: Interface,
+    networks: int,
+    hidden: list[int],
+    bits: int,
+    excess: float,
+    cut: list[str],
+    had_lookups: bool,
 ) -> str:
     """`excess` is the share by which the error grew. The columns `cut` lost levels or terms."""
     layers = f"{counted(len(hidden), 'hidden layer')} of {hidden[0]} units"
     weights = f" and {bits}-bit weights" * (bits < 32)
     change = f"{abs(excess):.1%} {'higher' if excess >= 0 else 'lower'}"
     lost = f" It knows only the commonest values and words of {say.columns(cut)}." * bool(cut)
+    lost += " It does not look up the targets of like or repeated training rows." * had_lookups
     return (
         f"Distilled {counted(networks, 'network')} into one, with {layers}{weights}. On held-out "
-        f"rows its error is {change} than theirs. Unlike them, it never looks up the targets of "
-        f"like or repeated training rows.{lost}"
+        f"rows its error is {change} than theirs.{lost}"
     )
 
 

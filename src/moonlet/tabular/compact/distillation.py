@@ -28,42 +28,38 @@ from moonlet.tabular.compact.student import Size, StudentTrainer, TransferSet
 from moonlet.tabular.ensemble import Ensemble
 from moonlet.tabular.executor import OnProgress, Result, ThreadedRun
 from moonlet.tabular.folds import Method, has_rare_class
+from moonlet.tabular.preparation import Prepared
+from moonlet.tabular.repeats import LEAST_SHARE
 from moonlet.tabular.selection import OutOfFold, Selected
 from moonlet.tabular.settings import Settings
 
 _ENSEMBLE_SHARE = 0.6  # Of a time limit, and of the progress.
 _TRIAL_SHARE, _TRIALS_SHARE = 0.2, 0.45  # Of the students' time: for one size, and for them all.
-_ENOUGH_HELD_OUT = 2000
+_ENOUGH_HELD_OUT = 1500
 _FINAL_EFFORT = 2
-
-
-class Trained(NamedTuple):
-    """`bagging` has the encoder whose outputs the selected networks read."""
-
-    bagging: Bagging
-    selected: Selected
-    notes: list[Note]
 
 
 def compact_if_asked(
     train: Callable[[float, OnProgress | None], Selected],
-    bagging: Bagging,
-    rows: Labelled,
-    validation: Labelled | None,
+    prepared: Prepared,
     settings: Settings,
     flash_of: FlashOf | None,
     budget: Budget,
     on_progress: OnProgress | None,
-) -> Trained:
-    """`train` makes the ensemble in so many seconds. A budget of flash is checked before that."""
+) -> tuple[Prepared, Selected]:
+    """`train` makes the ensemble in so many seconds. A budget of flash is checked before that.
+
+    What is prepared comes back with the encoder whose outputs the selected networks read.
+    """
     if settings.compact is False:
-        return Trained(bagging, train(budget.seconds, on_progress), [])
+        return prepared, train(budget.seconds, on_progress)
+    bagging, rows, validation = prepared.bagging, prepared.rows, prepared.validation
     tell, flash = on_progress or (lambda done: None), None
     students = StudentTrainer(bagging.encoder, bagging.target)
     if settings.flash_bytes is not None:
         assert flash_of, "a budget of flash needs flash_of"
-        may_have_trend = bagging.split.method is Method.TIME
-        flash = Flash(settings, flash_of, _like(students, bagging, "exp"), rows, may_have_trend)
+        time = prepared.dataset.roles.time
+        flash = Flash(settings, flash_of, _like(students, bagging, "exp"), rows, time)
         flash.check()
     selected = train(_ENSEMBLE_SHARE * budget.seconds, lambda done: tell(_ENSEMBLE_SHARE * done))
 
@@ -83,7 +79,8 @@ def compact_if_asked(
     given = validation.encode(encoder, bagging.target) if validation else None
     sample = rows.encode(encoder, bagging.target)
     bagging = replace(bagging, encoder=encoder, sample=sample, validation=given)
-    return Trained(bagging, Selected(student, out_of_fold, selected.curves), [note])
+    prepared = replace(prepared, bagging=bagging, notes=[*prepared.notes, note])
+    return prepared, Selected(student, out_of_fold, selected.curves)
 
 
 def _like(students: StudentTrainer, bagging: Bagging, link: str) -> StudentTrainer:
@@ -239,10 +236,13 @@ def _note(
         | {text.name: (text.size, len(text.vocabulary)) for text in encoder.texts}
         for encoder in (full, slim)
     ]
+    units = bagging.split.units
+    repeated = float(np.mean(np.bincount(units)[units] > 1)) * (bagging.split.method is Method.ROWS)
     return notes.distilled(
         len(networks),
         [units * (bagging.target.outputs if size.is_solved else 1) for units in size.hidden],
         size.bits,
         error(own.outputs) / error(theirs) - 1,
         [name for name in sizes[0] if sizes[0][name] != sizes[1][name]],
+        bool(full.derived and full.derived.lookups) or repeated >= LEAST_SHARE,
     )

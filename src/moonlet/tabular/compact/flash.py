@@ -40,7 +40,8 @@ class Flash:
     flash_of: FlashOf
     students: StudentTrainer
     rows: Labelled
-    may_have_trend: bool
+    time: str | None
+    """The column along which a trend may go on."""
 
     def check(self) -> None:
         """Refuse a budget that not even the smallest student meets."""
@@ -80,9 +81,12 @@ class Flash:
         """The draft has every part that the model may get, and no equal arrays to store once."""
         random, target = np.random.default_rng(0), self.students.target
         X = np.zeros((_DRAFT_ROWS, encoder.width), np.float32)
-        network = replace(self.students, encoder=encoder).untrained(size, Examples(X, X[:, 0]), 0)
+        rows = Examples(X, random.random((_DRAFT_ROWS, target.outputs)))
+        network = replace(self.students, encoder=encoder).untrained(size, rows, 0)
         for index, name, parameter in network.stack.parameters():
-            network.layers[index].assign(name, random.random((parameter.height, parameter.width)))
+            sizes = 2.0 ** random.integers(-20, 0, (parameter.height, 1))  # For unlike steps.
+            values = sizes * random.random((parameter.height, parameter.width))
+            network.layers[index].assign(name, values)
         quantize(network, size.bits)
         ensemble, intervals = Ensemble([network], [1.0]), None
         if isinstance(target, Classes):
@@ -90,8 +94,10 @@ class Flash:
             target = replace(target, threshold=None if self.settings.threshold is None else 0.5)
         else:
             intervals = Intervals.fit(*random.random((2, _DRAFT_ERRORS, target.outputs)))
-            if self.may_have_trend:
-                trend = Trend(encoder.width // 2, 0.5, *random.random((2, target.outputs)))
+            if self.time in encoder.sources:
+                trend = Trend(
+                    encoder.output_of(self.time), 0.5, *random.random((2, target.outputs))
+                )
                 ensemble = replace(ensemble, trend=trend)
         table, score = self.rows.table, Score({}, {}, 0, "")
         return self.flash_of(

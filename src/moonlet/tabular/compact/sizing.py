@@ -1,21 +1,22 @@
 """The search for a student's size, by how far each strays from its teacher on new rows."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 
 import numpy as np
 
 from moonlet.dataset.examples import Examples
-from moonlet.layers import FeatureScale
+from moonlet.layers import FeatureScale, NumberEmbedding
 from moonlet.tabular.compact.flash import SMALLEST, Flash
 from moonlet.tabular.compact.student import Size
 from moonlet.tabular.ensemble import Ensemble
 
-LADDER = Size((32, 32), 24), Size((64, 64), 24), Size((96,) * 3, 24), Size((192,) * 3, 24)
-_CLOSE_ENOUGH = 0.01  # A larger student is slower, so it must gain about this much of the error.
+# Hidden layers, and the excess error at which the climb ends. It grows with the next size's cost.
+_LADDER = {(32, 32): 0.01, (64, 64): 0.02, (96, 96, 96): 0.04, (192, 192, 192): 0.0}
 _CLOSE_ENOUGH_IN_FLASH = 0.003  # Room that is left in a budget is worth little.
-_WORTH_GROWING = 0.5  # Of that, the least gain from one size to the next.
+_WORTH_GROWING = 0.5  # The share of that excess which the next size must remove, to be taken.
+_SOLVED_LEAD = 4  # With so many times less excess than the first size, the climb is not tried.
 _LEAST_SOLVED_WEIGHT, _SOLVED_UNITS = 0.3, (16, 12, 8, 5)
 _RAMPS = 24, 8, 0
 NARROW = 24
@@ -41,14 +42,17 @@ def excess_error(outputs: np.ndarray, teacher: np.ndarray, rows: Examples) -> fl
 def choose_size(trial: Callable[[Size], float], flash: Flash | None, teacher: Ensemble) -> Size:
     """`trial` trains a student and gives its `excess_error`, or infinity once time is short."""
     solved = _solved_size(teacher, flash)
+    # The members of a very wide table have no ramps, which would there cost more than all else.
+    has_ramps = any(NumberEmbedding in map(type, network.layers) for network in teacher.networks)
+    choices = _RAMPS if has_ramps or solved else (0,)
     if solved is None:
-        return _climb(trial, flash)
+        return _climb(trial, flash, choices)
     trial = cache(trial)
     # Where members were solved, Adam's own noise is often far above their error, at any size.
-    rival = LADDER[0] if not flash or flash.fits(LADDER[0]) else None
-    if trial(solved) <= _CLOSE_ENOUGH or (rival and 4 * trial(solved) < trial(rival)):
+    rival = Size(next(iter(_LADDER)), choices[0], 16 if flash else 32)
+    if (not flash or flash.fits(rival)) and _SOLVED_LEAD * trial(solved) < trial(rival):
         return solved
-    return min(solved, _climb(trial, flash), key=trial)
+    return min(solved, _climb(trial, flash, choices), key=trial)
 
 
 def _solved_size(teacher: Ensemble, flash: Flash | None) -> Size | None:
@@ -60,21 +64,26 @@ def _solved_size(teacher: Ensemble, flash: Flash | None) -> Size | None:
     return next((size for size in sizes if not flash or flash.fits(size)), None)
 
 
-def _climb(trial: Callable[[Size], float], flash: Flash | None) -> Size:
+def _climb(trial: Callable[[Size], float], flash: Flash | None, ramps: Sequence[int]) -> Size:
     errors: dict[Size, float] = {}
-    enough = _CLOSE_ENOUGH_IN_FLASH if flash else _CLOSE_ENOUGH
-    for size in LADDER:
-        if flash and not flash.fits(size := size._replace(bits=16)):
-            return _best_filling(flash, trial, errors)
+    least_gain = 0.0
+    for hidden, tolerated in _LADDER.items():
+        size = Size(hidden, ramps[0], 16 if flash else 32)
+        if flash and not flash.fits(size):
+            return _best_filling(flash, trial, errors, ramps)
         smaller, errors[size] = next(reversed(errors), None), trial(size)
-        if smaller and errors[smaller] - errors[size] < _WORTH_GROWING * enough:
+        if smaller and errors[smaller] - errors[size] < least_gain:
             return smaller
+        enough = _CLOSE_ENOUGH_IN_FLASH if flash else tolerated
         if errors[size] <= enough:
             break
+        least_gain = _WORTH_GROWING * enough
     return size
 
 
-def _best_filling(flash: Flash, trial: Callable[[Size], float], errors: dict[Size, float]) -> Size:
+def _best_filling(
+    flash: Flash, trial: Callable[[Size], float], errors: dict[Size, float], choices: Sequence[int]
+) -> Size:
     """Try ways to spend the whole budget: on units, on ramps, on bits or on layers."""
 
     def best_with(size: Size | None) -> Size | None:
@@ -82,7 +91,7 @@ def _best_filling(flash: Flash, trial: Callable[[Size], float], errors: dict[Siz
             errors[size] = errors.get(size) or trial(size)
         return min(errors, key=errors.__getitem__, default=None)
 
-    for ramps in _RAMPS:
+    for ramps in choices:
         best = best_with(size := flash.widest(2, ramps, 8))
         if best and (best != size or best.hidden[0] >= _WIDE):
             break

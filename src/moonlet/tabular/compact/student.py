@@ -26,9 +26,10 @@ from moonlet.tabular.views import views_of
 
 _ROWS_PER_UNIT = 2000  # Made-up rows, for each unit of the first layer.
 _MOST_PER_ROW = 100  # Made-up rows for each training row. More would be much alike.
-_MOST_CELLS, _SLAB_ROWS = 24_000_000, 8192
+_MOST_ROWS, _MOST_CELLS, _SLAB_ROWS = 400_000, 24_000_000, 8192
 _LABELLING_SHARE = 0.4  # Of a student's time, if that is limited.
 _EPOCHS, _LEAST_STEPS, _BATCH = 10, 1500, 256
+_MANY_INPUTS = 100  # With more, those that say little start muted.
 _SOLVED_ROWS, _ITERATIONS = 2000, 400
 
 
@@ -59,7 +60,7 @@ class TransferSet:
     def take(self, count: int, budget: Budget) -> Examples:
         """With about `count` made-up rows, or as many as there is time for."""
         most_cells = _MOST_CELLS // (self.real.X.shape[1] + self.real.y.shape[1])
-        count = min(count, _MOST_PER_ROW * len(self.real.X), most_cells)
+        count = min(count, _MOST_PER_ROW * len(self.real.X), _MOST_ROWS, most_cells)
         wanted = -(-count // _SLAB_ROWS) if self._make.can_vary else 0
         while len(self._slabs) < wanted:
             if budget.seconds_left < (1 - _LABELLING_SHARE) * budget.seconds:
@@ -89,6 +90,8 @@ class StudentTrainer:
     def untrained(self, size: Size, rows: Examples, seed: int) -> Network:
         if size.is_solved:
             return unsolved(self._recipe(size, 0), self.encoder, self.target.outputs)
+        if self.target.is_classifier:  # Screening takes classes.
+            rows = rows._replace(y=rows.y.argmax(axis=1))
         own = np.arange(len(rows.X))
         return build(self._recipe(size, 0), self.encoder, self.target, rows, own, seed)
 
@@ -141,6 +144,7 @@ class StudentTrainer:
             basis="ramp" if size.ramps else None,
             basis_size=size.ramps,
             scale_rate=1.0,
+            screening=0.5 * (self.encoder.width > _MANY_INPUTS),
             mixture_rate=0.3,
             link=self.link,
             loss=self.loss,
