@@ -18,7 +18,8 @@ Kind = Any
 """What a kernel is compiled for, per argument: `int`, `float`, ("array" | "port" | "picked",
 dtype), ("tuple", *kinds), or a compile-time constant: None or an `inline` function."""
 
-_ENTRY = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p)  # Calls release the GIL.
+# It takes two pointers, as `bytes` or `c_void_p`. Declaring them would make each call slower.
+_ENTRY = ctypes.CFUNCTYPE(None)  # Calls release the GIL.
 
 WORK = np.dtype(
     [

@@ -114,7 +114,7 @@ class Tape:
     ) -> Callable[[], None]:
         work = np.zeros((3, WORK.itemsize // 8), np.int64)[1:2]  # Spaced away from other threads'.
         step = _replay(work, batches, self._tables, flags, thread, threads, _YIELD)
-        replay = partial(step.entry, work.ctypes.data, step.words)
+        replay = partial(step.entry, ctypes.c_void_p(work.ctypes.data), step.words)
         replay.step = step  # type: ignore[attr-defined]  # Keeps the arguments alive.
         return replay
 

@@ -1,11 +1,4 @@
-"""The fully connected layer.
-
-With inputs x, weights W, bias b and activation f, for every row:
-
-    forward    z = x W + b,  h = f(z)
-    backward   delta_x = (delta_z W') * f'(the earlier layer's z)
-    gradient   dW = x' delta_z,  db = delta_z,  summed over the rows
-"""
+"""The fully connected layer: its settings, and which kernels suit each shape."""
 
 from collections.abc import Callable
 from typing import Any
@@ -14,38 +7,20 @@ import numpy as np
 
 from moonlet.checks import check_choice, check_count
 from moonlet.engine import (
-    Lanes,
-    Matrix,
     Step,
-    Work,
-    add_item,
-    blocks,
-    dots,
-    first_lanes,
-    inline,
-    item,
-    kernel,
     lanes_of,
     multiply,
-    multiply_pairs,
-    my_range,
-    share,
-    total,
-    where,
 )
 from moonlet.engine.buffers import padded_width
 from moonlet.engine.machine import HAS_FAST_BFLOAT16
 from moonlet.engine.transfer import to_row_major, to_unit_major
 from moonlet.expressions import Expression
-from moonlet.layers import sparse
+from moonlet.layers import dense_kernels, pairs, sparse
 from moonlet.layers.activations import ACTIVATIONS, is_formula, kernels_of, traced_activation
-from moonlet.layers.base import Layer, Parameter, Signal, Wiring, Workspace, store_delta
+from moonlet.layers.base import Layer, Parameter, Signal, Wiring, Workspace
+from moonlet.layers.dense_kernels import FEW_ROWS
 from moonlet.layers.initializers import INITIALIZERS
-from moonlet.layers.pairs import half, pairs_of, pairs_of_ones
 from moonlet.layers.softmax import softmax
-
-FEW_ROWS = 4
-"""Up to here, lanes along the rows would be nearly all padding, so they run along the units."""
 
 
 class Dense(Layer):
@@ -169,16 +144,18 @@ class Dense(Layer):
         if few_rows or not isinstance(inputs.values, np.ndarray):
             sums = space.scratch("sums", space.capacity, self.units)
             is_sparse = isinstance(inputs.values, sparse.SparseRows)
-            product = sparse.forward if is_sparse else _forward_by_row
+            product = sparse.forward if is_sparse else dense_kernels.forward_by_row
             forward = [
                 product(self.weights, inputs.values, sums),
                 to_unit_major(sums, outputs.values),
-                _activate(outputs.values, finish),
+                dense_kernels.activate(outputs.values, finish),
             ]
         elif self._multiplies_pairs(space):
-            return self._wire_pairs(inputs, outputs, finish, space)
+            return pairs.wire(self, inputs, outputs, finish, space)
         else:
-            forward = [_forward(multiply, self.weights, inputs.values, self.units, finish)]
+            forward = [
+                dense_kernels.forward(multiply, self.weights, inputs.values, self.units, finish)
+            ]
         if self.activation == "softmax":
             forward.append(softmax(outputs.values))
         if outputs.deltas is None:
@@ -200,12 +177,12 @@ class Dense(Layer):
         if inputs.deltas is not None and few_rows:
             sums = space.scratch("backward sums", space.capacity, self.inputs)
             steps += [
-                _backward_few_rows(self.weights, flipped, sums),
+                dense_kernels.backward_few_rows(self.weights, flipped, sums),
                 to_unit_major(sums, inputs.deltas),
-                _chain(inputs.deltas, inputs.back),
+                dense_kernels.chain(inputs.deltas, inputs.back),
             ]
         elif inputs.deltas is not None:
-            steps.append(_backward(multiply, self.weights, deltas, inputs.back))
+            steps.append(dense_kernels.backward(multiply, self.weights, deltas, inputs.back))
         if space.gradient is not None:
             for name, parameter in self.parameters.items():
                 x = inputs.values if name == "weights" else space.ones()  # A bias weighs a 1.
@@ -214,118 +191,8 @@ class Dense(Layer):
                     steps.append(sparse.gradient(x, flipped, gradient))
                 else:
                     steps.append(
-                        _gradient_by_dots(x, deltas, gradient)
+                        dense_kernels.gradient_by_dots(x, deltas, gradient)
                         if by_dots
-                        else _gradient(multiply, x, flipped, gradient, False)
+                        else dense_kernels.gradient(multiply, x, flipped, gradient, False)
                     )
         return steps
-
-    def _wire_pairs(
-        self, inputs: Signal, outputs: Signal, finish: tuple[Any, ...], space: Workspace
-    ) -> Wiring:
-        """The usual three products, on pairs of bfloat16."""
-        assert outputs.deltas is not None
-        assert space.gradient is not None
-        weights = pairs_of(self.weights, space, is_buffer=False, kept=True)
-        x = pairs_of(inputs.values, space, is_buffer=True, kept=True)
-        product = _forward(multiply_pairs, weights.down, x.down, self.units, finish)
-        deltas = pairs_of(outputs.deltas, space, is_buffer=True, kept=False)
-        flipped = space.scratch("flipped deltas", half(space.capacity), self.units)
-        backward = [deltas.step, to_row_major(deltas.across, flipped, True)]
-        if inputs.deltas is not None:
-            backward.append(_backward(multiply_pairs, weights.across, deltas.down, inputs.back))
-        for name, parameter in self.parameters.items():
-            factors = x.across if name == "weights" else pairs_of_ones(space)
-            gradient = parameter.view(space.gradient)
-            backward.append(_gradient(multiply_pairs, factors, flipped, gradient, True))
-        return Wiring(outputs, [weights.step, x.step, product], backward)
-
-
-@kernel
-def _forward(
-    work: Work, product: Any, weights: Matrix, x: Matrix, units: int, finish: tuple[Any, ...]
-) -> None:
-    product(weights.T, x, share(work, units, 2), (0, work.rows), x.height, _store_output, finish)
-
-
-@inline
-def _store_output(
-    sums: Lanes,
-    unit: int,
-    row: int,
-    bias: Matrix,
-    value: Any,
-    h: Matrix,
-    derivative: Any,
-    derivatives: Matrix,
-) -> None:
-    z = sums + item(bias, 0, unit)
-    h[unit, row] = activated = value(z)
-    if derivative is not None:
-        derivatives[unit, row] = derivative(activated, z)
-
-
-@kernel
-def _backward(
-    work: Work, product: Any, weights: Matrix, deltas: Matrix, back: tuple[Any, ...]
-) -> None:
-    inputs = share(work, weights.height, 2)
-    product(weights, deltas, inputs, (0, work.rows), deltas.height, store_delta, back)
-
-
-@kernel
-def _gradient(
-    work: Work, product: Any, x: Matrix, flipped_deltas: Matrix, gradient: Matrix, paired: int
-) -> None:
-    inputs, units = share(work, x.height, 2), (0, gradient.width)
-    depth = (work.rows + paired) >> paired
-    product(x, flipped_deltas, inputs, units, depth, _store_sums, (gradient, work.accumulate))
-
-
-@inline
-def _store_sums(sums: Lanes, i: int, j: int, to: Matrix, accumulate: int) -> None:
-    to[i, j] = to[i, j] + sums if accumulate else sums
-
-
-@kernel
-def _gradient_by_dots(work: Work, x: Matrix, deltas: Matrix, gradient: Matrix) -> None:
-    inputs, units = share(work, x.height, 4), (0, gradient.width)
-    dots(x, deltas, inputs, units, work.rows, _store_total, (gradient, work.accumulate))
-
-
-@inline
-def _store_total(sums: Lanes, i: int, j: int, to: Matrix, accumulate: int) -> None:
-    add_item(to, i, j, total(sums), accumulate)
-
-
-# For rows that are few, sparse or read in place, the products come out as `[row, unit]`. They are
-# transposed, and then finished.
-
-
-@kernel
-def _forward_by_row(work: Work, weights: Matrix, x: Matrix, sums: Matrix) -> None:
-    rows, units = (0, work.rows), share(work, weights.width, weights.lanes)
-    if work.rows > FEW_ROWS and weights.width < 2 * weights.lanes * work.parts:
-        # Parts of so few units would each read all the inputs for a sliver of a tile.
-        rows, units = share(work, work.rows, 6), (0, weights.width)
-    multiply(x.T, weights, rows, units, x.height, _store_sums, (sums, 0))
-
-
-@kernel
-def _backward_few_rows(work: Work, weights: Matrix, flipped_deltas: Matrix, sums: Matrix) -> None:
-    inputs = share(work, weights.height, weights.lanes)
-    dots(flipped_deltas, weights, (0, work.rows), inputs, weights.width, _store_total, (sums, 0))
-
-
-@kernel
-def _activate(work: Work, sums: Matrix, finish: tuple[Any, ...]) -> None:
-    for unit in my_range(work, sums.height):
-        for row in blocks(work, sums):
-            _store_output(sums[unit, row], unit, row, *finish)
-
-
-@kernel
-def _chain(work: Work, sums: Matrix, back: tuple[Any, ...]) -> None:
-    live = first_lanes(sums[0, 0], work.rows)  # The other lanes may hold an earlier batch's sums.
-    for unit in my_range(work, sums.height):
-        store_delta(where(live, sums[unit, 0], 0), unit, 0, *back)

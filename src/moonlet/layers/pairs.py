@@ -4,16 +4,41 @@ A product wants its pairs along the index that it sums over. The weights, the in
 each enter two products, and are summed over one index in the first and the other in the second.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from moonlet.engine import Matrix, Step, Work, kernel, my_range, zero
+from moonlet.engine import Matrix, Step, Work, kernel, multiply_pairs, my_range, zero
+from moonlet.engine.transfer import to_row_major
 from moonlet.engine.vocabulary import pair_lanes, pair_neighbours
-from moonlet.layers.base import Workspace
+from moonlet.layers import dense_kernels
+from moonlet.layers.base import Layer, Signal, Wiring, Workspace
 
 
-class Pairs(NamedTuple):
+def wire(
+    dense: Layer, inputs: Signal, outputs: Signal, finish: tuple[Any, ...], space: Workspace
+) -> Wiring:
+    """The layer's usual three products, for training."""
+    assert outputs.deltas is not None
+    assert space.gradient is not None
+    weights = _pairs_of(dense.values("weights"), space, is_buffer=False, kept=True)
+    x = _pairs_of(inputs.values, space, is_buffer=True, kept=True)
+    product = dense_kernels.forward(multiply_pairs, weights.down, x.down, dense.outputs, finish)
+    deltas = _pairs_of(outputs.deltas, space, is_buffer=True, kept=False)
+    flipped = space.scratch("flipped deltas", _half(space.capacity), dense.outputs)
+    backward = [deltas.step, to_row_major(deltas.across, flipped, True)]
+    if inputs.deltas is not None:
+        backward.append(
+            dense_kernels.backward(multiply_pairs, weights.across, deltas.down, inputs.back)
+        )
+    for name, parameter in dense.parameters.items():
+        factors = x.across if name == "weights" else _pairs_of_ones(space)
+        gradient = parameter.view(space.gradient)
+        backward.append(dense_kernels.gradient(multiply_pairs, factors, flipped, gradient, True))
+    return Wiring(outputs, [weights.step, x.step, product], backward)
+
+
+class _Pairs(NamedTuple):
     down: np.ndarray
     """Half as high: `[i, j]` holds the matrix's `[2 i, j]` and `[2 i + 1, j]`."""
     across: np.ndarray
@@ -22,22 +47,22 @@ class Pairs(NamedTuple):
     """Fills both."""
 
 
-def pairs_of(matrix: np.ndarray, space: Workspace, is_buffer: bool, kept: bool) -> Pairs:
+def _pairs_of(matrix: np.ndarray, space: Workspace, is_buffer: bool, kept: bool) -> _Pairs:
     """A buffer is as wide as the rows at hand. `across` can be `kept` for the backward pass."""
     height, width = matrix.shape
-    down = space.scratch(("pairs down", is_buffer), half(height), width)
-    shape = height, half(width)
+    down = space.scratch(("pairs down", is_buffer), _half(height), width)
+    shape = height, _half(width)
     across = space.matrix(*shape) if kept else space.scratch("pairs across", *shape)
-    return Pairs(down, across, _pack(matrix, 0 if is_buffer else width, down, across))
+    return _Pairs(down, across, _pack(matrix, 0 if is_buffer else width, down, across))
 
 
-def pairs_of_ones(space: Workspace) -> np.ndarray:
-    ones = space.matrix(1, half(space.capacity))
+def _pairs_of_ones(space: Workspace) -> np.ndarray:
+    ones = space.matrix(1, _half(space.capacity))
     ones.view(np.uint16).fill(np.float32(1).view(np.uint32) >> 16)
     return ones
 
 
-def half(count: int) -> int:
+def _half(count: int) -> int:
     return -(-count // 2)
 
 

@@ -12,7 +12,7 @@ from moonlet.engine.tape import Tape
 from moonlet.engine.threads import allowed_threads
 from moonlet.engine.transfer import flag_non_finite, flag_non_finite_picked, scatter_rows
 from moonlet.layers.base import Signal, Workspace
-from moonlet.layers.dense import FEW_ROWS
+from moonlet.layers.dense_kernels import FEW_ROWS
 from moonlet.network.arrays import check_inputs, convert, is_sparse, non_finite_error
 from moonlet.network.stack import Stack
 from moonlet.network.wiring.feed import ArrayLayout, Feed, layout_of, wire_feeds

@@ -1,6 +1,5 @@
 """A network's layers, their parameters in one flat array, and the optimiser's state."""
 
-import zlib
 from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass
@@ -61,13 +60,16 @@ class Stack:
         self.starting_checksum: int | None = None
 
     def mark_starting_weights(self) -> None:
-        self.starting_checksum = zlib.crc32(self.flat.data)
+        self.starting_checksum = self._checksum()
 
     @property
     def has_starting_weights(self) -> bool:
         """Whether they are still as they were drawn: not trained, assigned or converted."""
         checksum = self.starting_checksum
-        return checksum is not None and checksum == zlib.crc32(self.flat.data)
+        return checksum is not None and checksum == self._checksum()
+
+    def _checksum(self) -> int:
+        return int(self.flat.view(np.uint64).sum())
 
     def reseed(self, seed: int) -> None:
         """Set the seed of shuffling, and one for each layer."""

@@ -32,7 +32,7 @@ from moonlet.features.target import Classes, Target
 from moonlet.layers import Blend, Dense, Dropout, FeatureScale, Layer
 from moonlet.layers.activations import kernels_of
 from moonlet.layers.base import Signal, Workspace
-from moonlet.layers.dense import FEW_ROWS
+from moonlet.layers.dense_kernels import FEW_ROWS
 from moonlet.layers.ramp_table import RampTable
 from moonlet.layers.softmax import softmax
 from moonlet.network import Network
