@@ -10,10 +10,12 @@ from exported import check_exports, gcc, parameters, raw_columns
 from numpy.testing import assert_allclose, assert_array_equal
 
 import moonlet
-from moonlet import MoonletError, TabularClassifier, TabularRegressor
+from moonlet import MoonletError, TabularClassifier, TabularRegressor, modelfile
 from moonlet.tabular import fit
+from moonlet.tabular.checkpoint import Checkpoint
 from moonlet.tabular.compact import student
 from moonlet.tabular.compact.quantization import as_whole_numbers, steps_for
+from moonlet.tabular.settings import Settings
 
 
 @pytest.fixture(autouse=True, scope="module")
@@ -179,6 +181,13 @@ def test_one_checkpoint_serves_for_several_sizes(compact, tmp_path):
     fitting = {"checkpoint": tmp_path / "state"}
     regress(X, y, False, fitting)
     assert_array_equal(regress(X, y, True, fitting).predict(X), compact.predict(X))
+
+
+def test_the_best_preset_does_not_share_its_checkpoint_with_a_compact_fit(tmp_path):
+    facts = Checkpoint(tmp_path / "state", Settings("best"))._facts
+    modelfile.write(tmp_path / "state", "Checkpoint", {"facts": facts, "members": {}}, {})
+    with pytest.raises(MoonletError, match="the setting compact has changed"):
+        Checkpoint(tmp_path / "state", Settings("best", compact=True))
 
 
 @pytest.mark.parametrize("value", [-1, 1.5, "64kB", None])

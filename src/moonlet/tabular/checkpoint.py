@@ -52,8 +52,10 @@ class Checkpoint:
             check_writable(self.path)
             self._read(self.path)
             given = settings.describe()
-            # `compact` shapes no member, so one checkpoint serves for trying several sizes.
-            for name in (name for name in vars(settings) if name != "compact"):
+            # A size shapes no member, so one checkpoint serves for trying several. Only `best`
+            # encodes a table otherwise if the model is to be compact.
+            given["compact"] = settings.preset == "best" and bool(settings.compact)
+            for name in vars(settings):
                 self._require(f"the setting {name}", given.get(name))
         drawn = self.recall("drawn seed", secrets.randbelow(2**32))
         self.seed: int = drawn if settings.random_state is None else settings.random_state
