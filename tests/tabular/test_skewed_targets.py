@@ -106,6 +106,17 @@ def test_a_loss_that_does_not_fit_is_refused(y, settings, message):
         regress(y, **settings)
 
 
+@pytest.mark.parametrize("settings", [{"loss": "quantile", "quantile": 0.9}, {"loss": "absolute_error"}])
+def test_a_quantile_is_compared_with_guessing_that_quantile(settings, tmp_path):
+    noise = np.random.default_rng(1).exponential(size=len(X))
+    with pytest.warns(moonlet.MoonletWarning, match="no better than guessing"):
+        model = regress(noise, **settings)
+    model.save(tmp_path / "model.moonlet")
+    guess = moonlet.load(tmp_path / "model.moonlet").model_.target.guess
+    assert_allclose(guess, np.quantile(noise, settings.get("quantile", 0.5)), rtol=0.01)
+    assert regress(noise + X[:, 0], **settings).validation_score_.beats_guessing
+
+
 def test_the_variance_power_of_counts_and_prices():
     mean = np.exp(1 + X[:, :1]).repeat(3, axis=1)
     draws = RANDOM.normal(mean[:, 0]), RANDOM.poisson(mean[:, 0]), RANDOM.gamma(4, mean[:, 0] / 4)

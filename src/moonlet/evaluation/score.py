@@ -1,4 +1,4 @@
-"""A model's figures beside those of always guessing the commonest class or the mean."""
+"""A model's figures beside those of always guessing the commonest class, mean or quantile."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -71,6 +71,7 @@ class Score:
     def cells(self) -> list[list[str]]:
         """The table as text: a header, and then a row for each figure."""
         guess = "the commonest" if "log_loss" in self.figures else "the mean"
+        guess = "the quantile" if "quantile_loss" in self.figures else guess
         about = "" if self.positive is None else f" for {quoted(self.positive)}"
         return [["", "model", f"baseline: guess {guess}"]] + [
             [label.format(about), spell(self.figures[name]), spell(self.baseline[name])]
@@ -162,9 +163,11 @@ class Scorer:
 
 
 def best_guess(target: Target, truth: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
-    """The classes' shares in these rows, or their mean."""
-    if not target.is_classifier:
-        return np.average(truth, 0, weights)
+    """The classes' shares in these rows, or their mean, or the quantile that is predicted."""
+    if not isinstance(target, Classes):
+        if target.quantile is None:
+            return np.average(truth, 0, weights)
+        return np.quantile(truth, target.quantile, 0, method="inverted_cdf", weights=weights)
     known = np.ones(len(truth)) if weights is None else weights
     return np.bincount(truth.clip(0), known * (truth >= 0), target.outputs) / known.sum()
 

@@ -162,6 +162,8 @@ class Quantities:
     """The one that is predicted, if not the mean."""
     tame: tuple[Any, Any] = (-np.inf, np.inf)
     """Training rows with a value outside this range are wild, and left out. It is not saved."""
+    at_quantile: np.ndarray | None = None
+    """If there is a `quantile`, the training rows' value at it."""
     is_classifier = False
 
     @classmethod
@@ -192,7 +194,7 @@ class Quantities:
     @property
     def guess(self) -> np.ndarray:
         """The best prediction that ignores the inputs."""
-        return self.mean
+        return self.mean if self.at_quantile is None else self.at_quantile
 
     @property
     def outputs(self) -> int:
@@ -216,6 +218,8 @@ class Quantities:
         bounds = [[float(x) if np.isfinite(x) else None for x in b] for b in (self.low, self.high)]
         numbers = {name: getattr(self, name).tolist() for name in _NUMBERS}
         others = {"bounds": bounds, "is_flat": self.is_flat, "quantile": self.quantile}
+        if self.at_quantile is not None:
+            numbers["at_quantile"] = self.at_quantile.tolist()
         return {"names": self.names, **numbers, **others}
 
 
@@ -262,12 +266,17 @@ def rebuild_target(description: Mapping[str, Any]) -> Target:
             if threshold is None or (len(labels) == 2 and 0 <= threshold <= 1):
                 return Classes(names, labels, shares, threshold)
     else:
-        mean, center, scale = numbers = np.array([description[name] for name in _NUMBERS], float)
+        quantile = description["quantile"]
+        stored = _NUMBERS if quantile is None else (*_NUMBERS, "at_quantile")
+        numbers = np.array([description[name] for name in stored], float)
+        mean, center, scale = numbers[:3]
         if center.shape == (len(names),) and np.isfinite(numbers).all():
             low, high = _checked_bounds(description["bounds"], len(names))
-            is_flat, quantile = bool(description["is_flat"]), description["quantile"]
-            quantile = None if quantile is None else check_number("quantile", quantile, below=1)
-            return Quantities(names, mean, center, scale, low, high, is_flat, quantile)
+            target = Quantities(names, mean, center, scale, low, high, bool(description["is_flat"]))
+            if quantile is None:
+                return target
+            quantile = check_number("quantile", quantile, below=1)
+            return replace(target, quantile=quantile, at_quantile=numbers[3])
     raise MoonletError("its target is malformed")
 
 

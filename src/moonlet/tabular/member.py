@@ -4,7 +4,7 @@ import numpy as np
 
 from moonlet.dataset.examples import Examples
 from moonlet.features.encoder import Encoder
-from moonlet.features.target import Target
+from moonlet.features.target import Quantities, Target
 from moonlet.layers import (
     Blend,
     CategoryLookup,
@@ -67,8 +67,8 @@ def build(
         elif isinstance(layer, Dense):
             _standardise(layer, network.output_of(index, X[:_START_ROWS]), random)
     network.stack.last.assign("weights", 0)
-    if not target.is_classifier:  # It starts by predicting the mean.
-        mean = target.encode(target.guess)
+    if isinstance(target, Quantities):  # It starts by predicting the mean.
+        mean = target.encode(target.mean)
         start = np.log(np.maximum(mean, _LEAST_MEAN)) if recipe.link == "exp" else mean
         network.stack.last.assign("bias", start)
     set_rates(network, recipe)

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from moonlet.evaluation.score import best_guess
 from moonlet.dataset.examples import Examples, Labelled
 from moonlet.errors import MoonletError
 from moonlet.features.target import Quantities
@@ -60,6 +61,7 @@ def for_settings(target: Quantities, rows: Labelled, settings: Settings) -> Quan
     target = target.within(settings.bounds, is_skewed | is_crowded)
     if settings.loss in ("quantile", "absolute_error"):  # The latter's best is the median.
         target = replace(target, quantile=float(settings.quantile))
+        target = replace(target, at_quantile=best_guess(target, rows.truth, rows.weights))
     if not is_skewed.any() or settings.loss == "squared_error":
         return target
     # A network has one link for all its targets. It bends the others little, this far from zero.
