@@ -35,6 +35,12 @@ def test_a_change_is_named_once(regressor, houses, rows, change, words):
     assert words in message
 
 
+def test_a_choice_of_rows_is_named_but_not_blamed_on_units(regressor, houses):
+    assert said(regressor.predict, houses(2000, seed=1)[0].nlargest(200, "area")) == [
+        "The model relies on 'area', which is much higher in these rows than in training."
+    ]
+
+
 def test_fresh_rows_and_a_few_odd_ones_raise_no_alarm(regressor, houses):
     X = houses(40_000, seed=1)[0]
     parts = [X[at * size :][:size] for size in (3, 10, 30, 60, 300) for at in range(40)]

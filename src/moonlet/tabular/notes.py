@@ -164,8 +164,8 @@ def repeated_rows(say: Interface, share: float, metric: str, figure: float, are_
 @note
 def drifted_column(say: Interface, column: Column, how: str) -> str:
     what = {
-        "lower": "is much lower in these rows than in training. Is it in the same units?",
-        "higher": "is much higher in these rows than in training. Is it in the same units?",
+        "lower": "is much lower in these rows than in training.",
+        "higher": "is much higher in these rows than in training.",
         "spread": "is spread very differently in these rows than in training.",
         "mixed": "has a very different mix of values in these rows than in training.",
         "emptier": "is missing far more often in these rows than in training.",
