@@ -106,7 +106,9 @@ def test_a_loss_that_does_not_fit_is_refused(y, settings, message):
         regress(y, **settings)
 
 
-@pytest.mark.parametrize("settings", [{"loss": "quantile", "quantile": 0.9}, {"loss": "absolute_error"}])
+@pytest.mark.parametrize(
+    "settings", [{"loss": "quantile", "quantile": 0.9}, {"loss": "absolute_error"}]
+)
 def test_a_quantile_is_compared_with_guessing_that_quantile(settings, tmp_path):
     noise = np.random.default_rng(1).exponential(size=len(X))
     with pytest.warns(moonlet.MoonletWarning, match="no better than guessing"):

@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from moonlet.evaluation.score import best_guess
 from moonlet.dataset.examples import Examples, Labelled
 from moonlet.errors import MoonletError
+from moonlet.evaluation.score import best_guess
 from moonlet.features.target import Quantities
 from moonlet.losses import Gamma, Loss, Poisson, Quantile, Tweedie
 from moonlet.notes import quoted
