@@ -234,3 +234,10 @@ def test_a_delta_table_that_cannot_be_read_rightly_is_refused(actions, tmp_path)
 def test_a_url_is_told_apart_from_a_missing_file(url):
     with pytest.raises(MoonletError, match="is a URL"):
         read_table(url)
+
+
+@pytest.mark.parametrize("cells", [[True, False], [True], [False, None], [None, True, False]])
+def test_a_long_boolean_column_in_parquet_is_a_category(cells, tmp_path):
+    pl.DataFrame({"n": range(600 * len(cells)), "paid": cells * 600}).write_parquet(tmp_path / "t")
+    expected = [None if cell is None else str(cell).lower() for cell in cells]
+    assert read_table(tmp_path / "t")["paid"].to_list() == expected * 600

@@ -197,7 +197,7 @@ def _distinct(name: str, column: Column) -> tuple[np.ndarray, Sequence[Any]]:
         if library == "polars":
             if column.dtype.is_float():
                 return _distinct(name, column.to_numpy())
-            if len(column) > _FEW_ROWS and (found := _distinct_polars_text(column)):
+            if len(column) > _FEW_ROWS and (found := _distinct_polars(column)):
                 return found
             column = column.to_list()
         elif library == "pyarrow":
@@ -212,10 +212,14 @@ def _distinct(name: str, column: Column) -> tuple[np.ndarray, Sequence[Any]]:
         raise _not_one_value(name, str(error)) from error
 
 
-def _distinct_polars_text(series: Any) -> tuple[np.ndarray, list[str]] | None:
+def _distinct_polars(series: Any) -> tuple[np.ndarray, list[Any]] | None:
     import polars as pl
 
-    if series.dtype not in (pl.String, pl.Categorical, pl.Enum, pl.Boolean):
+    if series.dtype == pl.Boolean:
+        truths = series.drop_nulls().unique().sort().to_list()
+        places = series.cast(pl.Int8) - (truths == [True])
+        return places.fill_null(-1).to_numpy().astype(np.intp), truths
+    if series.dtype not in (pl.String, pl.Categorical, pl.Enum):
         return None
     text = series.cast(pl.String)
     present = text.drop_nulls()
