@@ -3,6 +3,8 @@
 import pickle
 import tracemalloc
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -187,4 +189,9 @@ def test_overlapping_solvers_hand_back_the_blas_threads():
     during = set()
     with threadpool_limits(2, "blas"):
         network().fit(X, Y, optimizer=LevenbergMarquardt(), epochs=1, callbacks=[inner_fit])
+        assert (min(during), counts()) == (1, {2})
+        during.clear()
+        with ThreadPoolExecutor(1) as other:
+            solver = {"optimizer": LevenbergMarquardt(), "epochs": 1, "callbacks": [inner_fit]}
+            other.submit(network().fit, X, Y, **solver).result()
         assert (min(during), counts()) == (1, {2})

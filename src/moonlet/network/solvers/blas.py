@@ -1,11 +1,14 @@
 """Keeps SciPy's BLAS to one thread while a solver runs.
 
 Its threads spin between calls. On a solver's small matrices they gain nothing, they take cores
-from the tape's threads, and on a busy machine they make a fit tens of times slower.
+from the tape's threads, and on a busy machine they make a fit tens of times slower. Their
+number also changes the last bits of a sum.
 """
 
 import os
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -16,6 +19,17 @@ def _libraries() -> Any:
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController().select(user_api="blas")
+
+
+@contextmanager
+def _from_any_thread() -> Iterator[None]:
+    """Newer releases of threadpoolctl ignore every thread but the last to have set a limit."""
+    from threadpoolctl import OpenBLASController
+
+    release = getattr(OpenBLASController, "clear_controlling_thread", lambda force: None)
+    release(force=True)
+    yield
+    release(force=True)
 
 
 class _OneThread:
@@ -31,14 +45,16 @@ class _OneThread:
     def __enter__(self) -> None:
         with self._lock:
             if not self._fits:
-                self._limit = _libraries().limit(limits=1)
+                with _from_any_thread():
+                    self._limit = _libraries().limit(limits=1)
             self._fits += 1
 
     def __exit__(self, *_: object) -> None:
         with self._lock:
             self._fits -= 1
             if not self._fits:
-                self._limit.restore_original_limits()
+                with _from_any_thread():
+                    self._limit.restore_original_limits()
 
 
 one_blas_thread = _OneThread()
