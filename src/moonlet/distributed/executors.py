@@ -3,12 +3,12 @@
 import threading
 import uuid
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import dask
 import numpy as np
 from distributed import Client, Future, get_worker
-from joblib import Parallel, delayed, effective_n_jobs
 from joblib.parallel import get_active_backend
 
 from moonlet.dataset.sharding import examples_in
@@ -111,11 +111,14 @@ class JoblibExecutor(Executor):
     def map(
         self, task: Task[Result], count: int, seconds: float, on_progress: OnProgress | None = None
     ) -> list[Result]:
-        seconds /= -(-count // effective_n_jobs(-1))
+        seconds /= -(-count // max(1, sum(self.client.nthreads().values())))
         with dask.config.set(WHOLE_MODELS_IN_GRAPHS):  # The rows travel once, inside the task.
             shared = self.client.submit(lambda: task, key=_key("moonlet-rows"))
-        tasks = (delayed(_train_member)(shared, at, seconds) for at in range(count))
-        results = Parallel(-1, batch_size=1, pre_dispatch="all")(tasks)
+        # Not through joblib, which stays on the client if the cluster has just one thread.
+        train = partial(self.client.submit, _train_member, shared, retries=RETRIES)
+        results = self.client.gather(
+            [train(at, seconds, key=_key("train_member")) for at in range(count)]
+        )
         if on_progress:
             on_progress(1.0)
         return results
