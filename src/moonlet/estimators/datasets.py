@@ -48,7 +48,7 @@ def dataset_of(
         if isinstance(X, np.ndarray) and not X.size:
             check_array(X)  # Raises, in the words that scikit-learn's tools expect.
         table = as_table(X, categorical=categorical)
-        if not isinstance(y, str):
+        if not _names_columns(y, table):
             return _of_arrays(table, y, weights, groups, resolve(table.types), task)
         _column_names(y, weights, groups)
         dataset = Dataset.of_table(table, resolve(table.types, y, weights, groups), task)
@@ -121,6 +121,13 @@ def _roles(
         text=settings.text or (),
         categorical=settings.categorical or (),
     )
+
+
+def _names_columns(y: Any, table: Table) -> bool:
+    """A list as long as the table holds its rows' labels, even if columns have those names."""
+    if isinstance(y, list) and 0 < len(y) != len(table):
+        return all(isinstance(name, str) and name in table.types for name in y)
+    return isinstance(y, str)
 
 
 def _listed(y: Any) -> list[Any]:

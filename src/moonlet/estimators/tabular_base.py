@@ -73,7 +73,8 @@ class TabularEstimator(PickledByName, BaseEstimator):
             Numbers, text, booleans and dates, with gaps if need be. A path is streamed if its table
             is too large for memory, and a Dask DataFrame stays on its cluster: see docs/scale.md.
         y : array of shape (rows,) or, for regression, (rows, targets)
-            Or the name of a column of X. `sample_weight` and `groups` are then names too.
+            Or the name of a column of X, or a list of names. `sample_weight` and `groups` are then
+            names too.
         sample_weight : array of shape (rows,), optional
             Only their ratios matter, and a row of weight zero is left out.
         X_val, y_val : optional
