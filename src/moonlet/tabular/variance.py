@@ -13,6 +13,7 @@ _LEAST_OF_MEAN = 0.01  # Or else rows that are exactly zero would decide everyth
 
 def variance_power(predicted: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """For each target, the p from 0 to 2 for which "variance ~ mean^p" is likeliest."""
+    predicted = predicted.astype(np.float64)  # Powers of a tiny one overflow float32.
     logs, squares = np.log(positive(predicted)), np.square(predicted - truth) + 1e-30
     costs = [
         np.log(np.average(squares * np.exp(-power * logs), 0, weights))
@@ -32,7 +33,7 @@ def error_sizes(predictions: np.ndarray, truth: np.ndarray, weights: np.ndarray)
         return np.ones(truth.shape)
     # A model that can predict below zero says little about the size of the smallest rows.
     is_positive = (predictions > 0).all(axis=(1, 2))
-    predicted = (predictions[is_positive] if is_positive.any() else predictions).mean(axis=0)
+    predicted = (predictions[is_positive] if is_positive.any() else predictions).mean(0, np.float64)
     sizes = positive(predicted) ** (variance_power(predicted, truth, weights) / 2)
     squares = np.square(predicted - truth) + 1e-30
     sizes *= np.sqrt(np.average(squares / sizes**2, 0, weights) / np.average(squares, 0, weights))
