@@ -104,9 +104,13 @@ def warn(notes: Iterable[Note], category: type[Warning] = MoonletWarning) -> Non
             warnings.warn(each.text(), category, stacklevel=level)
 
 
+def shortened(text: str, most: int = 60) -> str:
+    return text if len(text) <= most else text[: most - 3] + "..."
+
+
 def quoted(text: str) -> str:
     """A user's text for a message: short, on one line, with control characters spelled out."""
-    return repr(text if len(text) <= 60 else text[:57] + "...")
+    return repr(shortened(text))
 
 
 def listing(names: Collection[Any], most: int = 8, spell: Callable[[Any], str] = quoted) -> str:

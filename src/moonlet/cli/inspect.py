@@ -8,6 +8,7 @@ from moonlet.cli.model_summary import is_model_file, show_model
 from moonlet.cli.options import JsonOption, TableArgument, reads_tables
 from moonlet.cli.output import progress, say, show_json, show_table, worded
 from moonlet.io.options import ReadOptions
+from moonlet.notes import counted, shortened
 
 if TYPE_CHECKING:
     from moonlet.io.reading import TableFile
@@ -47,7 +48,6 @@ def inspect(file: TableArgument, reading: ReadOptions, as_json: JsonOption = Fal
 
 def short_form(table: "TableFile", rows: int, texts: Collection[str] = ()) -> str:
     """What was read, in one line."""
-    from moonlet.notes import counted
 
     types = {
         **table.types,
@@ -109,7 +109,5 @@ def _values(column: dict[str, Any]) -> str:
         return " to ".join(
             end.removesuffix(" 00:00:00") if isinstance(end, str) else f"{end:.10g}" for end in ends
         )
-    examples = [
-        text if len(text) <= 20 else text[:17] + "..." for text in column.get("examples", [])
-    ]
+    examples = [shortened(text, 20) for text in column.get("examples", [])]
     return ", ".join(examples[:EXAMPLES] + ["..."] * (len(examples) > EXAMPLES))

@@ -22,6 +22,11 @@ class Examples(NamedTuple):
     """From `Target.encode`: class numbers, or standardised values of shape (rows, targets)."""
     weights: np.ndarray | None = None
 
+    @property
+    def relative_weights(self) -> np.ndarray:
+        """With a mean of 1, so that a sum of them counts rows."""
+        return np.ones(len(self.y)) if self.weights is None else self.weights / self.weights.mean()
+
     def take(self, rows: Selection) -> "Examples":
         return Examples(self.X[rows], self.y[rows], _take(self.weights, rows))
 

@@ -23,9 +23,14 @@ def id_columns(table: Table) -> list[str]:
     return [name for name in table.types if table.named and _is_id(table, name)]
 
 
-def _is_id(table: Table, name: str) -> bool:
+def words_of(name: str) -> str:
+    """A column's name as words in lower case: "OrderNo" and "order_no" are both "order no"."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
-    kind, words = table.types[name], " ".join(re.findall(r"[^\W_]+", spaced.lower()))
+    return " ".join(re.findall(r"[^\W_]+", spaced.lower()))
+
+
+def _is_id(table: Table, name: str) -> bool:
+    kind, words = table.types[name], words_of(name)
     must_count = bool(_COUNTER_NAME.fullmatch(words))
     if not (kind == "category" or (kind == "number" and (must_count or _ID_NAME.fullmatch(words)))):
         return False

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from moonlet.data.table import Table
+from moonlet.dataset.ids import words_of
 from moonlet.dataset.roles import Roles, times_in
 
 _OUTLINE_ROWS = 2000
@@ -97,7 +98,7 @@ def _has_past_and_future(values: np.ndarray) -> bool:
 
 
 def _is_birth(name: str) -> bool:
-    return bool(_BIRTH.search(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+    return bool(_BIRTH.search(words_of(name)))
 
 
 def _minority(rises: int, falls: int) -> float:

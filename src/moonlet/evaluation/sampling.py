@@ -8,6 +8,11 @@ def sample_rows(rows: int, most: int) -> np.ndarray:
     return np.random.default_rng(0).choice(rows, min(rows, most), replace=False)
 
 
+def evenly_spread(count: int) -> np.ndarray:
+    """Points from 0 to 1, a golden ratio apart. Any run of them is even, and has no period."""
+    return np.arange(count) * (5**0.5 - 1) / 2 % 1
+
+
 def stratified_rows(classes: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
     """About `most` rows, favouring rare classes, and how many rows each of them stands for."""
     _, classes, sizes = np.unique(classes, return_inverse=True, return_counts=True)

@@ -10,7 +10,7 @@ from moonlet.dataset.sharding import ShardLayout
 from moonlet.features.encoder import Encoder
 from moonlet.features.target import Target
 from moonlet.tabular.budget import Budget
-from moonlet.tabular.folds import Method, Split
+from moonlet.tabular.folds import NO_FOLD, Method, Split
 from moonlet.tabular.member import build
 from moonlet.tabular.recipe import Entry, Lineup, Recipe
 from moonlet.tabular.schedule import Round, plan_rounds
@@ -53,7 +53,9 @@ class Bagging:
         held = (self.validation or self.sample).take(checked)
         if self.validation is None:
             held = held._replace(X=self.encoder.as_if_new(held.X))
-        member = self._member(recipe, self.seeds[number], own, held, fold, checked)
+        network = build(recipe, self.encoder, self.target, self.sample, own, self.seeds[number])
+        history = ValidationHistory(held, self.split.folds.half[checked], network, recipe.loss)
+        member = MemberTrainer(recipe, network, history, fold, checked)
         if attach:
             attach(number, member)
         # Single rows are held out from the sample alone, but groups and times from the whole table.
@@ -67,14 +69,15 @@ class Bagging:
     def warm_up(self) -> None:
         """Compile or load every kernel, so that a time limit is spent on training."""
         own = np.arange(min(len(self.sample.X), _WARM_UP_ROWS))
-        few = self.sample.take(own)
         for recipe in {(r.basis, r.activation, r.loss): r for r, _ in self.lineup.members}.values():
-            self._member(recipe, 0, own, few, 0, own * 0).run_round(few, Round([], 1), Budget())
+            self.train_pilot(recipe, own, self.sample.take(own), epochs=1)
 
-    def _member(
-        self, recipe: Recipe, seed: int, own: np.ndarray, held: Examples, fold: int, at: np.ndarray
-    ) -> MemberTrainer:
-        """It learns from the rows `own` of the sample, and holds out `held`, which are `at`."""
-        network = build(recipe, self.encoder, self.target, self.sample, own, seed)
-        history = ValidationHistory(held, self.split.folds.half[at], network, recipe.loss)
-        return MemberTrainer(recipe, network, history, fold, at)
+    def train_pilot(
+        self, recipe: Recipe, own: np.ndarray, held: Examples, epochs: int
+    ) -> ValidationHistory:
+        """Try a recipe on the rows `own` of the sample, with a network that is not kept."""
+        network = build(recipe, self.encoder, self.target, self.sample, own, self.seeds[0])
+        history = ValidationHistory(held, np.zeros(len(held.X), int), network, recipe.loss)
+        pilot = MemberTrainer(recipe, network, history, NO_FOLD, np.empty(0, int))
+        pilot.run_round(self.sample.take(own), Round([], epochs), Budget())
+        return history

@@ -8,9 +8,8 @@ import numpy as np
 from moonlet.data.convert import zone_of
 from moonlet.data.table import Conventions, Table
 from moonlet.data.words import tag_of, tags_in
+from moonlet.notes import shortened
 from moonlet.tabular.model import Model
-
-_MOST_CHARACTERS = 60
 
 
 def spelled(name: str, cell: Any) -> str:
@@ -19,8 +18,7 @@ def spelled(name: str, cell: Any) -> str:
         if math.isnan(cell):
             return f"{name} is missing"
         cell = f"{cell:.0f}" if 1e6 <= abs(cell) < 1e16 else f"{cell:.7g}"
-    shown = cell if len(cell) <= _MOST_CHARACTERS else cell[: _MOST_CHARACTERS - 3] + "..."
-    return f"{name} = {shown}"
+    return f"{name} = {shortened(cell)}"
 
 
 def cells_of(model: Model, table: Table) -> np.ndarray:

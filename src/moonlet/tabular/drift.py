@@ -6,6 +6,7 @@ from collections.abc import Collection
 import numpy as np
 
 from moonlet.data.table import Table
+from moonlet.evaluation.sampling import evenly_spread
 from moonlet.notes import Column, Note
 from moonlet.tabular import notes
 from moonlet.tabular.histograms import BINS, LEAST_ROWS
@@ -15,8 +16,7 @@ _LEAST_DISTANCE = 0.3  # A normal column that moves by 0.8 standard deviations.
 _SLACK = 0.05  # The background has the shares only to 1/64.
 _CHANCE = 1e-4  # The most often that random rows of the same source raise an alarm.
 _MOST_LOOKED_AT, _LOOKED_AT_CELLS = 512, 20_000  # Of each batch.
-# Steps of the golden ratio spread over a table, and fall in with no period of its rows.
-_SPREAD = np.arange(_MOST_LOOKED_AT) * (math.sqrt(5) - 1) / 2 % 1
+_SPREAD = evenly_spread(_MOST_LOOKED_AT)
 
 
 def tally(model: Model, table: Table) -> np.ndarray:

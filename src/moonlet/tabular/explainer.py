@@ -15,6 +15,7 @@ import numpy as np
 from moonlet.data.spelling import as_text
 from moonlet.data.table import Table
 from moonlet.engine.threads import allowed_threads
+from moonlet.evaluation.sampling import evenly_spread
 from moonlet.evaluation.shapley import walked
 from moonlet.features.target import Classes, Target
 from moonlet.tabular.background import ROWS
@@ -37,9 +38,8 @@ class _Walks:
         random, count = np.random.default_rng(seed), ROWS * repeats
         self._starts = np.arange(count) // repeats
         self._orders = random.random((count, columns)).argsort(axis=1)
-        # Neighbouring rows of the background are alike. Steps of the golden ratio give each member
-        # a fair spread of them.
-        turns = ((np.arange(count) * (5**0.5 - 1) / 2 + random.random()) % 1).argsort().argsort()
+        # Neighbouring rows of the background are alike. Each member gets a fair spread of them.
+        turns = ((evenly_spread(count) + random.random()) % 1).argsort().argsort()
         owners = np.searchsorted(np.cumsum(weights), (turns + 0.5) / count)
         self._shares = [(members[at], np.flatnonzero(owners == at)) for at in np.unique(owners)]
 

@@ -9,6 +9,7 @@ import numpy as np
 from moonlet.dataset.examples import Examples, Labelled
 from moonlet.dataset.sharding import is_withheld
 from moonlet.errors import MoonletError
+from moonlet.evaluation.sampling import sample_rows
 from moonlet.tabular.copies import row_hashes, units_of
 from moonlet.tabular.timeline import Timeline
 
@@ -93,7 +94,7 @@ class Split:
         rows = np.flatnonzero(is_withheld(self.withheld, fold) if fold else self.folds.fold == 0)
         if len(rows) <= 2 * MOST_HELD_OUT:
             return rows
-        return np.sort(np.random.default_rng(0).choice(rows, 2 * MOST_HELD_OUT, replace=False))
+        return np.sort(rows[sample_rows(len(rows), 2 * MOST_HELD_OUT)])
 
     @property
     def sample_folds(self) -> np.ndarray:
@@ -180,14 +181,21 @@ def make_folds(
     parts = max(min(len(units) // _ENOUGH_HELD_OUT, 10), len(units) // MOST_HELD_OUT)
     parts = -(-len(units) // _MOST_HELD_OUT_IF_RARE) if every_row else parts
     parts = 1 if count == 1 else max(count, min(parts, len(sizes) // 20))
-    # Each run of `parts` units is assigned in a new order, and the runs alternate between halves.
-    rounds = -(-len(sizes) // parts)
-    assigned = random.random_sample((rounds, parts)).argsort(axis=1).ravel()
-    fold, half = np.empty((2, len(sizes)), np.int32)
-    fold[order] = assigned[: len(sizes)]
+    fold, half = assign_evenly(order, parts, random), np.empty(len(sizes), np.int32)
+    # Successive runs of `parts` units alternate between the halves.
     half[order] = (np.arange(len(sizes)) // parts + fold[order]) % 2
     fold[fold >= count] = NO_FOLD
     return Folds(fold[units], half[units], count)
+
+
+def assign_evenly(
+    order: np.ndarray, count: int, random: np.random.RandomState | np.random.Generator
+) -> np.ndarray:
+    """A number below `count` for each item. Each run of `count` in the `order` gets them all."""
+    shuffles = random.random((-(-len(order) // count), count)).argsort(axis=1)
+    assigned = np.empty(len(order), np.int32)
+    assigned[order] = shuffles.ravel()[: len(order)]
+    return assigned
 
 
 def _bits(folds: np.ndarray) -> np.ndarray:

@@ -81,10 +81,10 @@ class Model(PickledByFields):
     def loss_of(self, output: int = 0) -> Loss | None:
         """The loss to judge one target by. None stands for log loss or squared error."""
         name, target = self.settings.loss, self.target
-        if name in ("quantile", "absolute_error"):
-            return Quantile(self.settings.quantile)
         if isinstance(target, Classes) or name == "squared_error":
             return None
+        if target.quantile is not None:
+            return Quantile(target.quantile)
         if name != "auto":
             return Loss.by_name[name]()
         # A skewed target's members may mix losses. Poisson's is fair to them all.

@@ -5,17 +5,15 @@ import numpy as np
 from moonlet.dataset.examples import Examples, Labelled
 from moonlet.dataset.sharding import is_withheld
 from moonlet.features.parts import LATEST, RANDOM_PARTS
-from moonlet.tabular.folds import Followers, Method, Split
+from moonlet.tabular.folds import Followers, Method, Split, assign_evenly
 
 
 def assign_parts(split: Split, sample: Examples, seed: int) -> np.ndarray:
-    """Deal out whole units in the order of their targets, so that the parts are alike."""
+    """Assign whole units in the order of their targets, so that the parts are alike."""
     _, first_rows, units = np.unique(split.units, return_index=True, return_inverse=True)
     random, count = np.random.default_rng(seed), len(first_rows)
     order = np.lexsort((random.random(count), sample.y.reshape(len(units), -1)[first_rows, 0]))
-    rounds = random.random((-(-count // RANDOM_PARTS), RANDOM_PARTS)).argsort(axis=1)
-    parts = np.empty(count, np.int8)
-    parts[order] = rounds.ravel()[:count]
+    parts = assign_evenly(order, RANDOM_PARTS, random).astype(np.int8)
     return _with_latest(parts[units], split.method, split.withheld)
 
 

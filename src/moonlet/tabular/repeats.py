@@ -14,6 +14,7 @@ from moonlet.dataset.examples import Examples, Labelled
 from moonlet.evaluation.score import Scorer
 from moonlet.features.lookup import Cross, Lookup, exact_resolution
 from moonlet.features.numeric import MISSING, VALUE, WORD
+from moonlet.features.target import Quantities
 from moonlet.tabular import notes
 from moonlet.tabular.model import Model
 from moonlet.tabular.selection import OutOfFold
@@ -33,9 +34,9 @@ def with_repeats(
     """With a note on the rows that repeat, and their look-up if held-out rows gain by it."""
     encoder, target = model.encoder, model.target
     held_out, outputs = out_of_fold.rows, out_of_fold.outputs
-    if encoder.texts or model.settings.loss in ("quantile", "absolute_error"):
-        return model  # A key cannot hold a text, and the copies give a mean.
-    X, y, weights = sample
+    if encoder.texts or (isinstance(target, Quantities) and target.quantile is not None):
+        return model  # A key cannot hold a text, and the copies' mean is no quantile.
+    X, y, _ = sample
     if np.mean(np.bincount(units)[units] > 1) < LEAST_SHARE:
         return model  # In a coarse table too, whose networks have learned from the copies.
     # The calendar's features follow from a date's value, and exports round them differently.
@@ -50,7 +51,7 @@ def with_repeats(
         return model
 
     truth = np.eye(target.outputs)[y] if target.is_classifier else y.astype(np.float64)
-    weights = np.ones(len(X)) if weights is None else weights / weights.mean()
+    weights = sample.relative_weights
     terms = np.column_stack([weights, weights[:, None] * truth])
     totals = np.column_stack([np.bincount(distinct, term) for term in terms.T])
     others = totals[distinct[held_out]] - terms[held_out]

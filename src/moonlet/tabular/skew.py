@@ -19,15 +19,10 @@ from moonlet.features.target import Quantities
 from moonlet.losses import Gamma, Loss, Poisson, Quantile, Tweedie
 from moonlet.notes import quoted
 from moonlet.tabular.bagging import Bagging
-from moonlet.tabular.budget import Budget
 from moonlet.tabular.ensemble import Ensemble
-from moonlet.tabular.folds import NO_FOLD, Method
-from moonlet.tabular.member import build
+from moonlet.tabular.folds import Method
 from moonlet.tabular.recipe import Recipe
-from moonlet.tabular.schedule import Round
 from moonlet.tabular.settings import Settings
-from moonlet.tabular.trainer import MemberTrainer
-from moonlet.tabular.validation import ValidationHistory
 from moonlet.tabular.variance import error_sizes, positive, variance_power
 
 _DEVIANCES = "poisson", "gamma", "tweedie"
@@ -114,7 +109,7 @@ def _best_of(objectives: list[_Objective], like: Recipe, bagging: Bagging) -> li
     is_held = (random.permutation(units.max() + 1) % 3 == 0)[units]
     own, at = (random.permutation(np.flatnonzero(m))[:_PILOT_ROWS] for m in (~is_held, is_held))
     held = bagging.sample.take(at)
-    weights = np.ones(len(at)) if held.weights is None else held.weights / held.weights.mean()
+    weights = held.relative_weights
     pilot = replace(like, hidden=(32, 32), batch=128, steps=_PILOT_STEPS)
     predictions = np.array(
         [_predict_with(replace(pilot, **each._asdict()), bagging, own, held) for each in objectives]
@@ -132,12 +127,9 @@ def _best_of(objectives: list[_Objective], like: Recipe, bagging: Bagging) -> li
 
 
 def _predict_with(recipe: Recipe, bagging: Bagging, own: np.ndarray, held: Examples) -> np.ndarray:
-    """A pilot's outputs for the `held` rows, at its best check on the way through its `own`."""
-    network = build(recipe, bagging.encoder, bagging.target, bagging.sample, own, bagging.seeds[0])
-    history = ValidationHistory(held, np.zeros(len(held.X), int), network, recipe.loss)
+    """The outputs for the `held` rows, at the best check of a pilot trained on the rows `own`."""
     epochs = max(1, recipe.steps // -(-len(own) // recipe.batch))
-    trainer = MemberTrainer(recipe, network, history, NO_FOLD, np.empty(0, int))
-    trainer.run_round(bagging.sample.take(own), Round([], epochs), Budget())
+    history = bagging.train_pilot(recipe, own, held, epochs)
     return history.outputs(history.best_check, 1.0)
 
 
@@ -149,7 +141,7 @@ def balanced(target: Quantities, ensemble: Ensemble, rows: Examples) -> Quantiti
     is_skewed = (target.center == 0) & (target.mean > 0)
     if not is_skewed.any() or target.quantile is not None:
         return target
-    weights = np.ones(len(rows.y)) if rows.weights is None else rows.weights / rows.weights.mean()
+    weights = rows.relative_weights
     predicted, y = np.maximum(ensemble.predict(rows.X, 1), 1e-30), rows.y.astype(float)
     # The ratio of the totals may owe much to a few large rows. So it is followed only to within
     # the error of the factor that minimises the deviance, to which every row contributes.
