@@ -1,4 +1,4 @@
-"""Checks on settings, with one wording for every room."""
+"""Checks on settings, with one wording for every package."""
 
 import math
 from collections.abc import Collection

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from moonlet import MoonletError, load, to_c
-from moonlet.cli.sizes import bytes_of
+from moonlet.cli.option_values import bytes_of
 
 TRAIN = "train penguins.csv --target species --preset fast --out m.moonlet"
 

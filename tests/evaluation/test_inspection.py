@@ -7,13 +7,10 @@ from sklearn.ensemble import RandomForestRegressor
 
 from moonlet.data.frames import as_table
 from moonlet.data.words import tags_in
-from moonlet.evaluation.inspection import (
-    cycles_of,
-    partial_dependence,
-    permutation_importance,
-    typical_row,
-)
+from moonlet.evaluation.columns import typical_row
 from moonlet.evaluation.metrics import row_losses
+from moonlet.evaluation.partial_dependence import cycles_of, partial_dependence
+from moonlet.evaluation.permutation import permutation_importance
 
 
 @pytest.fixture(scope="module")

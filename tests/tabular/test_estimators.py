@@ -12,7 +12,7 @@ from sklearn.metrics import r2_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from moonlet import MoonletError, MoonletWarning, TabularClassifier, TabularRegressor
-from moonlet.tabular.recipe import Shape, lineup
+from moonlet.tabular.recipe import TableShape, lineup
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.normal(size=(400, 3))
@@ -185,7 +185,7 @@ def test_a_few_columns_are_found_among_many():
 
 def test_the_cost_levels_off():
     def visits(rows):
-        members = lineup("default", Shape(rows, 30, True)).members
+        members = lineup("default", TableShape(rows, 30, True)).members
         return sum(recipe.steps * recipe.batch for recipe, _ in members)
 
     assert visits(10_000) < visits(10**6) == visits(10**8)

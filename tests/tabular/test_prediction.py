@@ -93,7 +93,7 @@ def test_it_is_the_weighted_mean_of_the_networks(classifier, houses):
     model = classifier.model_
     ensemble, X = model.ensemble, model.encoder.transform(model.table_of(houses(300, seed=1)[0]))
     mean = np.average([network.predict(X) for network in ensemble.networks], 0, ensemble.weights)
-    assert_allclose(ensemble.predict(X), ensemble.finish(mean), atol=2e-6)
+    assert_allclose(ensemble.predict(X), ensemble.with_floor(mean), atol=2e-6)
 
 
 def test_arrays_of_every_layout_and_any_number_of_threads():

@@ -16,7 +16,7 @@ from moonlet.io.reading import TableFile
 from moonlet.io.rows import FileBatch
 from moonlet.loading import load_bare
 from moonlet.notes import Note, counted, listing, quoted
-from moonlet.tabular.drift import drift_notes, tally
+from moonlet.tabular.drift import bin_counts, drift_notes
 from moonlet.tabular.familiarity import UnfamiliarRows
 from moonlet.tabular.prediction import Prediction
 
@@ -35,7 +35,7 @@ class PredictedBatch(NamedTuple):
     prediction: Prediction
 
 
-class Application:
+class FilePredictor:
     """Iterates over batches. `targets` are the file's columns that hold the true answers."""
 
     def __init__(
@@ -66,7 +66,7 @@ class Application:
         else:
             self.file = TableFile(path, options, keep=keep)
             self.columns = self._by_position(keep, targets)
-        self._unfamiliar, self._tally = UnfamiliarRows(), np.zeros(1)
+        self._unfamiliar, self._bin_counts = UnfamiliarRows(), np.zeros(1)
 
     def __iter__(self) -> Iterator[PredictedBatch]:
         for rows in self.file.batches():
@@ -77,7 +77,7 @@ class Application:
             if isinstance(self.model, MatrixModel):
                 self._require_finite(table, rows)
             else:
-                self._tally = self._tally + tally(self.model, table)
+                self._bin_counts = self._bin_counts + bin_counts(self.model, table)
             self._unfamiliar.add(table, self.model.unfamiliar(table))
             step = max(1, BATCH_OUTPUTS // self.model.target.outputs)
             for start in range(0, len(rows), step):
@@ -90,7 +90,9 @@ class Application:
     @property
     def notes(self) -> list[Note]:
         """Complete after the last batch."""
-        drift = [] if isinstance(self.model, MatrixModel) else drift_notes(self.model, self._tally)
+        drift = (
+            [] if isinstance(self.model, MatrixModel) else drift_notes(self.model, self._bin_counts)
+        )
         return self.file.notes + drift + self._unfamiliar.notes()
 
     def _by_position(self, keep: Sequence[str], targets: Sequence[str]) -> list[str]:

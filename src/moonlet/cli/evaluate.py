@@ -29,8 +29,8 @@ def evaluate(
     check_not_tables(report)
 
     from moonlet.adapter import MatrixModel
-    from moonlet.cli.applying import Application, open_model
-    from moonlet.cli.scoring import ScoredFile, sampled_rows
+    from moonlet.cli.applying import FilePredictor, open_model
+    from moonlet.cli.scored_file import ScoredFile, sampled_rows
     from moonlet.notes import counted
 
     opened = open_model(model)
@@ -41,7 +41,7 @@ def evaluate(
         raise MoonletError(f"Name {counted(len(names), 'column')} of true answers with --target.")
 
     with progress(f"Scoring {file}"):
-        applied = Application(opened, file, reading, targets=target or names)
+        applied = FilePredictor(opened, file, reading, targets=target or names)
         scored = ScoredFile(applied, keeps_sample=bool(report))
     if as_json:
         show_json({"score": score_json(scored.score), "notes": scored.notes, "report": report})

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     import numpy as np
     import polars as pl
 
-    from moonlet.cli.applying import Application
+    from moonlet.cli.applying import FilePredictor
 
     Result = tuple[pl.DataFrame, np.ndarray]  # rows, and their positions in the file
 
@@ -55,11 +55,11 @@ def predict(
     if interval is not None and not 0 < interval < 1:
         raise MoonletError(f"--interval is a share between 0 and 1, such as 0.9, not {interval:g}.")
 
-    from moonlet.cli.applying import Application, open_model
+    from moonlet.cli.applying import FilePredictor, open_model
     from moonlet.io.writing import write_csv
     from moonlet.notes import counted
 
-    applied = Application(open_model(model), file, reading, keep=keep or ())
+    applied = FilePredictor(open_model(model), file, reading, keep=keep or ())
     frames = _results(applied, interval, explain)
     # A bar would be drawn over predictions that go to the terminal.
     with progress(f"Predicting {file}") if out else nullcontext(), open_output(out) as stream:
@@ -76,7 +76,7 @@ def predict(
 
 
 def _results(
-    applied: "Application", coverage: float | None, reasons: int | None
+    applied: "FilePredictor", coverage: float | None, reasons: int | None
 ) -> Iterator["Result"]:
     import polars as pl
 
@@ -112,7 +112,7 @@ def _results(
         yield pl.DataFrame(kept | columns), rows.positions
 
 
-def _write_json(frames: Iterable["Result"], applied: "Application", out: IO[bytes]) -> None:
+def _write_json(frames: Iterable["Result"], applied: "FilePredictor", out: IO[bytes]) -> None:
     """One object, written in pieces: the notes are known only at the end."""
     for number, (frame, _) in enumerate(frames):
         out.write(b",\n" if number else b'{"predictions": [\n')

@@ -4,17 +4,16 @@ import time
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Option
 
-from moonlet.cli.classes import class_weights_of, threshold_of
 from moonlet.cli.inspect import short_form
+from moonlet.cli.option_values import bounds_of, bytes_of, class_weights_of, threshold_of
 from moonlet.cli.options import JsonOption, ReportOption, TableArgument, reads_tables
 from moonlet.cli.output import command_line, progress, say, show_json, show_notes, worded
 from moonlet.cli.paths import check_not_tables, check_outputs, is_same_file, unused_path
 from moonlet.cli.scores import score_json, show_score
-from moonlet.cli.sizes import bytes_of
 from moonlet.errors import MoonletError
 from moonlet.io.options import ReadOptions
 from moonlet.notes import listing
@@ -186,7 +185,7 @@ def train(
                 ignore=ignored or None,
                 use=used or None,
                 time_column=when,
-                bounds=_bounds(bounds, len(targets)) if bounds else None,
+                bounds=bounds_of(bounds, len(targets)) if bounds else None,
                 loss=loss,
                 quantile=quantile,
                 threshold=threshold_of(threshold),
@@ -243,20 +242,6 @@ def train(
             )
         if not as_json:
             say(f"Wrote the report to {report}.")
-
-
-def _bounds(texts: list[str], targets: int) -> tuple[Any, Any]:
-    """The lows and the highs, as `Settings` takes them."""
-    if len(texts) not in (1, targets):
-        raise MoonletError("Give --bounds once, or once for each --target.")
-    try:
-        pairs = [[float(end) if end.strip() else None for end in text.split(",")] for text in texts]
-        low, high = zip(*pairs, strict=True)
-    except ValueError:
-        raise MoonletError(
-            f'--bounds takes LOW,HIGH, such as "0,100" or "0.5,", not {listing(texts)}.'
-        ) from None
-    return (low[0], high[0]) if len(texts) == 1 else (list(low), list(high))
 
 
 def _default_out(file: str) -> str:

@@ -10,7 +10,7 @@ from moonlet.dataset.examples import Labelled
 from moonlet.dataset.files import dataset_of_file
 from moonlet.dataset.notes import unlabelled_rows
 from moonlet.dataset.roles import Roles
-from moonlet.evaluation.coverage import ClassCoverage
+from moonlet.evaluation.class_coverage import ClassCoverage
 from moonlet.features.target import Task
 from moonlet.io.reading import TableFile
 from moonlet.notes import Note

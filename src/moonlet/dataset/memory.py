@@ -14,7 +14,7 @@ _CONTAINER_LIMITS = "/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.l
 
 
 def is_too_large(file: TableFile) -> bool:
-    """By the memory that there is, not what is free just now: a command should keep its course."""
+    """By total memory, not free memory, so that the same command always trains the same way."""
     row_bytes = max(BYTES_PER_CELL * len(file.types), _COPIES_OF_TEXT * file.text_bytes)
     return row_bytes * file.estimate_rows() > 0.8 * total_memory()
 

@@ -15,7 +15,7 @@ from moonlet.dataset.sharding import examples_in
 from moonlet.distributed.cluster import RETRIES, WHOLE_MODELS_IN_GRAPHS
 from moonlet.network import Network
 from moonlet.tabular.budget import Budget
-from moonlet.tabular.executor import Executor, OnProgress, Result, Task, ThreadedRun
+from moonlet.tabular.executor import Executor, MemberTask, OnProgress, Result, ThreadedRun
 from moonlet.tabular.member import set_rates
 from moonlet.tabular.schedule import Round
 from moonlet.tabular.trainer import MemberTrainer, run_epochs
@@ -42,7 +42,11 @@ class ClusterExecutor(Executor):
         return max(1, min(_MOST_REPLICAS, threads // members, rows // LEAST_REPLICA_ROWS))
 
     def map(
-        self, task: Task[Result], count: int, seconds: float, on_progress: OnProgress | None = None
+        self,
+        task: MemberTask[Result],
+        count: int,
+        seconds: float,
+        on_progress: OnProgress | None = None,
     ) -> list[Result]:
         """Each member has a thread here, which mostly waits for the workers."""
         return ThreadedRun(count, count, seconds).run(task, on_progress)
@@ -109,7 +113,11 @@ class JoblibExecutor(Executor):
         self.client = client
 
     def map(
-        self, task: Task[Result], count: int, seconds: float, on_progress: OnProgress | None = None
+        self,
+        task: MemberTask[Result],
+        count: int,
+        seconds: float,
+        on_progress: OnProgress | None = None,
     ) -> list[Result]:
         seconds /= -(-count // max(1, sum(self.client.nthreads().values())))
         with dask.config.set(WHOLE_MODELS_IN_GRAPHS):  # The rows travel once, inside the task.
@@ -134,7 +142,7 @@ def joblib_executor() -> JoblibExecutor | None:
     return None
 
 
-def _train_member(task: Task[Result], at: int, seconds: float) -> Result:
+def _train_member(task: MemberTask[Result], at: int, seconds: float) -> Result:
     return ThreadedRun(1, 1, seconds).run(lambda _, budget: task(at, budget))[0]
 
 

@@ -14,9 +14,7 @@ from moonlet.distributed.frames import as_inputs
 def by_partition(answer: Callable[[Any], np.ndarray], X: Any, columns: Sequence[Any]) -> Any:
     """A Series if `answer` gives one value a row, or else a DataFrame. Either has X's index."""
     frame = as_inputs(X)
-    meta = _labelled(
-        frame._meta, answer, columns
-    )  # Also refuses, now, a frame that lacks a column.
+    meta = _labelled(frame._meta, answer, columns)  # A missing column is refused here, at once.
     shared = dask.delayed(answer, name=f"model-{uuid.uuid4().hex}", traverse=False)
     return frame.map_partitions(_labelled, shared, list(columns), meta=meta)
 
@@ -26,8 +24,7 @@ def _labelled(
 ) -> pd.Series | pd.DataFrame:
     values = answer(partition)
     if values.ndim == 1:
-        kind = (
-            "str" if values.dtype.kind in "OU" else None
-        )  # An empty partition has nothing to go by.
+        # pandas cannot infer the type of an empty partition.
+        kind = "str" if values.dtype.kind in "OU" else None
         return pd.Series(values, partition.index, kind, name="prediction")
     return pd.DataFrame(values.reshape(len(values), len(columns)), partition.index, columns)

@@ -9,13 +9,13 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from moonlet.notes import warn
-from moonlet.tabular.drift import drift_notes, tally
+from moonlet.tabular.drift import bin_counts, drift_notes
 from moonlet.tabular.explainer import output_names
 from moonlet.tabular.explanation import Explanation
 from moonlet.tabular.familiarity import lost_columns
 from moonlet.tabular.notes import columns_of_new_values
 
-Method = TypeVar("Method", bound=Callable[..., Any])
+EstimatorMethod = TypeVar("EstimatorMethod", bound=Callable[..., Any])
 
 
 def is_path(X: Any) -> bool:
@@ -26,7 +26,7 @@ def is_dask(X: Any) -> bool:
     return hasattr(type(X), "__dask_graph__")
 
 
-def takes_large_tables(method: Method) -> Method:
+def takes_large_tables(method: EstimatorMethod) -> EstimatorMethod:
     """Let a method of X read a file batch by batch, and answer a Dask DataFrame lazily."""
 
     @wraps(method)
@@ -38,7 +38,7 @@ def takes_large_tables(method: Method) -> Method:
         answer.estimator.n_jobs, answer.estimator._sees_whole_tables = self.n_jobs, False
         return answer.for_file(X) if is_path(X) else answer.for_dask(X)
 
-    return cast(Method, dispatch)
+    return cast(EstimatorMethod, dispatch)
 
 
 class _Answer:
@@ -61,7 +61,7 @@ class _Answer:
         for rows in file.batches():
             answers.append(self(rows.table))
             lost.append(lost_columns(model, rows.table))
-            total = total + tally(model, rows.table)
+            total = total + bin_counts(model, rows.table)
         in_every_batch = set.intersection(*map(set, lost or [[]]))
         warn(file.notes, ReadingWarning)
         # The file's own notes name the columns that have no values.
@@ -78,10 +78,10 @@ class _Answer:
 
         model = self.estimator.model_
         if self.name == "unfamiliar":
-            count = dask.delayed(self._with_tally, traverse=False)
+            count = dask.delayed(self._with_bin_counts, traverse=False)
             parts = dask.compute(*map(count, as_inputs(X).to_delayed()))
-            counts, tallies = zip(*parts, strict=True)
-            warn(drift_notes(model, sum(tallies, np.zeros(1))))
+            counts, in_bins = zip(*parts, strict=True)
+            warn(drift_notes(model, sum(in_bins, np.zeros(1))))
             return _added(counts)
         if self.name == "explain":
             return by_partition(self._flat_explanation, X, self._explained_columns())
@@ -92,9 +92,9 @@ class _Answer:
             columns = ends if target.is_flat else [f"{n} {end}" for n in columns for end in ends]
         return by_partition(self, X, columns)
 
-    def _with_tally(self, X: Any) -> tuple[Any, np.ndarray]:
+    def _with_bin_counts(self, X: Any) -> tuple[Any, np.ndarray]:
         model = self.estimator.model_
-        return self(table := model.table_of(X)), tally(model, table)
+        return self(table := model.table_of(X)), bin_counts(model, table)
 
     def _flat_explanation(self, X: Any) -> np.ndarray:
         found = self(X)

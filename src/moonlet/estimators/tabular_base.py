@@ -16,7 +16,7 @@ from moonlet.data.table import Table
 from moonlet.errors import MoonletError
 from moonlet.estimators.batched import takes_large_tables
 from moonlet.estimators.datasets import dataset_of, executor_for, given_rows, validation_rows
-from moonlet.evaluation.coverage import ClassCoverage
+from moonlet.evaluation.class_coverage import ClassCoverage
 from moonlet.export.c_header import flash_bytes
 from moonlet.features.target import Classes, Task
 from moonlet.files import PathLike
@@ -27,7 +27,7 @@ from moonlet.notes import warn
 from moonlet.pickling import PickledByName, check_version
 from moonlet.progress import progress_bar
 from moonlet.tabular.checkpoint import Checkpoint
-from moonlet.tabular.drift import drift_notes, tally
+from moonlet.tabular.drift import bin_counts, drift_notes
 from moonlet.tabular.explainer import Explainer
 from moonlet.tabular.explanation import Explanation
 from moonlet.tabular.familiarity import UnfamiliarRows, changed_columns
@@ -197,7 +197,7 @@ class TabularEstimator(PickledByName, BaseEstimator):
         table, rows = self.model_.table_of(X), UnfamiliarRows()
         rows.add(table, self.model_.unfamiliar(table))
         if self._sees_whole_tables:
-            warn(drift_notes(self.model_, tally(self.model_, table)))
+            warn(drift_notes(self.model_, bin_counts(self.model_, table)))
         return dict(rows.counts)
 
     def report(self, path: PathLike, X: Any = None, y: Any = None) -> None:

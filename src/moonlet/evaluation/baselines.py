@@ -14,8 +14,8 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from moonlet.data.spelling import match_levels
 from moonlet.data.table import Table
-from moonlet.evaluation.inspection import DAY, HOUR
 from moonlet.evaluation.sampling import sample_rows
+from moonlet.features.calendar import DAY, HOUR
 from moonlet.layers import Dense
 from moonlet.network import Network
 from moonlet.optimizers import Adam, CosineDecay
@@ -32,9 +32,9 @@ _PRODUCTS = 5e9
 _BATCH = 256
 _BLOCK = 4096
 
-Split = tuple[np.ndarray, np.ndarray]
+Fold = tuple[np.ndarray, np.ndarray]
 """The training rows to learn from, and the scored rows to predict."""
-Predict = Callable[[np.ndarray], np.ndarray]
+_Predict = Callable[[np.ndarray], np.ndarray]
 
 
 class TrainingRows(NamedTuple):
@@ -55,11 +55,11 @@ class LinearBaseline(NamedTuple):
 def linear_baseline(
     training: TrainingRows,
     scored: Table,
-    splits: Sequence[Split],
+    splits: Sequence[Fold],
     classes: int = 0,
     texts: Sequence[str] = (),
 ) -> LinearBaseline:
-    """Predict each scored row by the split that holds it out. No classes means regression."""
+    """_Predict each scored row by the split that holds it out. No classes means regression."""
     encoder = _Encoder(training.table, texts)
     rows = np.unique(np.concatenate([learned for learned, _ in splits]))
     chosen = rows[sample_rows(len(rows), max(1000, MOST_CELLS // encoder.width))]
@@ -77,7 +77,7 @@ def linear_baseline(
     return LinearBaseline(predicted, round(np.mean(sizes)), len(chosen) / len(rows))
 
 
-def cross_validation(units: np.ndarray) -> list[Split]:
+def cross_validation(units: np.ndarray) -> list[Fold]:
     """Folds that keep the rows of a unit together, or none if the units are too few."""
     distinct, units = np.unique(units, return_inverse=True)
     if len(distinct) < LEAST_ROWS:
@@ -91,11 +91,11 @@ def _ridge_penalty(X: np.ndarray, y: np.ndarray) -> float:
     return RidgeCV(np.logspace(-2, 4, 7)).fit(X[:800], y[:800]).alpha_
 
 
-def _ridge(penalty: float, X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Predict:
+def _ridge(penalty: float, X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> _Predict:
     return Ridge(penalty).fit(X, y, weights).predict
 
 
-def _logistic(classes: int, X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Predict:
+def _logistic(classes: int, X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> _Predict:
     """The loss and penalty of scikit-learn's `LogisticRegression`, which is too slow for this."""
     net = Network(X.shape[1], [Dense(classes, "softmax")], random_state=0)
     net.layers[0].weights[:] = 0

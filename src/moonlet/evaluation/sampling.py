@@ -2,6 +2,11 @@
 
 import numpy as np
 
+from moonlet.data.table import Table
+
+_ROW_COST = 30
+"""What a row costs apart from its columns, in cells."""
+
 
 def sample_rows(rows: int, most: int) -> np.ndarray:
     """Row numbers in a random order: all, or `most` of them."""
@@ -25,3 +30,8 @@ def stratified_rows(classes: np.ndarray, most: int) -> tuple[np.ndarray, np.ndar
     rank_in_class = np.arange(len(classes)) - np.repeat(sizes.cumsum() - sizes, sizes)
     rows = by_class[rank_in_class < np.repeat(quotas, sizes)]
     return rows, (sizes / quotas)[classes[rows]]
+
+
+def rows_within(cells: int, table: Table, least: int, most: int) -> int:
+    """How many of a table's rows can be predicted at the cost of this many cells."""
+    return min(max(cells // (len(table.types) + _ROW_COST), least), most)

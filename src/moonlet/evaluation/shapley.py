@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from moonlet.data.table import Table
-from moonlet.evaluation.inspection import Predict
+from moonlet.evaluation.partial_dependence import Predict
 
 _SLAB_CELLS = 1 << 19  # Predicted at a time, with the outputs.
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from moonlet.engine import inline
 
-DAY = 86_400.0
+HOUR, DAY = 3600.0, 86_400.0
 WEEK, YEAR = 7 * DAY, 365.2425 * DAY
 _LEAST_TURN = 0.8  # Of a cycle. The rest is then short enough to be bridged from both ends.
 _LEAST_DAYS = 60  # Each day of the month must have had a chance to recur.
@@ -24,7 +24,7 @@ def cycles(seconds: np.ndarray, kind: str) -> list[float]:
     distinct = np.unique(seconds)
     span, step = np.ptp(distinct), np.median(np.diff(distinct)) if len(distinct) > 1 else np.inf
     varies = {
-        DAY: np.ptp(distinct % DAY) > 3600,  # Not just daylight saving time.
+        DAY: np.ptp(distinct % DAY) > HOUR,  # Not just daylight saving time.
         WEEK: np.ptp(distinct % WEEK) >= DAY and step < 4 * WEEK,
         YEAR: np.ptp(distinct % YEAR) > 2 * WEEK and step < 0.9 * YEAR,
     }

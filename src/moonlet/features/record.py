@@ -37,7 +37,7 @@ class RecordReader:
         names = [*encoder.sources, *(category.name for category in encoder.categories)]
         places = {name: at for at, name in enumerate(encoder.types)}
         self._width, self._count = len(places), len(encoder.sources)
-        # The first once more, since of a single key `itemgetter` makes no tuple.
+        # The first key is repeated, since `itemgetter` gives a tuple only for two or more.
         self._by_name = itemgetter(*names, names[0])
         self._by_position = itemgetter(*(places[name] for name in [*names, names[0]]))
         self._sources = [_reader(n, encoder.types[n], conventions) for n in encoder.sources]

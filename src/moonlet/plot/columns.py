@@ -9,16 +9,16 @@ from matplotlib.axes import Axes
 from moonlet.checks import check_count
 from moonlet.data.table import Table
 from moonlet.errors import MoonletError
-from moonlet.evaluation.inspection import (
-    HOUR,
+from moonlet.evaluation.columns import present
+from moonlet.evaluation.metrics import loss_name, row_losses
+from moonlet.evaluation.partial_dependence import (
     Cycle,
     PartialDependence,
     cycles_of,
     partial_dependence,
-    permutation_importance,
-    present,
 )
-from moonlet.evaluation.metrics import loss_name, row_losses
+from moonlet.evaluation.permutation import permutation_importance
+from moonlet.features.calendar import HOUR
 from moonlet.notes import quoted
 from moonlet.plot import style, ticks
 from moonlet.plot.model_adapter import ModelAdapter, axis_title, column_named, title_of

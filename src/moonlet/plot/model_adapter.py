@@ -11,7 +11,7 @@ from moonlet.data.names import find_column
 from moonlet.data.spelling import as_text
 from moonlet.data.table import Table
 from moonlet.errors import MoonletError
-from moonlet.evaluation.inspection import zone_name
+from moonlet.evaluation.columns import zone_name
 from moonlet.evaluation.metrics import positive_class
 from moonlet.features.target import Classes
 from moonlet.losses import Loss

@@ -10,7 +10,7 @@ from matplotlib.colors import BoundaryNorm, to_rgba_array
 from moonlet.data.frames import as_table
 from moonlet.data.table import Table
 from moonlet.errors import MoonletError
-from moonlet.evaluation.inspection import clock_times, present, typical_row, with_values
+from moonlet.evaluation.columns import clock_times, present, typical_row, with_values
 from moonlet.notes import quoted
 from moonlet.plot import style, ticks
 from moonlet.plot.model_adapter import (

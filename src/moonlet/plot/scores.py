@@ -10,7 +10,7 @@ from rich.cells import cell_len
 from sklearn.metrics import ConfusionMatrixDisplay, precision_recall_curve
 
 from moonlet.errors import MoonletError
-from moonlet.evaluation.inspection import commonest
+from moonlet.evaluation.columns import commonest
 from moonlet.evaluation.metrics import share_interval
 from moonlet.notes import quoted
 from moonlet.plot import style, ticks

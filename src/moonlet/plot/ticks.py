@@ -6,7 +6,7 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 from matplotlib.ticker import FixedLocator, MaxNLocator, MultipleLocator, NullLocator
 
 from moonlet.data.table import ColumnType
-from moonlet.evaluation.inspection import DAY
+from moonlet.features.calendar import DAY
 from moonlet.plot.wording import in_words
 
 _HEAVY_TAIL = 10

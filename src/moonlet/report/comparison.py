@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from moonlet.evaluation.baselines import (
+    Fold,
     LinearBaseline,
-    Split,
     TrainingRows,
     cross_validation,
     linear_baseline,
@@ -167,7 +167,7 @@ class Comparison:
             linear_baseline(training, table, splits, classes, evaluation.texts) if splits else None
         )
 
-    def _splits_of_fit(self, size: int) -> list[Split]:
+    def _splits_of_fit(self, size: int) -> list[Fold]:
         held, every = self.evaluation.held, np.arange(size)
         if held.out_of_fold is None or held.method is Method.VALIDATION:
             return [(every, np.arange(len(self.rows)))]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from moonlet.data.table import Table
-from moonlet.evaluation.inspection import clock_times, present, word_for, zone_name
+from moonlet.evaluation.columns import clock_times, present, word_for, zone_name
 from moonlet.io.reading import TableFile
 from moonlet.notes import listing
 from moonlet.plot.wording import is_money, one_line, with_unit

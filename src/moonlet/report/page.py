@@ -6,8 +6,8 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from moonlet.evaluation.coverage import absent_classes, new_classes
-from moonlet.evaluation.inspection import permutation_importance
+from moonlet.evaluation.class_coverage import absent_classes, new_classes
+from moonlet.evaluation.permutation import permutation_importance
 from moonlet.files import PathLike, write_atomically
 from moonlet.notes import COMMAND_LINE, PYTHON, Note, counted
 from moonlet.plot.wording import distinct_lines, one_line

@@ -13,13 +13,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from rich.cells import cell_len
 
-from moonlet.evaluation.inspection import (
-    PartialDependence,
-    cycles_of,
-    partial_dependence,
-    present,
-    zone_name,
-)
+from moonlet.evaluation.columns import present, zone_name
+from moonlet.evaluation.partial_dependence import PartialDependence, cycles_of, partial_dependence
 from moonlet.plot import columns, learning_curves, scores, style, ticks
 from moonlet.report.evaluation import Evaluation
 

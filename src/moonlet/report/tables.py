@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from moonlet.data.table import Types
-from moonlet.evaluation.inspection import Importance, commonest
+from moonlet.evaluation.columns import commonest
+from moonlet.evaluation.permutation import Importance
 from moonlet.notes import percent
 from moonlet.plot.wording import distinct_lines, like, with_unit
 from moonlet.report.evaluation import Evaluation

@@ -19,8 +19,12 @@ _MOST_LOOKED_AT, _LOOKED_AT_CELLS = 512, 20_000  # Of each batch.
 _SPREAD = evenly_spread(_MOST_LOOKED_AT)
 
 
-def tally(model: Model, table: Table) -> np.ndarray:
-    """What `drift_notes` needs to know of some rows. The tallies of a table's batches add up."""
+def bin_counts(model: Model, table: Table) -> np.ndarray:
+    """What `drift_notes` needs, in one array that can be summed over a table's batches.
+
+    It holds the number of rows, a term for the variance that sampling them adds, and then the rows
+    in each bin of each column.
+    """
     if (histograms := model.histograms) is None or not (count := len(table)):
         return np.zeros(1)
     most = min(_MOST_LOOKED_AT, LEAST_ROWS + _LOOKED_AT_CELLS // (1 + len(histograms.names)))

@@ -62,7 +62,8 @@ class Ensemble(PickledByFields):
             mean += weight * network.input_gradient(inputs)
         return self.trend.gradient(mean, self.predict(inputs, n_jobs), X) if self.trend else mean
 
-    def finish(self, mean: np.ndarray) -> np.ndarray:
+    def with_floor(self, mean: np.ndarray) -> np.ndarray:
+        """The last step of `predict`, for a mean of the networks that was taken elsewhere."""
         return (
             (mean + self.floor) / (mean + self.floor).sum(1, keepdims=True) if self.floor else mean
         )

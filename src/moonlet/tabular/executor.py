@@ -14,7 +14,7 @@ from moonlet.tabular.schedule import Round
 from moonlet.tabular.trainer import MemberTrainer
 
 Result = TypeVar("Result")
-Task = Callable[[int, Budget], Result]
+MemberTask = Callable[[int, Budget], Result]
 """Trains the member of this number."""
 OnProgress = Callable[[float], object]
 """Is given the share of the work done, about ten times a second, on the caller's thread."""
@@ -42,7 +42,11 @@ class Executor:
         member.run_round(shards.load(round_.shards[0], member.fold), round_, budget)
 
     def map(
-        self, task: Task[Result], count: int, seconds: float, on_progress: OnProgress | None = None
+        self,
+        task: MemberTask[Result],
+        count: int,
+        seconds: float,
+        on_progress: OnProgress | None = None,
     ) -> list[Result]:
         """The results of `count` members, in order, apart from any that were left out."""
         return ThreadedRun(count, self.threads, seconds).run(task, on_progress)
@@ -58,7 +62,7 @@ class ThreadedRun:
         self._needed = np.zeros(count)  # Seconds that each member would take unhurried.
         self._is_cancelled = False
 
-    def run(self, task: Task[Result], on_progress: OnProgress | None = None) -> list[Result]:
+    def run(self, task: MemberTask[Result], on_progress: OnProgress | None = None) -> list[Result]:
         with ThreadPoolExecutor(self._workers, "moonlet-member") as pool:
             try:
                 futures = [pool.submit(self._member, task, at) for at in range(self._count)]
@@ -73,7 +77,7 @@ class ThreadedRun:
                 self._is_cancelled = True
         return [result for future in futures for result in future.result()]
 
-    def _member(self, task: Task[Result], at: int) -> list[Result]:
+    def _member(self, task: MemberTask[Result], at: int) -> list[Result]:
         began, seconds = time.perf_counter(), self._seconds_for(at)
 
         def on_progress(progress: float) -> None:

@@ -10,7 +10,7 @@ from moonlet.data.table import Table
 from moonlet.data.words import tags_in
 from moonlet.notes import Column, Note
 from moonlet.tabular import notes
-from moonlet.tabular.drift import drift_notes, tally
+from moonlet.tabular.drift import bin_counts, drift_notes
 from moonlet.tabular.histograms import LEAST_ROWS
 from moonlet.tabular.model import Model
 
@@ -42,7 +42,7 @@ def changed_columns(model: Model, table: Table) -> list[Note]:
     if len(table) < LEAST_ROWS:
         return lost
     named = [column for note in lost for column in note.fields["columns"]]
-    return lost + drift_notes(model, tally(model, table), named)
+    return lost + drift_notes(model, bin_counts(model, table), named)
 
 
 def lost_columns(model: Model, table: Table) -> list[Note]:

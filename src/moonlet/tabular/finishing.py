@@ -8,7 +8,7 @@ from moonlet.evaluation.score import Scorer, best_guess, without_class_weights
 from moonlet.features.target import Quantities
 from moonlet.tabular import skew
 from moonlet.tabular.folds import Method
-from moonlet.tabular.forecasting import drift
+from moonlet.tabular.forecasting import error_drift
 from moonlet.tabular.held_out import HeldOut
 from moonlet.tabular.intervals import Intervals
 from moonlet.tabular.model import Model
@@ -30,11 +30,11 @@ def finish(prepared: Prepared, selected: Selected, settings: Settings) -> HeldOu
         past = rows.take(split.learned_by(0))
         guess = best_guess(target, past.truth, past.weights)
     elif isinstance(target, Quantities):
-        target = skew.balanced(target, ensemble, bagging.sample)
+        target = skew.with_matching_total(target, ensemble, bagging.sample)
     outputs = target.decode(out_of_fold.outputs)
     if isinstance(target, Quantities):
-        strayed = None if held.times is None else drift(outputs - held.truth, held.times)
-        intervals = Intervals.fit(outputs, held.truth, target.low >= 0, strayed)
+        drift = None if held.times is None else error_drift(outputs - held.truth, held.times)
+        intervals = Intervals.fit(outputs, held.truth, target.low >= 0, drift)
     elif settings.threshold is not None:
         own = without_class_weights(held.weights, held.truth, class_weights)
         halves = split.folds.half[out_of_fold.rows]

@@ -138,8 +138,8 @@ def _shards(prepared: Prepared, replicas: int) -> AbstractContextManager[Shards]
     if dataset.stream is None:
         return nullcontext(MemoryShards(bagging.sample, split.withheld))
     plain = bagging.sample.X[:, encoder.cross_fitted :]
-    followers = StreamFolds(split, rows, plain), StreamParts(split, rows, plain)
+    assigners = StreamFolds(split, rows, plain), StreamParts(split, rows, plain)
     records = RecordMaker(
-        dataset.roles, encoder, bagging.target, prepared.class_weights, *followers, dataset.size
+        dataset.roles, encoder, bagging.target, prepared.class_weights, *assigners, dataset.size
     )
     return dataset.stream.shards(records, replicas)

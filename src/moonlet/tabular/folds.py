@@ -109,16 +109,16 @@ class StreamFolds:
 
     def __init__(self, split: Split, sample: Labelled, X: np.ndarray) -> None:
         self._timeline = split.timeline
-        self._followers = Followers(split.sample_folds, split.units, sample, X)
+        self._match = SampleMatcher(split.sample_folds, split.units, sample, X)
 
     def __call__(self, rows: Labelled, X: np.ndarray) -> np.ndarray:
         """As `Split.withheld`."""
         if self._timeline and rows.times is not None:
             return self._timeline.withheld(rows.times)
-        return _bits(self._followers(rows, X))
+        return _bits(self._match(rows, X))
 
 
-class Followers:
+class SampleMatcher:
     """Gives streamed rows the folds or parts of the sample's rows, and -1 if they follow none.
 
     A row follows the row of the sample that is the row itself, or is in its group, or has the same
@@ -129,8 +129,11 @@ class Followers:
         hashes = row_hashes(X)
         _, first_rows, distinct = np.unique(hashes, return_index=True, return_inverse=True)
         is_apart = np.bincount(distinct, units != units[first_rows][distinct]) > 0
-        self._by_inputs = _Lookup(hashes, np.where(is_apart[distinct], NO_FOLD, folds))
-        self._by_group, self._by_key = _Lookup(sample.groups, folds), _Lookup(sample.keys, folds)
+        self._by_inputs = _FoldsByNumber(hashes, np.where(is_apart[distinct], NO_FOLD, folds))
+        self._by_group, self._by_key = (
+            _FoldsByNumber(sample.groups, folds),
+            _FoldsByNumber(sample.keys, folds),
+        )
 
     def __call__(self, rows: Labelled, X: np.ndarray) -> np.ndarray:
         folds = np.full(len(X), NO_FOLD)
@@ -140,7 +143,7 @@ class Followers:
         return folds
 
 
-class _Lookup:
+class _FoldsByNumber:
     """The folds of the held-out rows, by a number that each row has."""
 
     def __init__(self, numbers: np.ndarray | None, folds: np.ndarray) -> None:

@@ -10,12 +10,12 @@ from moonlet.tabular.ensemble import Ensemble
 from moonlet.tabular.selection import Selected
 from moonlet.tabular.trend import Trend
 
-_TIMES, _ROWS = 12, 256  # At which, and on which, the course of an ensemble is followed.
+_TIMES, _ROWS = 12, 256  # To measure a trend, this many rows are predicted at this many times.
 _END = 0.998  # The quantile that counts as the last time, so that a mistyped year does not.
 # None of a trend goes on below the first figure, and all of it above the second.
 _BORNE_OUT = 0.4, 0.8  # The share of it that the latest rows showed.
 _STRAIGHT = 0.75, 0.9  # The share of the course's variance that a line explains.
-_SPELLS = 8  # Into which the latest rows are cut, to see how their errors drift.
+_PERIODS = 8  # Into which the latest rows are cut, to see how their errors drift.
 
 
 def with_trend(selected: Selected, bagging: Bagging, roles: Roles) -> Selected:
@@ -46,11 +46,11 @@ def with_trend(selected: Selected, bagging: Bagging, roles: Roles) -> Selected:
     return Selected(replace(ensemble, trend=whole), forecasts, curves)
 
 
-def drift(errors: np.ndarray, times: np.ndarray) -> np.ndarray:
-    """For each target, the size of the errors that whole spells of time share, over that of all."""
+def error_drift(errors: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """From 0 to 1 for each target: how much of the error is a bias that lasts a whole period."""
     errors = _ratio(errors, abs(errors).max(axis=0))[np.argsort(times, kind="stable")]
-    spells = np.array_split(errors, min(_SPELLS, len(errors)))
-    shared = np.mean([spell.mean(axis=0) ** 2 for spell in spells], axis=0)
+    periods = np.array_split(errors, min(_PERIODS, len(errors)))
+    shared = np.mean([period.mean(axis=0) ** 2 for period in periods], axis=0)
     return np.sqrt(_ratio(shared, np.square(errors).mean(axis=0)))
 
 

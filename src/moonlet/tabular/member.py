@@ -109,7 +109,7 @@ def _lay_ramps(layer: NumberEmbedding, X: np.ndarray) -> None:
 
 
 def _standardise(layer: Dense, sums: np.ndarray, random: np.random.RandomState) -> None:
-    """Give each unit's sums a spread of 1, and put its bend among five of the rows."""
+    """Give each unit's sums a spread of 1, and centre them on a random mix of five rows."""
     spread = sums.std(axis=0)
     spread[spread < 1e-3] = layer.inputs**0.5
     layer.weights /= spread

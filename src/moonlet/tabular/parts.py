@@ -5,7 +5,7 @@ import numpy as np
 from moonlet.dataset.examples import Examples, Labelled
 from moonlet.dataset.sharding import is_withheld
 from moonlet.features.parts import LATEST, RANDOM_PARTS
-from moonlet.tabular.folds import Followers, Method, Split, assign_evenly
+from moonlet.tabular.folds import Method, SampleMatcher, Split, assign_evenly
 
 
 def assign_parts(split: Split, sample: Examples, seed: int) -> np.ndarray:
@@ -22,13 +22,13 @@ class StreamParts:
 
     def __init__(self, split: Split, sample: Labelled, X: np.ndarray) -> None:
         assert sample.parts is not None
-        self._method, self._followers = (
+        self._method, self._match = (
             split.method,
-            Followers(sample.parts, split.units, sample, X),
+            SampleMatcher(sample.parts, split.units, sample, X),
         )
 
     def __call__(self, rows: Labelled, X: np.ndarray, withheld: np.ndarray) -> np.ndarray:
-        return _with_latest(self._followers(rows, X), self._method, withheld)
+        return _with_latest(self._match(rows, X), self._method, withheld)
 
 
 def _with_latest(parts: np.ndarray, method: Method, withheld: np.ndarray) -> np.ndarray:

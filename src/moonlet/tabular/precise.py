@@ -56,15 +56,15 @@ def with_precise_members(
     link = rival.recipe.link if bagging.sample.y.min() > 0 else "identity"
     hidden, steps = (_UNITS[settings.preset],) * 2, _ITERATIONS[settings.preset]
     recipe = Recipe(hidden, 0.0, 0.0, _MOST_ROWS, steps, basis=None, link=link)
-    likes = [next(member for member in members if member.fold == fold) for fold in folds]
+    peers = [next(member for member in members if member.fold == fold) for fold in folds]
     if seconds < math.inf:  # Compiling is not counted.
-        _solved(recipe, bagging, likes, 0, Budget(1e-9))
+        _solved(recipe, bagging, peers, 0, Budget(1e-9))
     deadline = time.perf_counter() + seconds
-    solved = executor.map(partial(_solved, recipe, bagging, likes), 1, seconds / len(folds))
+    solved = executor.map(partial(_solved, recipe, bagging, peers), 1, seconds / len(folds))
     if _errors(solved[0]).sum() >= _errors(rival).sum():
         return members
     if len(folds) > 1:
-        task = partial(_solved, recipe, bagging, likes[1:])
+        task = partial(_solved, recipe, bagging, peers[1:])
         solved += executor.map(task, len(folds) - 1, deadline - time.perf_counter())
     if max(_errors(member).sum() for member in solved) < _errors(rival).sum() / _FAR_BETTER:
         return solved
@@ -93,21 +93,21 @@ def _errors(member: MemberTrainer) -> np.ndarray:
 
 
 def _solved(
-    recipe: Recipe, bagging: Bagging, likes: list[MemberTrainer], at: int, budget: Budget
+    recipe: Recipe, bagging: Bagging, peers: list[MemberTrainer], at: int, budget: Budget
 ) -> MemberTrainer:
-    """A member that holds out the same rows as `likes[at]`."""
-    like = likes[at]
-    random = np.random.RandomState([bagging.seeds[0], like.fold])
-    rows = bagging.sample.take(random.permutation(bagging.split.learned_by(like.fold))[:_MOST_ROWS])
+    """A member that holds out the same rows as `peers[at]`."""
+    peer = peers[at]
+    random = np.random.RandomState([bagging.seeds[0], peer.fold])
+    rows = bagging.sample.take(random.permutation(bagging.split.learned_by(peer.fold))[:_MOST_ROWS])
     network = unsolved(recipe, bagging.encoder, rows.y.shape[1])
-    history = ValidationHistory(like.history.rows, like.history.halves, network, None)
+    history = ValidationHistory(peer.history.rows, peer.history.halves, network, None)
     for progress, loss in solve(network, recipe, rows, random, budget):
         history.add(network, progress, loss if recipe.link == "identity" else math.nan)
         losses = np.sum(history.losses, axis=(1, 2))
         earlier = losses[:-_PATIENCE].min(initial=np.inf)
         if losses[-_PATIENCE:].min() > (1 - _LEAST_GAIN) * earlier:
             break
-    return MemberTrainer(recipe, network, history, like.fold, like.held_out)
+    return MemberTrainer(recipe, network, history, peer.fold, peer.held_out)
 
 
 def unsolved(recipe: Recipe, encoder: Encoder, targets: int) -> Network:

@@ -20,7 +20,7 @@ from moonlet.tabular.bagging import Bagging
 from moonlet.tabular.diagnostics import leak_notes
 from moonlet.tabular.folds import Method, Split, has_rare_class
 from moonlet.tabular.parts import assign_parts
-from moonlet.tabular.recipe import FOLDS, MOST_MEMBERS, Shape, lineup
+from moonlet.tabular.recipe import FOLDS, MOST_MEMBERS, TableShape, lineup
 from moonlet.tabular.settings import Settings
 from moonlet.tabular.threshold import check_threshold
 from moonlet.tabular.views import views_of
@@ -77,7 +77,7 @@ def prepare(
 
     width, views = encoder.plain.width, views_of(encoder)
     members = lineup(
-        settings.preset, Shape(dataset.size, width, target.is_classifier, is_rare, views)
+        settings.preset, TableShape(dataset.size, width, target.is_classifier, is_rare, views)
     )
     seeds = random.randint(2**31, size=MOST_MEMBERS).tolist()
     given = validation.encode(encoder, target) if validation else None

@@ -10,7 +10,7 @@ from moonlet.data.table import Table
 from moonlet.dataset.dataset import Dataset
 from moonlet.dataset.examples import Labelled
 from moonlet.errors import MoonletError
-from moonlet.evaluation.reliance import importances
+from moonlet.evaluation.sensitivity import importances
 from moonlet.features.encoder import Encoder
 from moonlet.features.target import Target
 from moonlet.tabular.background import ROWS, Background

@@ -63,7 +63,7 @@ def _train_longer(
     train: Callable[[list[Entry]], list[MemberTrainer]],
 ) -> list[MemberTrainer]:
     def is_learning(recipe: Recipe) -> bool:
-        gain = _log_loss(members, recipe, _HALF_WAY) - _log_loss(members, recipe)
+        gain = _log_of_loss(members, recipe, _HALF_WAY) - _log_of_loss(members, recipe)
         return bool(recipe.hidden) and gain > race.least_gain
 
     leaders = [r for r in _best(shares, len(shares), _LEAST_LEADING_SHARE) if is_learning(r)]
@@ -72,14 +72,16 @@ def _train_longer(
         pairs = {r: replace(r, steps=round(factor * r.steps)) for r in leaders[:most]}
         longer += train(in_order(list(pairs.values()), folds))
         both = [*members, *longer]
-        gains = {new: _log_loss(both, old) - _log_loss(both, new) for old, new in pairs.items()}
+        gains = {
+            new: _log_of_loss(both, old) - _log_of_loss(both, new) for old, new in pairs.items()
+        }
         leaders = [r for r in gains if gains[r] > race.least_gain]
         leaders.sort(key=lambda recipe: -gains[recipe])
     return longer
 
 
-def _log_loss(members: Sequence[MemberTrainer], recipe: Recipe, progress: float = 1.0) -> float:
-    """The mean logarithm of each of a recipe's members' least held-out loss, up to `progress`."""
+def _log_of_loss(members: Sequence[MemberTrainer], recipe: Recipe, progress: float = 1.0) -> float:
+    """Each member's least held-out loss up to `progress`, as a mean of logs over the recipe."""
     histories = [m.history for m in members if m.recipe == recipe and len(m.held_out)]
     curves = [(h.curve(0).val_loss, np.array(h.progress) <= progress) for h in histories]
     least = [loss.min(where=is_early, initial=loss[0]) for loss, is_early in curves]

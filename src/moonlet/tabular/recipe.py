@@ -51,7 +51,7 @@ class Recipe:
     view: ViewName = "plain"
 
 
-class Shape(NamedTuple):
+class TableShape(NamedTuple):
     """All that the choice of recipes may depend on."""
 
     rows: int
@@ -93,7 +93,7 @@ def in_order(recipes: Sequence[Recipe], folds: Sequence[int]) -> list[Entry]:
     return entries + [(recipe, fold) for fold in folds[2:] for recipe in recipes]
 
 
-def lineup(preset: str, shape: Shape) -> Lineup:
+def lineup(preset: str, shape: TableShape) -> Lineup:
     sharp, smooth, wary = _wide_recipes(shape) if shape.inputs > _WIDE else _recipes(shape)
     # It costs next to nothing, and on a small table it is often hard to beat.
     linear = Recipe((), 0.15, 0.0, wary.batch, min(wary.steps, 600), basis=None, scale_rate=1.0)
@@ -122,11 +122,11 @@ def lineup(preset: str, shape: Shape) -> Lineup:
         ]
         race = Race([(4, 4), (2, 3)], 0.02, 8, 0.03, FOLDS if is_huge else 2 * FOLDS)
     recipes = [*(replace(r, view=view) for view in shape.views for r in brief), linear]
-    # The few rows of a small table cannot rank recipes unless all of them have a say.
+    # A small table needs every fold from the start, or too few rows would rank the recipes.
     return Lineup(in_order(recipes, range(FOLDS if is_small else 2)), race)
 
 
-def _recipes(shape: Shape) -> tuple[Recipe, Recipe, Recipe]:
+def _recipes(shape: TableShape) -> tuple[Recipe, Recipe, Recipe]:
     """For thresholds; for smooth effects; and for noise, or many columns that say little."""
     base = _base(shape)
     sharp = replace(base, activation="relu", basis_size=48, scale_rate=1.0, mixture_rate=0.3)
@@ -139,7 +139,7 @@ def _recipes(shape: Shape) -> tuple[Recipe, Recipe, Recipe]:
     return sharp, smooth, wary
 
 
-def _wide_recipes(shape: Shape) -> tuple[Recipe, Recipe, Recipe]:
+def _wide_recipes(shape: TableShape) -> tuple[Recipe, Recipe, Recipe]:
     """Embeddings would cost four times as much, and mostly fit noise. Screening matters more."""
     base = _base(shape)
     steps = min(base.steps, max(120, shape.rows // 25, _MOST_CELLS // (shape.inputs * base.batch)))
@@ -154,7 +154,7 @@ def _resized(recipe: Recipe, width: float = 1, steps: float = 1, depth: int = 3)
     return replace(recipe, hidden=hidden, steps=round(steps * recipe.steps))
 
 
-def _base(shape: Shape) -> Recipe:
+def _base(shape: TableShape) -> Recipe:
     batch = 128 if shape.rows < 8000 else 256 if shape.rows < 200_000 else 512
     per_epoch = -(-shape.rows * 4 // 5 // batch)
     hidden: tuple[int, ...]

@@ -40,7 +40,7 @@ class OutOfFold:
         positions = [np.flatnonzero(np.isin(origins, own)) for own in self.positions]
         networks = self.ensemble.networks
         outputs = [network.predict(X[at]) for network, at in zip(networks, positions, strict=True)]
-        return self.ensemble.finish(_pool(outputs, positions, self.ensemble.weights))
+        return self.ensemble.with_floor(_pool(outputs, positions, self.ensemble.weights))
 
 
 class Selected(NamedTuple):
@@ -74,7 +74,7 @@ def select(members: Sequence[MemberTrainer], is_by_time: bool = False) -> Select
         ]
         return Ensemble(networks, _weights(some, choices), floor)
 
-    checked, places = _both_kinds(validated, final) if final else (validated, positions)
+    checked, places = _with_comparable_losses(validated, final) if final else (validated, positions)
     choices = _choose([*validated, *final], checked, places, [0, 1])
     own, others = choices[: len(validated)], choices[len(validated) :]
     ensemble = ensemble_of(validated, own)
@@ -82,7 +82,7 @@ def select(members: Sequence[MemberTrainer], is_by_time: bool = False) -> Select
     for half in 0, 1:
         chosen = _choose(validated, validated, positions, [1 - half])
         answers = [m.history.outputs(*c[:2]) for m, c in zip(validated, chosen, strict=True)]
-        pooled = ensemble.finish(_pool(answers, positions, _weights(validated, chosen)))
+        pooled = ensemble.with_floor(_pool(answers, positions, _weights(validated, chosen)))
         for member, at in zip(validated, positions, strict=True):
             honest[at[member.history.halves == half]] = pooled[at[member.history.halves == half]]
     return Selected(
@@ -96,20 +96,20 @@ def recipe_shares(members: Sequence[MemberTrainer], is_by_time: bool) -> dict[Re
     """The weight that each recipe would get in an ensemble of these members."""
     final = [member for member in members if is_by_time and member.fold]
     if final:
-        validated, positions = _both_kinds([m for m in members if not m.fold], final)
+        validated, positions = _with_comparable_losses([m for m in members if not m.fold], final)
     else:
         validated, positions = list(members), [member.held_out for member in members]
     choices = _choose(members, validated, positions, [0, 1])
     return {member.recipe: choice.share for member, choice in zip(members, choices, strict=True)}
 
 
-def _both_kinds(
+def _with_comparable_losses(
     forecasters: Sequence[MemberTrainer], final: Sequence[MemberTrainer]
 ) -> tuple[list[MemberTrainer], list[np.ndarray]]:
-    """The members with evidence from the latest rows or from blocks of time, and their positions.
+    """In a split by time, all members that held out rows, and the positions of those rows.
 
-    Each kind counts relative to its own least loss. So a change that no forecaster could foresee
-    does not drown what the blocks show.
+    The forecasters' losses are divided by their least, and so are the final members'. Otherwise a
+    change that no forecaster could foresee would outweigh what the held-out blocks show.
     """
     members, positions, start = [], [], 0
     for kind in forecasters, [member for member in final if len(member.held_out)]:

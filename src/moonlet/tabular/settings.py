@@ -17,7 +17,7 @@ LOSSES = "auto", "squared_error", "absolute_error", "poisson", "gamma", "tweedie
 
 @dataclass(frozen=True)
 class Settings:
-    """The estimators' parameters, under the same names. `n_jobs` is none: it shapes no model."""
+    """The estimators' parameters, under the same names. `n_jobs` cannot affect a model."""
 
     preset: str = "default"
     time_limit: float | None = None

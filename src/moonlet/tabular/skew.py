@@ -54,7 +54,7 @@ def for_settings(target: Quantities, rows: Labelled, settings: Settings) -> Quan
     is_crowded = (skewness > _FLOOR_SKEWNESS) | (np.mean(rows.truth == 0, axis=0) > _FLOOR_ZEROS)
     is_crowded &= (least >= 0) & (least < target.scale)
     target = target.within(settings.bounds, is_skewed | is_crowded)
-    if settings.loss in ("quantile", "absolute_error"):  # The latter's best is the median.
+    if settings.loss in ("quantile", "absolute_error"):  # The latter is least at the median.
         target = replace(target, quantile=float(settings.quantile))
         target = replace(target, at_quantile=best_guess(target, rows.truth, rows.weights))
     if not is_skewed.any() or settings.loss == "squared_error":
@@ -133,7 +133,7 @@ def _predict_with(recipe: Recipe, bagging: Bagging, own: np.ndarray, held: Examp
     return history.outputs(history.best_check, 1.0)
 
 
-def balanced(target: Quantities, ensemble: Ensemble, rows: Examples) -> Quantities:
+def with_matching_total(target: Quantities, ensemble: Ensemble, rows: Examples) -> Quantities:
     """With a skewed target's scale adjusted, so that predictions add up to the rows' total.
 
     Where large values are few, the last batches shift a member's level by several percent.

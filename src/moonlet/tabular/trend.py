@@ -1,7 +1,7 @@
 """What a regressor predicts for times after the last that it learned from.
 
-There a network's course is chance. So the networks are asked about that last time, and a straight
-trend is added, as far as the latest rows bore one out.
+Networks extrapolate arbitrarily. So their time input is held at that last time, and a straight
+trend is added, as far as the latest rows confirmed one.
 """
 
 from collections.abc import Callable, Mapping

@@ -38,7 +38,8 @@ def find_derived(
 ) -> Derived | None:
     """`encoded` has the table's X, y and weights. `units` numbers the rows that stay together."""
     X, y, weights = encoded
-    # One row stands for its unit, or copies would vouch for each other. The future has no say.
+    # Take one row of each unit, since copies would confirm each other's noise, and none of those
+    # that a split by time holds out.
     rows = np.random.default_rng(0).permutation(np.unique(units, return_index=True)[1])
     rows = rows[parts[rows] != LATEST][: min(_MOST_ROWS, _MOST_CELLS // X.shape[1])]
     numbers, codes = _number_inputs(encoder, time_column), list(encoder.category_outputs)

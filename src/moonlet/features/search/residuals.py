@@ -1,4 +1,4 @@
-"""What is left of the target once each column has had its own say.
+"""What is left of the target after fitting each column on its own.
 
 A derived feature is worth a try if it explains these residuals by more than chance could.
 """

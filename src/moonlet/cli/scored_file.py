@@ -3,13 +3,13 @@
 import numpy as np
 
 from moonlet.adapter import MatrixModel
-from moonlet.cli.applying import Application
+from moonlet.cli.applying import FilePredictor
 from moonlet.dataset.batches import KEYS, Batch, joined
 from moonlet.dataset.notes import unlabelled_rows
 from moonlet.dataset.roles import Roles
 from moonlet.dataset.summary import sample_size
 from moonlet.errors import MoonletError
-from moonlet.evaluation.coverage import ClassCoverage
+from moonlet.evaluation.class_coverage import ClassCoverage
 from moonlet.evaluation.score import Scorer, best_guess
 from moonlet.notes import Interface, counted, note, quoted
 from moonlet.tabular.model import Model
@@ -29,7 +29,7 @@ class ScoredFile:
     sample : those rows, or a random part of them if they are many. Kept only if asked for.
     """
 
-    def __init__(self, applied: Application, keeps_sample: bool) -> None:
+    def __init__(self, applied: FilePredictor, keeps_sample: bool) -> None:
         self.sample: Batch | None = None
         target, random = applied.model.target, np.random.default_rng(0)
         scorer, coverage = None, ClassCoverage(target)
