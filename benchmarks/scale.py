@@ -1,4 +1,4 @@
-"""Streaming and Dask beside training in memory: the figures in docs/scale.md.
+"""Streaming and Dask beside training in memory: the figures in docs/benchmarks.md.
 
     python benchmarks/scale.py streaming [--rows 1000000 10000000] [--format csv]
     python benchmarks/scale.py workers [--rows 1000000] [--workers 1 2] [--kill]

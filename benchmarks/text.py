@@ -1,4 +1,4 @@
-"""The cost of a text column: the figures in docs/tables.md.
+"""The cost of a text column: the figures in docs/benchmarks.md.
 
     python benchmarks/text.py [--rows 1000000] [--words 15] [--stream]
 
