@@ -42,8 +42,6 @@ class Comparison:
         self.evaluation, guess = evaluation, evaluation.of_target(evaluation.held.guess[None])
         self.rows, self.absent = np.flatnonzero(evaluation.is_known), np.zeros(guess.size, bool)
         self.quantile = evaluation.loss.aims_at if evaluation.loss else None
-        if self.quantile:
-            guess = np.quantile(evaluation.actual, [self.quantile])
         self.model: Contender | None = None
         self.linear: Contender | None = None
         self.guess: Contender | None = None
@@ -68,16 +66,10 @@ class Comparison:
 
     @property
     def is_no_better_than_guessing(self) -> bool:
-        """By the command's own rule, unless the model predicts a quantile."""
-        if self.model and self.guess and self.quantile:
-            return self.mean_loss(self.model) > 0.99 * self.mean_loss(self.guess)
         return self.model is not None and not self.model.score.beats_guessing
 
     def losses(self, contender: Contender) -> np.ndarray:
         return self.evaluation.losses(contender.predicted, self.rows)
-
-    def mean_loss(self, contender: Contender) -> float:
-        return np.average(self.losses(contender), weights=self.evaluation.weights[self.rows])
 
     def scores(self) -> dict[str, list[str]]:
         """Each measure's figure for each contender."""

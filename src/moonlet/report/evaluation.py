@@ -1,6 +1,7 @@
 """What a report is made from: a model's predictions of one target, beside the truth."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -132,7 +133,7 @@ class Evaluation:
         if isinstance(target, Quantities):
             predicted, actual = predicted[:, None], actual[:, None]
             if target.outputs > 1:
-                target = Quantities.fit([self.target], actual)
+                target = replace(Quantities.fit([self.target], actual), quantile=target.quantile)
         fit = None if self.held.method is Method.TEST else self.fit  # Test rows have no weights.
         scorer = Scorer(target, guess, fit.class_weights if fit else None)
         return scorer.add(predicted, actual, self.weights[rows], decided).score("")

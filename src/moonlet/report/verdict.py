@@ -104,10 +104,10 @@ def _compare(comparison: Comparison, model: Contender, baseline: Contender) -> s
                 f"It beats {name}, with {counted(ours.sum(), 'mistake')} against {theirs.sum():,}."
             )
     else:
-        measure, ratio = "RMSE", model.score.figures["rmse"] / (baseline.score.figures["rmse"] or 1)
+        measure, figure = "RMSE", "rmse"
         if comparison.quantile:
-            measure = evaluation.loss_name
-            ratio = comparison.mean_loss(model) / (comparison.mean_loss(baseline) or 1)
+            measure, figure = evaluation.loss_name, "quantile_loss"
+        ratio = model.score.figures[figure] / (baseline.score.figures[figure] or 1)
         if evaluation.loss and lead * (1 - ratio) < 0:  # The deviance and the RMSE disagree.
             lead = 0
         if lead > 0:
