@@ -2,7 +2,6 @@
 
 import pickle
 import tracemalloc
-
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np

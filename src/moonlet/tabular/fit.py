@@ -24,16 +24,16 @@ from moonlet.tabular.compact.flash import FlashOf
 from moonlet.tabular.copies import copies_among
 from moonlet.tabular.executor import Executor, OnProgress
 from moonlet.tabular.finishing import finish
-from moonlet.tabular.folds import Method, StreamFolds
+from moonlet.tabular.folds import Method
 from moonlet.tabular.forecasting import with_trend
 from moonlet.tabular.held_out import HeldOut, predict_test_rows
 from moonlet.tabular.model import Model
-from moonlet.tabular.parts import StreamParts
 from moonlet.tabular.precise import with_precise_members
 from moonlet.tabular.preparation import Prepared, class_weights_for, prepare
 from moonlet.tabular.race import train_members
 from moonlet.tabular.selection import Selected, select
 from moonlet.tabular.settings import Settings
+from moonlet.tabular.streamed import StreamFolds, StreamParts
 from moonlet.tabular.validation import Curve
 
 # What the pilots and warming up take beyond this is compiling, which a time limit does not count.

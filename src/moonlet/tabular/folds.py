@@ -10,7 +10,7 @@ from moonlet.dataset.examples import Examples, Labelled
 from moonlet.dataset.sharding import is_withheld
 from moonlet.errors import MoonletError
 from moonlet.evaluation.sampling import sample_rows
-from moonlet.tabular.copies import row_hashes, units_of
+from moonlet.tabular.copies import units_of
 from moonlet.tabular.timeline import Timeline
 
 NO_FOLD = -1
@@ -77,7 +77,7 @@ class Split:
             return cls(Method.TIME, folds, units, line.withheld(times), line)
         method = Method.ROWS if rows.groups is None else Method.GROUPS
         folds = make_folds(examples, units, count, random, every_row)
-        return cls(method, folds, units, _bits(folds.fold))
+        return cls(method, folds, units, fold_bits(folds.fold))
 
     def fold_for(self, wanted: int) -> int:
         """The fold of a member that the lineup gives this one."""
@@ -102,59 +102,6 @@ class Split:
         if self.method is Method.VALIDATION:
             return np.full(len(self.units), NO_FOLD)
         return self.folds.fold
-
-
-class StreamFolds:
-    """Extends the sample's folds to the whole table, so that the same rows stay together."""
-
-    def __init__(self, split: Split, sample: Labelled, X: np.ndarray) -> None:
-        self._timeline = split.timeline
-        self._match = SampleMatcher(split.sample_folds, split.units, sample, X)
-
-    def __call__(self, rows: Labelled, X: np.ndarray) -> np.ndarray:
-        """As `Split.withheld`."""
-        if self._timeline and rows.times is not None:
-            return self._timeline.withheld(rows.times)
-        return _bits(self._match(rows, X))
-
-
-class SampleMatcher:
-    """Gives streamed rows the folds or parts of the sample's rows, and -1 if they follow none.
-
-    A row follows the row of the sample that is the row itself, or is in its group, or has the same
-    inputs. The last does not hold for inputs that the sample's own units set apart.
-    """
-
-    def __init__(self, folds: np.ndarray, units: np.ndarray, sample: Labelled, X: np.ndarray):
-        hashes = row_hashes(X)
-        _, first_rows, distinct = np.unique(hashes, return_index=True, return_inverse=True)
-        is_apart = np.bincount(distinct, units != units[first_rows][distinct]) > 0
-        self._by_inputs = _FoldsByNumber(hashes, np.where(is_apart[distinct], NO_FOLD, folds))
-        self._by_group, self._by_key = (
-            _FoldsByNumber(sample.groups, folds),
-            _FoldsByNumber(sample.keys, folds),
-        )
-
-    def __call__(self, rows: Labelled, X: np.ndarray) -> np.ndarray:
-        folds = np.full(len(X), NO_FOLD)
-        self._by_inputs.apply(row_hashes(X), folds)
-        self._by_group.apply(rows.groups, folds)
-        self._by_key.apply(rows.keys, folds)
-        return folds
-
-
-class _FoldsByNumber:
-    """The folds of the held-out rows, by a number that each row has."""
-
-    def __init__(self, numbers: np.ndarray | None, folds: np.ndarray) -> None:
-        held = np.flatnonzero(folds != NO_FOLD)
-        self._numbers, first = np.unique([] if numbers is None else numbers[held], True)
-        self._folds = folds[held[first]]
-
-    def apply(self, numbers: np.ndarray | None, folds: np.ndarray) -> None:
-        if numbers is not None and len(self._numbers):
-            at = np.searchsorted(self._numbers, numbers).clip(max=len(self._numbers) - 1)
-            np.copyto(folds, self._folds[at], where=self._numbers[at] == numbers)
 
 
 def has_rare_class(truth: np.ndarray, rows: int) -> bool:
@@ -201,5 +148,6 @@ def assign_evenly(
     return assigned
 
 
-def _bits(folds: np.ndarray) -> np.ndarray:
-    return (1 << (folds + 1)) >> 1  # NO_FOLD has none.
+def fold_bits(folds: np.ndarray) -> np.ndarray:
+    """For each row, the bit of its fold, as in `Split.withheld`. `NO_FOLD` has none."""
+    return (1 << (folds + 1)) >> 1

@@ -12,7 +12,6 @@ from typing import NamedTuple
 from moonlet.losses import Loss
 from moonlet.tabular.views import ViewName
 
-PRESETS = ("fast", "default", "best")
 FOLDS = 5
 _LARGE = 4000  # Rows, from which deeper networks and less dropout pay.
 _HUGE = 50_000  # Rows, from which a few members trained long beat many trained briefly.

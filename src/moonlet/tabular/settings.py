@@ -10,8 +10,8 @@ import numpy as np
 from moonlet.checks import check_choice, check_count, check_number
 from moonlet.errors import MoonletError
 from moonlet.notes import Column
-from moonlet.tabular.recipe import PRESETS
 
+PRESETS = "fast", "default", "best"
 LOSSES = "auto", "squared_error", "absolute_error", "poisson", "gamma", "tweedie", "quantile"
 
 
