@@ -32,7 +32,7 @@ from threadpoolctl import threadpool_limits
 from timing import print_table
 
 from moonlet import TabularClassifier, TabularRegressor
-from moonlet.tabular.recipe import PRESETS
+from moonlet.tabular.settings import PRESETS
 
 KEY = ["dataset", "split", "model"]
 COLUMNS = [*KEY, "log_loss", "error_rate", "rmse", "coverage", "reported", "fit_seconds"]
