@@ -20,6 +20,12 @@ from moonlet.io import blocks
 from moonlet.io.reading import TableFile
 from moonlet.notes import COMMAND_LINE
 
+POLISH = (
+    "Gdańsk Poznań Toruń Częstochowa Elbląg Dąbrowa Świnoujście Grudziądz Jastrzębie Przemyśl "
+    "Chełm Łomża Ostrołęka Oświęcim Dębica Żyrardów Kołobrzeg Wałbrzych Bolesławiec Cieszyń "
+    "Kędzierzyn Będzin Żywiec Sącz Świdnica Kraków Rzeszów Tarnów Głogów Zamość Oleśnica"
+)
+
 
 def table_of(words):
     return "city,n\n" + "".join(f"{word},{n}\n" for n, word in enumerate(words * 10))
@@ -32,9 +38,15 @@ def table_of(words):
             ("cp1252", [word])
             for word in ["Tromsø", "Forlì", "°C", "£", "naïve", "Garðabær", "Größe", "São"]
         ),
-        ("cp1251", ["Большой выбор товаров и быстрая доставка по городу"]),
-        ("gbk", ["北京是中国的首都", "我们的产品质量很好", "这个价格不是很高"]),
-        ("cp932", ["この商品はとても良いと思います", "配送が早くて助かりました"]),
+        ("cp1252", ["Ø", "µg/m³", "±0.5", *(f"from £{n}" for n in range(50))]),
+        ("cp1251", ["Москва"]),
+        ("cp866", ["Москва", "Казань"]),
+        ("cp1253", ["Αθήνα", "Πάτρα"]),
+        ("gbk", ["北京"]),
+        ("cp950", ["台北", "高雄"]),
+        ("cp932", ["東京", "大阪", "①番"]),  # The circled digit is Windows' addition.
+        ("cp949", ["서울특별시", "부산광역시"]),
+        ("cp1250", POLISH.split()),
     ],
 )
 def test_a_code_page_is_detected_and_named(encoding, words):

@@ -19,15 +19,10 @@ import numpy as np
 from moonlet.data.limits import MAX_CELL_BYTES, MAX_LINE_BYTES, check_unpacked
 from moonlet.errors import MoonletError
 from moonlet.io import notes
+from moonlet.io.encoding import detect_encoding
 from moonlet.notes import Note
 
 BLOCK_BYTES = 8 << 20
-# The code pages that Windows saves in. Those of Central Europe, the Baltic, Turkey and Thailand are
-# left out: a table has so few accents that Western files would often be taken for them.
-_ENCODINGS = [
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1252", "cp1251", "cp1253", "cp1255", "cp1256", "gb18030", "big5", "cp932", "cp949"),
-]
 _WORD_NOT_IN_ASCII = re.compile(r"[A-Za-z]{0,20}[^\0-\x7f](?:[A-Za-z]|[^\0-\x7f]){0,20}")
 _UNPACK_ERRORS = (EOFError, OSError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 
@@ -128,14 +123,7 @@ class Blocks:
         """ASCII with no NUL reads the same in any encoding, so the choice waits for other bytes."""
         if self.encoding or (piece.isascii() and b"\0" not in piece):
             return
-        import chardet  # takes 0.05 s, which ASCII files are spared
-
-        found = chardet.detect(
-            piece, max_bytes=len(piece), include_encodings=_ENCODINGS, compat_names=False
-        )
-        # A table often has too few words to go by, and then Western text is the likeliest.
-        is_sure = found["confidence"] > chardet.MINIMUM_THRESHOLD
-        self.encoding = codecs.lookup((is_sure and found["encoding"]) or "cp1252").name
+        self.encoding = detect_encoding(piece)
         if not self.encoding.startswith("utf") and not piece.isascii():
             first = int(np.argmax(np.frombuffer(piece, np.uint8) > 127))
             text = piece[max(first - 20, 0) : first + 100].decode(self.encoding, "replace")
