@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
 
@@ -39,6 +40,9 @@ def _before_fork() -> None:
 def _in_child() -> None:
     global _lost_polars_threads
     _lost_polars_threads = _has_polars_threads
+    # Dask's threads are lost too, but it starts new ones if it has no pool.
+    if scheduler := sys.modules.get("dask.threaded"):
+        vars(scheduler).update(default_pool=None, pools=defaultdict(dict))
 
 
 if sys.platform != "win32":

@@ -1,9 +1,11 @@
 """What a model remembers of how its table was written, and what it keeps to itself."""
 
 import multiprocessing
+import re
 import sys
 from datetime import date, timedelta
 
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -100,6 +102,29 @@ def test_a_model_file_holds_no_cell_that_the_model_does_not_use(tmp_path):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Only Linux forks by default.")
 @pytest.mark.filterwarnings("ignore:.*fork")
+@pytest.mark.parametrize("keys", [[-(2**60) - 1, 9, 10], [2**63, 2**63 + 1, 10**19]])
+@pytest.mark.parametrize("options", [[], ["--stream"]])
+def test_long_integer_classes_in_a_file_stay_integers(keys, options, tmp_path, capsys):
+    path, out = str(tmp_path / "t.csv"), str(tmp_path / "m.moonlet")
+    pd.DataFrame({"x": [0, 1, 2] * 40, "y": keys * 40}).to_csv(path, index=False)
+    with pytest.raises(SystemExit, match="0"):
+        main(["train", path, "--target", "y", "--preset", "fast", "--out", out, *options])
+    model = moonlet.load(out)
+    assert model.classes_.tolist() == model.predict({"x": [0, 1, 2]}).tolist() == keys
+    with pytest.raises(SystemExit, match="0"):
+        main(["evaluate", out, path])
+    assert re.search("accuracy +100%", capsys.readouterr().out.rpartition("Saved")[2])
+
+
+def c_source(model, path):
+    moonlet.to_c(model, path)
+    return path.read_text()
+
+
+def numbers_in(source):
+    return np.array(re.findall(r"(-?[0-9][0-9.e+-]*)f?,", source), float).astype("f4").tolist()
+
+
 def test_a_forked_child_takes_frames_and_refuses_files(tmp_path):
     days = [date(2024, 1, 1) + timedelta(n) for n in range(600)]
     cells = {
@@ -115,11 +140,16 @@ def test_a_forked_child_takes_frames_and_refuses_files(tmp_path):
     frames += [pl.DataFrame(cells).to_dicts(), moonlet.read_table(path)]
     model = regressor().fit(cells, y)
     expected = model.predict(path)
+    partitioned = dd.from_pandas(pd.DataFrame(cells | {"y": y}), 2)
+    from_dask = regressor().fit(partitioned, "y").predict(cells)
+    source = c_source(model, tmp_path / "m.h")
 
     def work():
         for frame in frames:
             assert_allclose(model.predict(frame), expected)
         assert_allclose(regressor().fit(frames[2], y).predict(cells), expected)
+        assert_allclose(regressor().fit(partitioned, "y").predict(cells), from_dask)
+        assert numbers_in(c_source(model, tmp_path / "m.h")) == numbers_in(source)
         with pytest.raises(MoonletError, match="spawn"):
             model.predict(path)
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
-import polars as pl
 
 from moonlet.data.table import Table
 from moonlet.dataset.batches import KEYS, Batch, Partition, UsableRows, joined
@@ -21,6 +21,23 @@ _MOST_WAITING = 16  # Batches whose summaries are not yet merged.
 _LEAST_SAMPLE = 1000
 
 
+class Counts(NamedTuple):
+    """The distinct values of a column, in NumPy, since Polars hangs in a forked process."""
+
+    values: np.ndarray
+    """Floats, or levels as objects, with None for missing."""
+    rows: np.ndarray
+    weights: np.ndarray
+
+    def take(self, chosen: np.ndarray) -> "Counts":
+        return Counts(*(array[chosen] for array in self))
+
+    def present(self) -> "Counts":
+        """In order, and without the missing value."""
+        kept = self.take(np.not_equal(self.values, np.array(None)))
+        return kept.take(np.argsort(kept.values))
+
+
 @dataclass(frozen=True)
 class Summary:
     """Of any rows. Merging those of a table's partitions gives that of the table."""
@@ -28,8 +45,8 @@ class Summary:
     rows: int = 0
     sample: Batch | None = None
     """The rows with the least keys, in that order, and then the others that `_extremes` picks."""
-    counts: dict[str, pl.DataFrame] = field(default_factory=dict)
-    """For category columns and the target: each "value" (null if missing), "rows" and "weight"."""
+    counts: dict[str, Counts] = field(default_factory=dict)
+    """For category columns and the target."""
     digests: list[str] = field(default_factory=list)
     orders: Orders = field(default_factory=dict)
     unlabelled: int = 0
@@ -43,21 +60,21 @@ class Summary:
     def level_counts(self, name: str) -> tuple[np.ndarray, list[str]]:
         """The rows of each level of a column and lastly those with none, and the levels."""
         counts = self.counts[name]
-        present = counts.drop_nulls().sort("value")
-        gaps = counts.filter(pl.col("value").is_null())["rows"].to_numpy().sum()
-        return np.append(present["rows"].to_numpy(), gaps), present["value"].to_list()
+        present = counts.present()
+        gaps = counts.rows.sum() - present.rows.sum()
+        return np.append(present.rows, gaps), present.values.tolist()
 
     def distinct(self, name: str) -> tuple[Table, np.ndarray]:
         """A table with one row for each value of a counted column, and the weight of each."""
         assert self.sample
-        counts = self.counts[name].sort("value")
-        table = self.sample.table.select([name]).take(np.zeros(len(counts), int))
+        values, _, weights = self.counts[name].present()
+        table = self.sample.table.select([name]).take(np.zeros(len(values), int))
         if name in table.levels:
-            codes = np.arange(len(counts), dtype=np.int32)[:, None]
-            table = replace(table, codes=codes, levels={name: counts["value"].to_list()})
+            codes = np.arange(len(values), dtype=np.int32)[:, None]
+            table = replace(table, codes=codes, levels={name: values.tolist()})
         else:
-            table = replace(table, numbers=counts["value"].to_numpy()[:, None])
-        return table, counts["weight"].to_numpy()
+            table = replace(table, numbers=values[:, None])
+        return table, weights
 
 
 def sample_size(table: Table) -> int:
@@ -121,22 +138,24 @@ def _extremes(table: Table) -> np.ndarray:
     return np.concatenate([*rows, np.isnan(table.numbers).argmax(axis=0)])
 
 
-def _counts(table: Table, name: str, weights: np.ndarray | None) -> pl.DataFrame:
+def _counts(table: Table, name: str, weights: np.ndarray | None) -> Counts:
     if name in table.levels:
-        values, codes = (
-            pl.Series([None, *table.levels[name]], dtype=pl.String),
-            table.column(name) + 1,
-        )
+        values, codes = np.array([None, *table.levels[name]], object), table.column(name) + 1
     else:
-        distinct, codes = np.unique(table.column(name), return_inverse=True)
-        values = pl.Series(distinct, dtype=pl.Float64)
-    rows, weight = (np.bincount(codes, each, len(values)) for each in (None, weights))
-    frame = pl.DataFrame({"value": values, "rows": rows, "weight": weight.astype(np.float64)})
-    return frame.filter(rows > 0)
+        values, codes = np.unique(table.column(name).astype(np.float64), return_inverse=True)
+    rows, totals = (np.bincount(codes, each, len(values)) for each in (None, weights))
+    return Counts(values, rows, totals.astype(np.float64)).take(rows > 0)
 
 
-def _added(counts: list[pl.DataFrame]) -> pl.DataFrame:
-    total = pl.concat(counts).group_by("value", maintain_order=True).sum()
-    if len(total) > MOST_COUNTED:
-        return total.sort("rows", descending=True, maintain_order=True).head(MOST_COUNTED)
+def _added(parts: list[Counts]) -> Counts:
+    values, rows, weights = map(np.concatenate, zip(*parts, strict=True))
+    if values.dtype == object:  # Hashing text is far quicker than sorting it.
+        places: dict[Any, int] = {}
+        codes = np.array([places.setdefault(value, len(places)) for value in values.tolist()])
+        values = np.array(list(places), object)
+    else:
+        values, codes = np.unique(values, return_inverse=True)
+    total = Counts(values, np.bincount(codes, rows).astype(np.int64), np.bincount(codes, weights))
+    if len(values) > MOST_COUNTED:
+        return total.take(np.argsort(-total.rows, kind="stable")[:MOST_COUNTED])
     return total

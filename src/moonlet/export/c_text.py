@@ -11,6 +11,7 @@ import polars as pl
 
 from moonlet.export.graph import BOOL, DOUBLE, FLOAT, INT, TEXT
 from moonlet.export.program import encoded
+from moonlet.forking import polars_works
 
 TYPES = {FLOAT: "float", DOUBLE: "double", INT: "int", BOOL: "int", TEXT: "char *const"}
 # What could end a string or a comment, start a trigraph, or depend on the compiler's locale.
@@ -49,8 +50,11 @@ def numbers(arrays: Sequence[np.ndarray]) -> list[str]:
     """
     values, written = np.concatenate(arrays, axis=None), io.BytesIO()
     suffix, per_line = _SUFFIXES.get(values.dtype, ""), _PER_LINE.get(values.dtype, 12)
-    frame = pl.Series(values).to_frame()
-    frame.write_csv(written, include_header=False, line_terminator=f"{suffix}, ")
+    if polars_works():
+        frame = pl.Series(values).to_frame()
+        frame.write_csv(written, include_header=False, line_terminator=f"{suffix}, ")
+    else:  # in a forked process
+        written.write("".join(f"{number(np.asarray(value))}, " for value in values).encode())
     characters = np.frombuffer(written.getbuffer(), np.uint8)
     spaces, start, texts = np.flatnonzero(characters == ord(" ")), 0, []
     for own in np.split(spaces, np.cumsum([array.size for array in arrays[:-1]], dtype=int)):

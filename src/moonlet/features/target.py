@@ -1,6 +1,8 @@
 """What is predicted: classes or quantities, to and from the numbers that networks work in."""
 
+import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
@@ -9,12 +11,13 @@ import numpy as np
 from moonlet.checks import check_choice, check_number
 from moonlet.data.notes import words_among_classes
 from moonlet.data.spelling import UNSEEN, as_text, match_levels
-from moonlet.data.table import Table, Types
+from moonlet.data.table import LARGEST_EXACT, Table, Types
 from moonlet.errors import MoonletError
 from moonlet.notes import quoted
 
 Task = Literal["classification", "regression"]
 MAX_CLASSES = 1000
+_INTEGER = re.compile("0|-?[1-9][0-9]{0,19}")
 _FEW_NUMBERS = 10
 _FARTHEST = 1e18  # Of a wild value that is kept. Its square fits in float32.
 _NUMBERS = "mean", "center", "scale"
@@ -97,7 +100,9 @@ class Classes:
 
     @property
     def types(self) -> Types:
-        return {self.names[0]: "number" if self.labels.dtype.kind in "iuf" else "category"}
+        kind = self.labels.dtype.kind
+        is_number = kind == "f" or (kind in "iu" and not _are_long(self.labels))
+        return {self.names[0]: "number" if is_number else "category"}
 
     def read(self, table: Table) -> np.ndarray:
         """The truth in a table's target column. A missing label gives -1."""
@@ -238,9 +243,26 @@ def target_of(
     labels, classes = np.unique(table.column(name), return_inverse=True)
     if name in table.levels:
         labels = np.array(table.levels[name], object)[labels]
+        if (integers := _long_integers(labels)) is not None:
+            labels, classes = np.unique(integers[classes], return_inverse=True)
     elif ((_finite(labels[:, None], names)[:, 0] == labels.round()) & (abs(labels) < 2**53)).all():
         labels = labels.astype(np.int64)
     return Classes.fit(name, labels, np.bincount(classes, weights))
+
+
+def _long_integers(levels: np.ndarray) -> np.ndarray | None:
+    """The numbers of a column that is a category only because float64 would round them."""
+    if not all(map(_INTEGER.fullmatch, levels)):
+        return None
+    integers = np.array([int(level) for level in levels], object)
+    for dtype in (np.int64, np.uint64) if _are_long(integers) else ():
+        with suppress(OverflowError):
+            return integers.astype(dtype)
+    return None
+
+
+def _are_long(integers: np.ndarray) -> bool:
+    return max(-int(integers.min()), int(integers.max())) > LARGEST_EXACT
 
 
 def _values(table: Table, names: Sequence[str]) -> np.ndarray:
