@@ -62,7 +62,7 @@ def test_predicting_in_slices_changes_nothing(moonlet, folder, monkeypatch):
     rows = "".join(f"r{n},{50 + n},300\n" + "\n" * (n % 5 == 2) for n in range(20))
     (folder / "new.csv").write_text("ref,area,price\n" + rows)
     whole = moonlet("predict city new.csv --keep ref")
-    monkeypatch.setattr(applying, "BATCH_OUTPUTS", 6)
+    monkeypatch.setattr("moonlet.tabular.prediction.BATCH_OUTPUTS", 6)
     batches = applying.Application(applying.open_model("city"), "new.csv", ReadOptions())
     assert max(batch.prediction.outputs.size for batch in batches) == 6
     sliced = moonlet("predict city new.csv --keep ref")
@@ -93,7 +93,7 @@ def test_a_firm_called_total_is_predicted_even_if_it_adds_up(moonlet, folder):
 
 
 def test_a_late_fault_leaves_the_earlier_output(moonlet, folder, small_batches):
-    (folder / "new.csv").write_text("area,city\n" + "50,Oslo\n" * 500 + "big,Oslo\n")
+    (folder / "new.csv").write_text("area,city\n" + "50,Oslo\n" * 500 + "5O,Oslo\n")
     (folder / "out.csv").write_text("earlier")
     assert "line 502, column 'area'" in moonlet("predict price new.csv --out out.csv").err
     assert (folder / "out.csv").read_text() == "earlier"

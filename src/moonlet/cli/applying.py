@@ -18,10 +18,7 @@ from moonlet.loading import load_bare
 from moonlet.notes import Note, counted, listing, quoted
 from moonlet.tabular.drift import bin_counts, drift_notes
 from moonlet.tabular.familiarity import UnfamiliarRows
-from moonlet.tabular.prediction import Prediction
-
-BATCH_OUTPUTS = 2_000_000
-"""Rows times classes that are predicted at once, since a small file can have very many rows."""
+from moonlet.tabular.prediction import Prediction, batch_slices
 
 
 def open_model(path: str) -> AnyModel:
@@ -79,9 +76,7 @@ class FilePredictor:
             else:
                 self._bin_counts = self._bin_counts + bin_counts(self.model, table)
             self._unfamiliar.add(table, self.model.unfamiliar(table))
-            step = max(1, BATCH_OUTPUTS // self.model.target.outputs)
-            for start in range(0, len(rows), step):
-                chosen = slice(start, start + step)
+            for chosen in batch_slices(len(rows), self.model.target):
                 part = table.take(chosen)
                 yield PredictedBatch(rows.take(chosen), part, self.model.predict(part))
         if not self.count:

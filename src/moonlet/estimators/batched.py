@@ -14,6 +14,7 @@ from moonlet.tabular.explainer import output_names
 from moonlet.tabular.explanation import Explanation
 from moonlet.tabular.familiarity import lost_columns
 from moonlet.tabular.notes import columns_of_new_values
+from moonlet.tabular.prediction import batch_slices
 
 EstimatorMethod = TypeVar("EstimatorMethod", bound=Callable[..., Any])
 
@@ -59,7 +60,7 @@ class _Answer:
         )
         answers, lost, total = [], [], np.zeros(1)
         for rows in file.batches():
-            answers.append(self(rows.table))
+            answers += [self(rows.table.take(s)) for s in batch_slices(len(rows), model.target)]
             lost.append(lost_columns(model, rows.table))
             total = total + bin_counts(model, rows.table)
         in_every_batch = set.intersection(*map(set, lost or [[]]))
@@ -68,7 +69,7 @@ class _Answer:
         new = [note for note in in_every_batch if note.code == columns_of_new_values.__name__]
         warn(new + drift_notes(model, total, [c for note in new for c in note.fields["columns"]]))
         join: Any = {"unfamiliar": _added, "explain": Explanation.joined}.get(self.name)
-        return (join or np.concatenate)(answers)
+        return (join or _moved_together)(answers)
 
     def for_dask(self, X: Any) -> Any:
         import dask
@@ -104,6 +105,17 @@ class _Answer:
         model = self.estimator.model_
         names, outputs = [*model.types, "(base value)"], output_names(model.target)
         return [f"{n}: {o}" for n in names for o in outputs] if len(outputs) > 1 else names
+
+
+def _moved_together(parts: list[np.ndarray]) -> np.ndarray:
+    """As `np.concatenate`, in half the memory: it lets go of each part once copied."""
+    end = sum(map(len, parts))
+    whole = np.empty((end, *parts[0].shape[1:]), parts[0].dtype)
+    while parts:
+        part = parts.pop()
+        whole[end - len(part) : end] = part
+        end -= len(part)
+    return whole
 
 
 def _added(counts: Sequence[dict[str, int]]) -> dict[str, int]:

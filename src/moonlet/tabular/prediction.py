@@ -8,6 +8,14 @@ from moonlet.errors import MoonletError
 from moonlet.features.target import Classes, Quantities, Target
 from moonlet.tabular.intervals import Intervals
 
+BATCH_OUTPUTS = 2_000_000
+"""Rows times classes that are predicted at once, since a small file can have very many rows."""
+
+
+def batch_slices(rows: int, target: Target) -> list[slice]:
+    step = max(1, BATCH_OUTPUTS // target.outputs)
+    return [slice(start, start + step) for start in range(0, rows, step)]
+
 
 @dataclass(frozen=True)
 class Prediction:
