@@ -179,7 +179,7 @@ def test_broken_files(content, message):
 def test_faults_and_evidence_far_down_a_file(small_blocks):
     top = "a,b,c\n" + '1,"x\ny",\n' * 200
     with pytest.raises(MoonletError, match="line 402, column 'a'"):
-        rows_of(top + "oops,x,\n", opened("a,b,c\n1,x,\n"))
+        rows_of(top + "1O,x,\n", opened("a,b,c\n1,x,\n"))
     assert rows_of(top + "1.6, x ,late\n")[-1] == (1.6, "x", "late")
     assert column(["03/04/2024"] * 200 + ["03/25/2024"])[0] == datetime(2024, 3, 4)
     assert column(["-"] * 200 + ["5"])[-2:] == [None, 5]

@@ -73,10 +73,25 @@ def test_a_word_far_down_a_file(monkeypatch):
     assert file.read().table.spellings == {"a": {"late"}} and "'late'" in said(file)[0]
 
 
-def test_a_model_takes_words_only_where_training_had_some():
-    assert np.isnan(later([*COUNTS, ">40"], ["lots"])[0])
-    with pytest.raises(MoonletError, match=r"row 0 .* has 'lots'"):
-        later(COUNTS, ["lots"])
+@pytest.mark.parametrize("word", [" bhp", ">20", "No home"])
+def test_a_new_word_is_a_gap_with_a_note(word):
+    training, cells = [f"{n} bhp" for n in COUNTS], ["7 bhp", word]
+    trained = as_table({"a": training})
+    frame = as_table({"a": cells}, trained.types, trained.conventions)
+    file = opened(file_of(cells), opened(file_of(training)))
+    for table in file.read().table, frame:
+        assert_array_equal(table.column("a"), [7, np.nan])
+    assert file.notes == frame.notes and repr(word.strip()) in said(file)[0]
+
+
+@pytest.mark.parametrize("cells", [["lots"], ["a", "b", "1"], ["1 kg", "12 lb"], ["1", "1O0"]])
+def test_a_column_of_words_or_a_number_in_another_form_is_no_gap(cells):
+    training = [f"{n} kg" for n in COUNTS]
+    assert np.isnan(later([*training, ">40"], cells)).any()
+    with pytest.raises(MoonletError, match="should hold numbers"):
+        later(training, cells)
+    with pytest.raises(MoonletError, match="is not a number"):
+        column(cells, opened(file_of(training)))
 
 
 def test_a_column_of_codes_is_a_category_and_the_advice_works():
@@ -86,10 +101,34 @@ def test_a_column_of_codes_is_a_category_and_the_advice_works():
     assert column(cells, numeric="a")[-3] == 250.01
 
 
-@pytest.mark.parametrize("form", ["{:,} mi.", "{}bhp", "{} sq. ft.", "{} miles or so"])
+@pytest.mark.parametrize(
+    "form", ["{:,} mi.", "{}bhp", "{} sq. ft.", "{} miles or so", '"{}"""', "{} g/m2"]
+)
 def test_numeric_reads_any_unit(form):
     cells = [form.format(117_070 + n) for n in range(30)]
     assert column([*cells, "12 km"], numeric="a", decimal="point")[0] == 117_070
+
+
+@pytest.mark.parametrize("unit", [" m2", " ft3", " l/100 km", "cc", "bhp"])
+def test_a_usual_unit_may_have_digits_or_no_space(unit):
+    cells = [f"{n}.5{unit}" for n in COUNTS]
+    assert column(cells) == later(cells, cells) == [n + 0.5 for n in range(1, 41)]
+    assert opened(file_of(cells)).conventions["units"] == {"a": unit.strip()}
+
+
+def test_durations_keep_their_nanoseconds():
+    assert as_table({"a": np.array([350, 999], "m8[ns]")}).column("a").tolist() == [350e-9, 999e-9]
+
+
+def test_arrow_extension_types_in_pandas():
+    texts = ['{"a": 1}', "[]"]
+    frame = pa.table({"a": pa.array(texts, pa.json_())}).to_pandas(types_mapper=pd.ArrowDtype)
+    assert as_table(frame).labels("a").tolist() == texts
+
+
+def test_a_saved_series_of_text_keeps_its_header():
+    file = opened(pd.Series(list("abca"), name="grade").to_csv())
+    assert file.read().frame.to_dict(as_series=False) == {"grade": list("abca")}
 
 
 def test_a_unit_may_be_singular():
@@ -130,8 +169,19 @@ def test_a_zone_on_one_side_only_shifts_nothing(backend):
     assert later(zoned, in_utc) == [moment.timestamp() for moment in zoned]
 
 
-def test_another_date_order_than_in_training_is_pointed_out():
-    file = opened(file_of(["03/04/2024", "04/25/2024"]), opened(file_of(["25/04/2024"])))
+@pytest.mark.parametrize(
+    ("training", "doubtful", "proof", "value"),
+    [
+        ("25/04/2024", "03/04/2024", "04/2{}/2024", datetime(2024, 3, 4)),
+        ("2.5", "1,500", "2,{}", 1.5),
+    ],
+)
+def test_a_slip_does_not_overrule_the_convention_of_training(training, doubtful, proof, value):
+    model, cells = opened(file_of([training])), [doubtful, *map(proof.format, range(3))]
+    with pytest.raises(MoonletError, match=f"line 2.*{doubtful}.*Say which"):
+        column(cells[:3], model)
+    file = opened(file_of(cells), model)
+    assert file.read().frame["a"][0] == value
     assert [note.code for note in file.notes] == ["other_convention"]
 
 

@@ -11,6 +11,8 @@ import xlwt
 from openpyxl.utils.datetime import CALENDAR_MAC_1904
 from reading.test_reading import opened, rows_of
 
+from moonlet import MoonletError, TabularRegressor
+
 
 def saved(book):
     book.save(file := io.BytesIO())
@@ -121,6 +123,23 @@ def test_only_a_bare_percent_sign_multiplies(write, number_format, value):
     assert rows_of(write([["a", "b"], [(0.5, number_format), ("x", number_format)]])) == [
         (value, "x")
     ]
+
+
+@pytest.mark.filterwarnings("ignore::moonlet.MoonletWarning")
+@pytest.mark.parametrize(
+    ("largest", "factor", "is_clear"),
+    [(0.9, 1, True), (1.5, 1, True), (0.009, 1, True), (1.5, 100, True), (0.009, 100, False)],
+)
+def test_a_model_of_a_frame_reads_percentages_at_its_scale(largest, factor, is_clear, tmp_path):
+    shares, path = [largest * n / 40 for n in range(1, 41)], tmp_path / "a.xlsx"
+    path.write_bytes(xlsx([["rate"], *([(share, "0.0%")] for share in shares)]))
+    frame = {"rate": [factor * share for share in shares]}
+    model = TabularRegressor("fast", random_state=0, n_jobs=1).fit(frame, range(40))
+    if is_clear:
+        assert model.predict(path) == pytest.approx(model.predict(frame), abs=1e-3)
+    else:
+        with pytest.raises(MoonletError, match=r"12 or 0\.12"):
+            model.predict(path)
 
 
 def test_percentages_beside_decimal_commas():

@@ -86,7 +86,8 @@ def _from_numpy(name: str, array: np.ndarray) -> Cells | None:
     if kind == "M":
         return Cells("date", array.astype("M8[us]", copy=False))
     if kind == "m":
-        return Cells("number", array.astype("m8[us]") / np.timedelta64(1, "s"))
+        exact = array if array.dtype == "m8[ns]" else array.astype("m8[us]")
+        return Cells("number", exact / np.timedelta64(1, "s"))
     return _numbers(array, kind != "f") if kind in "fiu" else None
 
 
@@ -190,6 +191,8 @@ def _distinct(name: str, column: Column) -> tuple[np.ndarray, Sequence[Any]]:
     """Each row's place among the distinct values, or -1 for missing, and those values."""
     library = library_of(column)
     try:
+        if library == "pandas" and hasattr(column.dtype, "pyarrow_dtype"):
+            return _distinct_arrow(name, column.array.__arrow_array__())
         if library == "pandas":
             codes, values = column.array.factorize()
             floats = values.dtype.kind == "f"  # tolist would spell a float32 0.1 with 17 digits

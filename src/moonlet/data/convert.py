@@ -10,12 +10,13 @@ import numpy as np
 from moonlet.data import words
 from moonlet.data.cells import Cells, Column, read_as_text, read_cells
 from moonlet.data.schema.dates import FIRST_SHORT_YEAR, parse_dates, parse_serial_dates, parse_times
-from moonlet.data.schema.numbers import parse_numbers
+from moonlet.data.schema.numbers import CURRENCY, parse_numbers
 from moonlet.data.spelling import MISSING_VALUE, YES_AND_NO, category_key, tidy
 from moonlet.data.table import ColumnType, Conventions
 from moonlet.data.zones import clock_to_utc, utc_to_clock
 
 _TWO_NUMBERS = re.compile(r"(?=.*[.,])-?[0-9][0-9.,]*\s+-?[0-9][0-9.,]*")  # such as 14.6 9
+_STARTS_AS_NUMBER = re.compile(rf"[-+( ]*{CURRENCY}?[-+ .,]*[0-9]")  # such as 12 lb, or 1O0
 
 
 class Converted(NamedTuple):
@@ -91,8 +92,18 @@ def _from_text(
     return Converted(np.concatenate([values, gap])[cells.values], unreadable, found)
 
 
+def is_gap_column(name: str, conventions: Conventions) -> bool:
+    """Whether a model that met no word in this column reads one as a missing number."""
+    return name in conventions.get("gaps", ()) and name not in conventions.get("words", ())
+
+
 def _places_of_words(name: str, failed: dict[int, str], conventions: Conventions) -> list[int]:
-    """All but the cells that put others in doubt: another decimal mark, or a lost separator."""
+    """All but the cells that put others in doubt: another decimal mark, or a lost separator.
+
+    Where a word is only a gap, a number in an unknown form is none either, as it would be lost.
+    """
+    if is_gap_column(name, conventions):
+        failed = {at: text for at, text in failed.items() if not _STARTS_AS_NUMBER.match(text)}
     other = "point" if conventions.get("decimal") == "comma" else "comma"
     numbers = parse_numbers(
         list(failed.values()), other, conventions.get("units", {}).get(name, "")

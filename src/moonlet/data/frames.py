@@ -9,7 +9,7 @@ import numpy as np
 from moonlet.data import notes
 from moonlet.data.cells import Cells, Column, read_as_text, read_cells
 from moonlet.data.containers import Columns, columns_of
-from moonlet.data.convert import category_keys, convert
+from moonlet.data.convert import category_keys, convert, is_gap_column
 from moonlet.data.limits import check_width
 from moonlet.data.names import find_column, match_columns, positional_names
 from moonlet.data.schema.inference import SchemaInference, sample_rows
@@ -154,6 +154,8 @@ def _from_columns(
             if spellings[name] and not has_model:
                 remarks.append(notes.words_among_numbers(name, spellings[name][:6]))
                 conventions.setdefault("words", []).append(name)
+            elif spellings[name] and is_gap_column(name, conventions):
+                remarks.append(notes.new_words_among_numbers(name, spellings[name][:6]))
     spellings = {name: texts for name, texts in spellings.items() if texts}
     return Table(found, numbers.T, codes.T, levels, data.named, conventions, remarks, spellings)
 
@@ -203,6 +205,7 @@ def _numbers(
 ) -> tuple[np.ndarray, list[str]]:
     """A column of `Table.numbers`, and the words among them."""
     takes_words = not has_model or name in conventions.get("words", ())
+    takes_words |= is_gap_column(name, conventions)
     values, unreadable, words = convert(name, column, kind, conventions, takes_words, cells)
     if unreadable:
         text, row = read_as_text(name, column), unreadable[0]

@@ -50,6 +50,14 @@ def words_among_numbers(interface: Interface, column: Column, cells: list[str]) 
 
 
 @note
+def new_words_among_numbers(interface: Interface, column: Column, cells: list[str]) -> str:
+    return (
+        f"Read as missing, since {_the_column(interface, column)} had only numbers in training: "
+        f"{listing(cells, 5)}."
+    )
+
+
+@note
 def similar_levels(interface: Interface, column: Column, cells: list[list[str]]) -> str:
     groups = "; ".join(" and ".join(map(quoted, group)) for group in cells)
     subject = _the_column(interface, column).removeprefix("column")
@@ -193,6 +201,15 @@ def ambiguous_cell(
     return (
         f"{place}{_the_column(interface, column)[1:]}: {quoted(cell)} could have {readings}. "
         f"{advice}"
+    )
+
+
+@note
+def ambiguous_percentage(interface: Interface, column: Column, cell: str) -> str:
+    return (
+        f"{_cell_in(interface, cell, column)} has two readings, since the model was fitted on a "
+        "frame, which does not show whether 12% was 12 or 0.12. Give it plain numbers: read these "
+        "rows as that frame was read."
     )
 
 

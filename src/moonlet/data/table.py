@@ -27,9 +27,10 @@ class Conventions(TypedDict, total=False):
     time_zones: dict[str, str]  # date columns that have a zone; if absent, every one is in UTC
     units: dict[str, str]  # number columns written with a unit, such as kg, $ or %
     words: list[str]  # number columns with words among them, where a later word is no fault
+    gaps: list[str]  # those that had none, but have mostly numbers here: a word is then a gap
     binary: list[str]  # number columns of 0 and 1, where a later yes or true means 1
     fractions: list[str]  # number columns where 12% means 0.12, and not 12
-    within_one: list[str]  # those from -1 to 1: a frame's stand-in for `fractions`, in workbooks
+    sizes: dict[str, float]  # each number column's typical size: a frame's stand-in for `fractions`
     thousands: list[str]  # columns of large whole numbers, where a later 1.500 means 1500
     columns: list[str]  # every column of the file, to name those of a later file with no header
 

@@ -103,15 +103,14 @@ class Encoder(PickledByFields):
     @cached_property
     def conventions(self) -> Conventions:
         """What the values of training say about how a later table's text is to be read."""
-        binary, within_one = [], []
-        for name, low, high, has_two_values in zip(
-            self.sources, *self.numbers.ranges(), strict=True
-        ):
-            if has_two_values and (low, high) == (0, 1) and name not in self.words:
-                binary.append(name)
-            elif low >= -1 and high <= 1:
-                within_one.append(name)
-        return Conventions(words=list(self.words), binary=binary, within_one=within_one)
+        ranges = zip(self.sources, *self.numbers.ranges(), strict=True)
+        binary = [
+            name
+            for name, low, high, has_two_values in ranges
+            if has_two_values and (low, high) == (0, 1) and name not in self.words
+        ]
+        sizes = {self.sources[at]: size for at, size in self.numbers.typical_sizes().items()}
+        return Conventions(words=list(self.words), binary=binary, sizes=sizes)
 
     def spellings_of(self, category: Category) -> list[str]:
         """Those of `spellings` that stand for a learned level, or for a missing value."""

@@ -108,6 +108,12 @@ class Numbers:
         places = np.flatnonzero(self.kind == WORD)
         return [(int(self.source[at]), int(self.center[at])) for at in places]
 
+    def typical_sizes(self) -> dict[int, float]:
+        """By source, about how far from zero its values lay in training."""
+        own = self.kind == VALUE
+        sizes = np.maximum(abs(self.center[own]), 0.5 / self.scale[own])
+        return dict(zip(self.source[own].tolist(), sizes.tolist(), strict=True))
+
     def ranges(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each number column's least and greatest value in training, and if it had no others."""
         with np.errstate(over="ignore", invalid="ignore"):

@@ -177,6 +177,8 @@ class _Body:
         if values:
             is_axis = _is_axis(values) and not all(map(_is_axis, map(self._values, self.rows)))
             return words > len(values) or (is_axis and not self._recurring(row))
+        if has_index and all(row[1:]) and not self._recurring(row):
+            return True  # The index may be the only column of values.
         return bool(words) or not (self.value_columns or self._recurring(row) > 1)
 
     def has_data(self, row: Row, header: Row) -> bool:

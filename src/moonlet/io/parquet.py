@@ -140,6 +140,11 @@ def _reporting_damage(name: str) -> Iterator[None]:
         raise
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, ValueError) as error:
         reason = str(error).partition("\n")[0]
+        if "not supported by Polars" in reason:  # as a period is by version 1.35
+            raise MoonletError(
+                f"{name} has a type of column that Polars {pl.__version__} cannot read, such as "
+                "pandas' periods. Upgrade it: pip install --upgrade polars"
+            ) from None
         raise MoonletError(f"{name} is damaged Parquet, or cut short: {reason}") from None
 
 

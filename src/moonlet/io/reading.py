@@ -206,7 +206,8 @@ class TableFile:
         stored, sample = sample_columns(first, self._columns)
         source = self._sources[0]
         if trained and source.stores_fractions and "fractions" not in trained:
-            trained = trained | Conventions(fractions=trained.get("within_one", []))
+            small = [name for name, size in trained.get("sizes", {}).items() if size <= 1]
+            trained = trained | Conventions(fractions=small)
         given = Conventions(missing=list(self.options.missing))
         if decimal := self.options.decimal or source.decimal:
             given["decimal"] = decimal

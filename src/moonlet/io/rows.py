@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from moonlet.data.convert import is_gap_column
 from moonlet.data.frames import as_table
-from moonlet.data.notes import words_among_numbers
+from moonlet.data.notes import new_words_among_numbers, words_among_numbers
 from moonlet.data.schema.dates import DAY_AND_MONTH
 from moonlet.data.schema.numbers import parse_durations, parse_numbers
 from moonlet.data.spelling import MANY_LEVELS, lookalike_note
@@ -74,9 +75,10 @@ class ReadingPass:
         for event, (source, lines) in self.places.items():
             (kind, *fields), count = event, self.counts[event]
             found.append(kind(*fields, count, source.at_first(lines, count)))
+        of_words = new_words_among_numbers if self.has_model else words_among_numbers
         for name in self.types:
             found += lookalike_note(name, self.levels.get(name, ()))
-            found += [words_among_numbers(name, self.words[name])] if name in self.words else []
+            found += [of_words(name, self.words[name])] if name in self.words else []
         return found
 
     def data_rows(self, source: Source, cells: pl.DataFrame) -> pl.DataFrame:
@@ -137,7 +139,8 @@ class ReadingPass:
                 typed[name] = column
                 continue
             # With `bad_rows` set to skip or keep, a word counts as an unreadable cell.
-            takes_words = self.bad_rows == "stop" and not self.has_model
+            words_are_new = not self.has_model or is_gap_column(name, conventions)
+            takes_words = self.bad_rows == "stop" and words_are_new
             takes_words |= name in conventions.get("words", ())
             typed[name], unreadable, texts, found = type_column(
                 column, kind, conventions, takes_words
@@ -150,9 +153,10 @@ class ReadingPass:
                 levels[name] = list(found)
                 if not self.has_model and len(self.levels[name]) < MANY_LEVELS:
                     self.levels[name].update(found)
-            elif texts and not self.has_model:
+            elif texts and words_are_new:
                 self.words[name] = list(dict.fromkeys([*self.words.get(name, ()), *texts]))[:6]
-                conventions["words"] = list(dict.fromkeys([*conventions.get("words", ()), name]))
+                if not self.has_model and name not in conventions.setdefault("words", []):
+                    conventions["words"].append(name)
         first, *others = typed.values()
         frame = first.to_frame().hstack(others)  # far quicker than the constructor, if wide
         if faults and self.bad_rows == "stop":

@@ -16,7 +16,7 @@ from moonlet.data.schema.numbers import (
     parse_durations,
     unit_key,
 )
-from moonlet.data.schema.shapes import group_by_shape
+from moonlet.data.schema.shapes import group_by_shape, plain
 from moonlet.data.spelling import MISSING, MISSING_VALUE
 
 _PART_SIZES = 100, 100, 33
@@ -65,6 +65,10 @@ class Evidence:
     def is_blank(self) -> bool:
         """Whether it has nothing but gaps so far, or dashes, which may be gaps."""
         return not (self.numbers or self.dates or self.times or self.durations or self.words)
+
+    @property
+    def is_mostly_numbers(self) -> bool:
+        return sum(map(len, self.numbers.values())) + len(self.durations) >= len(self.words)
 
     def add(self, cells: Iterable[str]) -> None:
         cells = list(map(str.strip, cells))
@@ -138,7 +142,7 @@ class Evidence:
 
     def _count_numbers(self, layout: NumberLayout, cells: list[str], marks: set[str]) -> None:
         self.numbers[key := unit_key(layout.unit)] += cells
-        self.units.setdefault(key, layout.unit)
+        self.units.setdefault(key, plain(cells[0])[-len(layout.unit) :] if key else "")
         if layout.sign:
             self.signs[layout.sign] = self.signs.get(layout.sign, 0) + len(cells)
         if len(marks) == 1:

@@ -1,8 +1,9 @@
 """Deciding each column's type, and the table's conventions, from a sample of its text."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from moonlet.data import notes
 from moonlet.data.schema.column_type import infer_type
 from moonlet.data.schema.dates import FIRST_SHORT_YEAR, first_short_year, parse_dates
 from moonlet.data.schema.evidence import Evidence
-from moonlet.data.schema.numbers import DURATION, MULTIPLIER, unit_key
+from moonlet.data.schema.numbers import DURATION, MULTIPLIER, parse_numbers, unit_key
 from moonlet.data.table import ColumnType, Conventions, Types
 from moonlet.data.zones import name_of_offset
 from moonlet.errors import MoonletError
@@ -18,6 +19,8 @@ from moonlet.notes import Note
 
 SAMPLE_CELLS = 60_000
 SAMPLE_ROWS = 100  # at least, however wide the table
+_LEAST_PROOF = 3  # distinct cells that overrule training's convention: one or two may be slips
+_WRONG_SCALE = 30  # this far from training's size, a percentage fits it better the other way
 _SHORT_CODE = re.compile("(?!YES|TRUE|FALSE)[A-Z]{2,5}")
 _LONG_YEAR = re.compile("[12][0-9]{3}")
 _KIND_OF: dict[str, ColumnType] = {"decimal": "number", "date_order": "date"}
@@ -115,6 +118,8 @@ class SchemaInference:
         if self.has_model:
             self._note_other_conventions(found)
             self._note_percentages()
+            self._check_percentages(found.get("decimal", "point"))
+            found["gaps"] = [name for name, e in self._columns("number") if e.is_mostly_numbers]
         else:
             found["centuries"] = self._centuries(order or "day")
             found["time_zones"] = self.time_zones()
@@ -146,12 +151,15 @@ class SchemaInference:
         """The choice that the user gave, or else that most cells prove, or else None."""
         if given := self.given.get(convention):
             return str(given)
-        votes: dict[str, int] = defaultdict(int)
-        for _, evidence in self._columns(_KIND_OF[convention]):
-            for choice, count in evidence.votes[convention].items():
-                votes[choice] += count
+        votes = self._votes(convention)
         winner = max(votes, key=votes.__getitem__, default=None)
         return None if winner == "day" and self._may_start_with_year() else winner
+
+    def _votes(self, convention: str) -> Counter[str]:
+        votes: Counter[str] = Counter()
+        for _, evidence in self._columns(_KIND_OF[convention]):
+            votes.update(evidence.votes[convention])
+        return votes
 
     def _doubtful(self, convention: str) -> list[tuple[str, str]]:
         """Columns and cells that read differently under each choice."""
@@ -234,13 +242,28 @@ class SchemaInference:
         return units
 
     def _note_other_conventions(self, found: Conventions) -> None:
-        """Point out a cell that other cells have given another value than training would."""
+        """Point out a cell that other cells have given another value than training would.
+
+        If those are too few to be sure of, the user must say which is meant.
+        """
         for convention in _KIND_OF:
             choice = str(found.get(convention))
             is_other = choice != self.trained.get(convention, choice)
             if is_other and convention not in self.given and self._proven(convention):
-                for name, cell in self._doubtful(convention)[:1]:
+                for name, cell in self._readable_as_trained(convention)[:1]:
+                    if self._votes(convention)[choice] < _LEAST_PROOF:
+                        raise AmbiguityError(
+                            notes.ambiguous_cell("", name, cell, convention, False)
+                        )
                     self.notes.append(notes.other_convention(name, cell, convention, choice))
+
+    def _readable_as_trained(self, convention: str) -> list[tuple[str, str]]:
+        """The doubtful cells, without the likes of 01/25/2024 if training had the day first."""
+        doubtful = self._doubtful(convention)
+        if convention == "decimal" or not doubtful:
+            return doubtful
+        dates = parse_dates([cell for _, cell in doubtful], self.trained["date_order"]).clock
+        return list(compress(doubtful, ~np.isnat(dates)))
 
     def _note_percentages(self) -> None:
         """Say how the columns are read that have % signs here or in training, but not in both."""
@@ -253,3 +276,18 @@ class SchemaInference:
                 is_fraction = name in self.trained.get("fractions", ())
                 readings["12% as 0.12" if is_fraction else "12% as 12"].append(name)
         self.notes += [notes.matched_percentages([*n], reading) for reading, n in readings.items()]
+
+    def _check_percentages(self, decimal: str) -> None:
+        """A frame does not show whether 12% was 12 or 0.12. Stop where the choice looks wrong."""
+        sizes = {} if "columns" in self.trained else self.trained.get("sizes", {})
+        for name, evidence in self._columns("number"):
+            had_unit = name in self.trained.get("units", ())
+            if had_unit or name not in sizes or "%" not in evidence.signs:
+                continue
+            cells = [cell for cell in evidence.numbers[""] if "%" in cell]
+            is_fraction = name in self.trained.get("fractions", ())
+            ratios = abs(parse_numbers(cells, decimal, "", is_fraction)) / sizes[name]
+            if len(ratios := ratios[ratios > 0]) and (
+                ratios.max() < 1 / _WRONG_SCALE if is_fraction else np.median(ratios) > _WRONG_SCALE
+            ):
+                raise MoonletError(notes.ambiguous_percentage(name, cells[0]))

@@ -34,10 +34,13 @@ _NUMBER = {decimal: re.compile(pattern) for decimal, pattern in NUMBER.items()}
 _DASHED_ZERO = re.compile(rf"{CURRENCY} *-|- *{CURRENCY}")  # in Excel's accounting formats
 _SIGN = re.compile(f"{CURRENCY}|%$")
 _LETTER = r"(?:[^\W\d_]|°)"
-_SUFFIX = re.compile(rf"(.*[0-9])( ?{_LETTER}[^0-9]{{0,20}})")
+# A unit has digits only as m2, ft3 and l/100 km do: 5 ft 11 is two numbers.
+_UNIT = rf'(?:{_LETTER}|")(?:[^0-9]|(?<=[mt])1$|(?<=/)111){{0,20}}'
+_SUFFIX = re.compile(rf"(.*[0-9])(?<!/111)( ?{_UNIT})")
 # Other letters after a number, as in 12B or 5 or more, are a unit only if the user says so.
 _USUAL_UNIT = re.compile(
     rf" (?:sq\.? ?)?{_LETTER}(?:{_LETTER}|/){{0,7}}\.?|°[CF]?|[km]?g|[kcm]m|ml|lbs?"
+    r"| (?:[kc]?m|ft)1| [A-Za-z]{1,3}/111 ?km|cc|b?hp|mph|km/h|kWh?|sqft"
 )
 MULTIPLIER = re.compile(r"k|M|B|MM|(?i:mn|bn|mio|mrd|tsd|thousand|[mb]illion|lakhs?|crores?|cr|dr)")
 """Units that change a number's size or sign: 12 k is not 12."""
@@ -87,8 +90,8 @@ def number_layout(shape: str) -> NumberLayout | None:
 
 
 def unit_key(unit: str) -> str:
-    """One spelling for mi and mi., and for year and years."""
-    unit = unit.removesuffix(".")
+    """One spelling for mi and mi., and for year and years. Digits are 1, as in a shape."""
+    unit = re.sub("[0-9]", "1", unit.removesuffix("."))
     return unit.removesuffix("s") if len(unit) > 3 else unit
 
 
@@ -111,10 +114,13 @@ def parse_numbers(
 
 
 def _fill(template: str, digits: np.ndarray) -> np.ndarray:
-    """Put each row of digits in the template's place for them, and read the result."""
+    """Put each row of digits in the template's place for them, and read the result.
+
+    Any further digits are those of a unit.
+    """
     characters = np.frombuffer(template.encode(), np.uint8)
     text = np.tile(characters, (len(digits), 1))
-    text[:, characters == ord("1")] = digits + ord("0")
+    text[:, characters == ord("1")] = digits[:, : template.count("1")] + ord("0")
     with np.errstate(over="ignore"):
         return text.view(f"S{len(characters)}")[:, 0].astype(np.float64)
 

@@ -19,7 +19,6 @@ _WORTH_GROWING = 0.5  # The share of that excess which the next size must remove
 _SOLVED_LEAD = 4  # With so many times less excess than the first size, the climb is not tried.
 _LEAST_SOLVED_WEIGHT, _SOLVED_UNITS = 0.3, (16, 12, 8, 5)
 _RAMPS = 24, 8, 0
-_FINE_RAMPS, _WORTH_FINER, _LEAST_FINER_GAIN = 96, 0.01, 0.2  # From this excess, by this share.
 NARROW = 24
 _WIDE = 80  # Units. A wide student gains little from the flash that its ramps take.
 
@@ -46,24 +45,14 @@ def choose_size(trial: Callable[[Size], float], flash: Flash | None, teacher: En
     # The members of a very wide table have no ramps, which would there cost more than all else.
     has_ramps = any(NumberEmbedding in map(type, network.layers) for network in teacher.networks)
     choices = _RAMPS if has_ramps or solved else (0,)
-    trial = cache(trial)
     if solved is None:
-        return _with_finer_ramps(_climb(trial, flash, choices), trial, flash)
+        return _climb(trial, flash, choices)
+    trial = cache(trial)
     # Where members were solved, Adam's own noise is often far above their error, at any size.
     rival = Size(next(iter(_LADDER)), choices[0], 16 if flash else 32)
     if (not flash or flash.fits(rival)) and _SOLVED_LEAD * trial(solved) < trial(rival):
         return solved
     return min(solved, _climb(trial, flash, choices), key=trial)
-
-
-def _with_finer_ramps(size: Size, trial: Callable[[Size], float], flash: Flash | None) -> Size:
-    """No number of units makes up for ramps that pass over a value with an effect of its own."""
-    if size.ramps < _RAMPS[0] or trial(size) <= _WORTH_FINER:
-        return size
-    finer: Size | None = size._replace(ramps=_FINE_RAMPS)
-    if flash:
-        finer = flash.widest(len(size.hidden), _FINE_RAMPS, 8)
-    return finer if finer and trial(finer) < (1 - _LEAST_FINER_GAIN) * trial(size) else size
 
 
 def _solved_size(teacher: Ensemble, flash: Flash | None) -> Size | None:
