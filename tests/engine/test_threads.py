@@ -114,7 +114,8 @@ def test_the_allowance_follows_affinity_and_joblib(monkeypatch):
 
 def test_threads_retreat_from_a_crowded_machine_and_return():
     crowding = Crowding()
-    crowding.observe(8, began=0, now=0.1, cpu_seconds=0.1)
+    for cpu_seconds in 0.05, 0.1, 0.05:  # Disturbances that pass.
+        crowding.observe(8, began=0, now=0.1, cpu_seconds=cpu_seconds)
     assert crowding.room_for(8, now=0.1) == 8
     crowding.observe(8, began=0.1, now=0.2, cpu_seconds=0.05)
     crowding.observe(4, began=0.2, now=0.3, cpu_seconds=0.05)

@@ -52,7 +52,8 @@ class Crowding:
     """Halves the number of threads for a while, when other work keeps taking their cores.
 
     A thread that loses its core in mid-task holds up the rest. The sign of that is a caller that
-    gets much less CPU time than the wall clock shows.
+    gets much less CPU time than the wall clock shows, twice in a row. Once is no sign: a helper
+    may wake on the caller's own core, or a virtual machine may stall.
     """
 
     SAMPLE_SECONDS = 0.1 if sys.platform == "win32" else 0.04  # Its CPU clock ticks every 16 ms.
@@ -61,7 +62,7 @@ class Crowding:
 
     def __init__(self) -> None:
         self._limit, self._since, self._wall, self._cpu = 1, -math.inf, 0.0, 0.0
-        self._retreat = self.SHORTEST_RETREAT
+        self._retreat, self._was_short = self.SHORTEST_RETREAT, False
 
     def room_for(self, threads: int, now: float) -> int:
         doublings = int(min(abs(now - self._since) / self._retreat, 30))
@@ -70,12 +71,13 @@ class Crowding:
     def observe(self, threads: int, began: float, now: float, cpu_seconds: float) -> None:
         self._wall, self._cpu = self._wall + now - began, self._cpu + cpu_seconds
         if self._wall >= self.SAMPLE_SECONDS:
-            if self._cpu < self.LEAST_SHARE * self._wall:
+            is_short = self._cpu < self.LEAST_SHARE * self._wall
+            if is_short and self._was_short:
                 self._limit, self._since = threads // 2, now
                 self._retreat = min(3 * self._retreat, self.LONGEST_RETREAT)
             else:
                 self._retreat = max(self._retreat / 2, self.SHORTEST_RETREAT)
-            self._wall = self._cpu = 0.0
+            self._wall, self._cpu, self._was_short = 0.0, 0.0, is_short
 
 
 class _Helpers:
