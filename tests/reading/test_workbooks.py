@@ -1,6 +1,7 @@
 """Workbooks in each format give what the same cells give as text."""
 
 import io
+import json
 import re
 import zipfile
 from datetime import date, datetime
@@ -140,6 +141,16 @@ def test_a_model_of_a_frame_reads_percentages_at_its_scale(largest, factor, is_c
     else:
         with pytest.raises(MoonletError, match=r"12 or 0\.12"):
             model.predict(path)
+
+
+@pytest.mark.parametrize("as_json", [False, True])
+def test_a_slip_in_text_does_not_overrule_the_decimal_mark_of_training(as_json):
+    cells = ["1,500", "2,5"]
+    content = json.dumps([{"a": cell} for cell in cells])
+    content = content if as_json else xlsx([["a"], *([cell] for cell in cells)])
+    with pytest.raises(MoonletError, match="'2,5' is not a number with a decimal point"):
+        rows_of(content, opened("a\n2.5\n"))
+    assert rows_of(content, opened("a\n2.5\n"), decimal="comma") == [(1.5,), (2.5,)]
 
 
 def test_percentages_beside_decimal_commas():

@@ -1,6 +1,7 @@
 """What a model remembers of how its table was written, and what it keeps to itself."""
 
 import multiprocessing
+import pickle
 import re
 import sys
 from datetime import date, timedelta
@@ -81,6 +82,11 @@ def test_yes_and_no_are_one_thing_however_written(trained):
     model = regressor().fit({"smoker": [trained[n] for n in smokes]}, 10.0 * smokes)
     for cells in ["No", "Yes"], ["n", "y"], [False, True], ["FALSE", "TRUE"], [0, 1]:
         assert_array_equal(model.predict({"smoker": cells}), model.predict({"smoker": trained}))
+
+
+def test_a_pickle_holds_no_note_that_quotes_a_cell():
+    model = regressor().fit({"age": [*map(str, range(60)), "ask Mrs Lind"]}, range(61))
+    assert "Lind" in model.notes_[0] and b"Lind" not in pickle.dumps(model)
 
 
 def test_a_model_file_holds_no_cell_that_the_model_does_not_use(tmp_path):

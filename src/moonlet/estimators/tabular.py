@@ -60,7 +60,8 @@ class TabularClassifier(ClassifierMixin, TabularEstimator):
         Each column's share in moving the predictions. They add up to 1.
     notes_ : list of str
         What was assumed or left out, and columns that all but give the target away. Those that
-        bear on the result are also issued as a `MoonletWarning`.
+        bear on the result are also issued as a `MoonletWarning`. Those on reading the table may
+        quote its cells, and so are neither saved nor pickled.
     curves_ : list of Curve
         Each network's losses in the course of training. They are not saved.
     model_ : Model

@@ -260,6 +260,7 @@ class TabularEstimator(PickledByName, BaseEstimator):
         state.pop("_explainer", None)
         if model := state.pop("model_", None):
             del state["validation_score_"]
+            state["notes_"] = [note.text() for note in model.notes]  # Those of reading quote cells.
             if isinstance(target := model.target, Classes):  # `classes_` may be of any type.
                 model = replace(model, target=replace(target, labels=np.arange(target.outputs)))
             state["model_"] = model.kind, *model.describe()

@@ -6,6 +6,7 @@ from decimal import Decimal
 from typing import Any
 
 from moonlet.data.schema.evidence import Evidence
+from moonlet.data.schema.inference import LEAST_PROOF
 from moonlet.data.spelling import as_text
 from moonlet.io import notes
 from moonlet.notes import Note
@@ -15,13 +16,16 @@ class Percent(Decimal):
     """A number as its cell shows it before a % sign: 12 for 12%."""
 
 
-def choose_decimal(cells: Iterable[Any], usual: str) -> tuple[str, list[Note]]:
-    """The decimal mark of the numbers that were typed as text, or else `usual`."""
-    evidence = Evidence()
+def choose_decimal(cells: Iterable[Any], trained: str | None) -> tuple[str, list[Note]]:
+    """The decimal mark of the numbers that were typed as text, or else training's, or a point."""
+    evidence, usual = Evidence(), trained or "point"
     evidence.add(sorted({cell for cell in cells if type(cell) is str}))
-    if votes := evidence.votes["decimal"]:
-        return max(("point", "comma"), key=lambda decimal: votes.get(decimal, 0)), []
     doubtful = evidence.doubtful["decimal"][:1]
+    if votes := evidence.votes["decimal"]:
+        proven = max(("point", "comma"), key=lambda decimal: votes.get(decimal, 0))
+        is_slip = trained and doubtful and votes[proven] < LEAST_PROOF
+        # A slip then stops the reading, as any cell in the other convention does.
+        return usual if is_slip else proven, []
     return usual, [notes.assumed_decimal_in_text(cell, usual) for cell in doubtful]
 
 

@@ -55,7 +55,7 @@ def open_sources(
             return open_parquet(path, name, partitions)
         blocks = Blocks(path, name, options.encoding)
         if not options.separator and is_json(blocks.start()):
-            return JsonFile(blocks, options.decimal, decimal or "point")
+            return JsonFile(blocks, options.decimal, decimal)
         return TextFile(blocks, options, expected)
 
     def open_copy(stream: IO[bytes]) -> Source:

@@ -34,7 +34,7 @@ class JsonFile(Source):
 
     place = "record"
 
-    def __init__(self, blocks: Blocks, decimal: str | None, usual_decimal: str) -> None:
+    def __init__(self, blocks: Blocks, decimal: str | None, trained_decimal: str | None) -> None:
         super().__init__(blocks.name)
         self.blocks, self.decimal, self._count = blocks, decimal, 0
         self._keys: dict[str, None] = {}
@@ -43,7 +43,7 @@ class JsonFile(Source):
             if not self.decimal:
                 cells = (cell for record in records for cell in record.values())
                 with self._refusing_bad_text():
-                    self.decimal, self._notes = choose_decimal(cells, usual_decimal)
+                    self.decimal, self._notes = choose_decimal(cells, trained_decimal)
             self._count += len(records)
             for record in records:
                 self._keys.update(dict.fromkeys(record))

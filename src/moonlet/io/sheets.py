@@ -56,7 +56,7 @@ class Sheet(Grid):
             self.add_note(notes.formats_not_read(name))
         decimal: str | None = options.decimal
         if not decimal:
-            decimal, assumed = choose_decimal(chain.from_iterable(rows), trained_decimal or "point")
+            decimal, assumed = choose_decimal(chain.from_iterable(rows), trained_decimal)
             self._notes += assumed
         self.decimal = decimal
         cells = [[cell_text(cell, decimal) for cell in row] for row in rows]

@@ -19,7 +19,7 @@ from moonlet.notes import Note
 
 SAMPLE_CELLS = 60_000
 SAMPLE_ROWS = 100  # at least, however wide the table
-_LEAST_PROOF = 3  # distinct cells that overrule training's convention: one or two may be slips
+LEAST_PROOF = 3  # distinct cells that overrule training's convention: one or two may be slips
 _WRONG_SCALE = 30  # this far from training's size, a percentage fits it better the other way
 _SHORT_CODE = re.compile("(?!YES|TRUE|FALSE)[A-Z]{2,5}")
 _LONG_YEAR = re.compile("[12][0-9]{3}")
@@ -251,7 +251,7 @@ class SchemaInference:
             is_other = choice != self.trained.get(convention, choice)
             if is_other and convention not in self.given and self._proven(convention):
                 for name, cell in self._readable_as_trained(convention)[:1]:
-                    if self._votes(convention)[choice] < _LEAST_PROOF:
+                    if self._votes(convention)[choice] < LEAST_PROOF:
                         raise AmbiguityError(
                             notes.ambiguous_cell("", name, cell, convention, False)
                         )
