@@ -110,6 +110,16 @@ def test_a_class_that_first_occurs_in_the_latest_rows_is_learned():
     assert model.predict(later).tolist() == ["low", "new"]
 
 
+def test_the_score_reaches_back_if_the_latest_rows_have_one_class():
+    x = np.random.default_rng(0).normal(size=1200)
+    X, model = {"day": days(STEPS), "x": x}, TabularClassifier("fast", random_state=0)
+    score = model.fit(X, (x > 0.5) & (STEPS < 900)).validation_score_
+    assert score.rows == 1200 - np.flatnonzero(x[:900] > 0.5)[-20]
+    assert score.figures["auc"] > 0.8
+    with pytest.warns(moonlet.MoonletWarning, match="later rows are all of one class"):
+        assert model.fit(X, (x > 0.5) & (STEPS < 400)).validation_score_.rows == 240
+
+
 def forecast(y, inputs=None, known=900):
     """A model of the first days, its errors on the rest, and how many its intervals cover."""
     X = pd.DataFrame({"day": days(STEPS), **(inputs or {})})

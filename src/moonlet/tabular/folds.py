@@ -72,7 +72,7 @@ class Split:
             folds = make_folds(validation, own, 1, random)
             return cls(Method.VALIDATION, folds, units, np.zeros(len(units), int))
         if (times := rows.times) is not None:
-            line = Timeline.of(times)
+            line = Timeline.of(times, examples.y if examples.y.ndim == 1 else None)
             folds = Folds(np.where(times >= line.cutoff, 0, NO_FOLD), line.halves(times), count)
             return cls(Method.TIME, folds, units, line.withheld(times), line)
         method = Method.ROWS if rows.groups is None else Method.GROUPS

@@ -21,6 +21,15 @@ def time_order(say: Interface, columns: list[Column]) -> str:
 
 
 @note
+def latest_rows_of_one_class(say: Interface) -> str:
+    off = "--no-time-column" if say.is_command_line else "time_column=False"
+    return (
+        "The later rows are all of one class, so the score cannot show how well the model tells "
+        f"classes apart. If their outcomes are not yet known, leave them out. Otherwise use {off}."
+    )
+
+
+@note
 def nothing_to_learn_from(say: Interface, ids: list[Column]) -> str:
     advice = f" These look like IDs, which {say.option('use')} keeps: {say.columns(ids)}."
     return "No column is left to learn from: all are ignored, empty or constant." + advice * bool(

@@ -74,6 +74,8 @@ def prepare(
         sample, found = rows.encode(encoder, target) if encoder.derived else sample, found + kept
     if split.method is Method.TIME and dataset.roles.finds_time and dataset.roles.time:
         found.append(notes.time_order([*map(rows.table.reference, dataset.roles.time_columns)]))
+    if split.timeline and target.is_classifier and not np.ptp(rows.truth[split.folds.fold == 0]):
+        found.append(notes.latest_rows_of_one_class())
 
     width, views = encoder.plain.width, views_of(encoder)
     members = lineup(

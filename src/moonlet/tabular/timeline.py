@@ -16,6 +16,7 @@ LATEST_SHARE = 0.2
 _BLOCKS, _LEAST_BLOCKS = 60, 10
 # The fold of each block in turn, counting back from the last, which every final member learns from.
 _BLOCK_FOLDS = np.array([0, 1, 3, 2, 4])
+_OTHER_CLASS_ROWS = 20
 _HALF_BLOCKS = 8  # Of the latest rows. Neighbours in time are alike, so they stay in one half.
 
 
@@ -29,14 +30,17 @@ class Timeline:
     """Of the blocks after the first. There are none if the times are too few."""
 
     @classmethod
-    def of(cls, times: np.ndarray) -> Self:
-        times = times[~np.isnan(times)]
+    def of(cls, times: np.ndarray, classes: np.ndarray | None = None) -> Self:
+        has_time = ~np.isnan(times)
+        times = times[has_time]
         later = times[times > times.min()]
         if not len(later):
             raise MoonletError(
                 "The time column has one value, so there are no later rows to test on."
             )
         cutoff = max(np.quantile(times, 1 - LATEST_SHARE, method="higher"), later.min())
+        if classes is not None:
+            cutoff = _with_two_classes(cutoff, times, classes[has_time])
         starts = np.unique(np.quantile(later, np.arange(1, _BLOCKS) / _BLOCKS, method="higher"))
         return cls(float(cutoff), starts if len(starts) >= _LEAST_BLOCKS else starts[:0])
 
@@ -55,3 +59,15 @@ class Timeline:
         in_order = latest[np.argsort(times[latest], kind="stable")]
         half[in_order] = np.arange(len(latest)) * min(_HALF_BLOCKS, len(latest)) // len(latest) % 2
         return half
+
+
+def _with_two_classes(cutoff: float, times: np.ndarray, classes: np.ndarray) -> float:
+    """An earlier cutoff if the latest rows have one class, as where a default takes time to show.
+
+    It leaves at least half of the rows, and of those in the other classes, to learn from.
+    """
+    latest = classes[times >= cutoff]
+    others = np.sort(times[classes != latest[0]])
+    others = others[len(others) - min(_OTHER_CLASS_ROWS, len(others) // 2) :]
+    others = others[others > np.median(times)]
+    return others[0] if len(others) and not np.ptp(latest) else cutoff
