@@ -63,7 +63,7 @@ def test_predicting_in_slices_changes_nothing(moonlet, folder, monkeypatch):
     (folder / "new.csv").write_text("ref,area,price\n" + rows)
     whole = moonlet("predict city new.csv --keep ref")
     monkeypatch.setattr("moonlet.tabular.prediction.BATCH_OUTPUTS", 6)
-    batches = applying.Application(applying.open_model("city"), "new.csv", ReadOptions())
+    batches = applying.FilePredictor(applying.open_model("city"), "new.csv", ReadOptions())
     assert max(batch.prediction.outputs.size for batch in batches) == 6
     sliced = moonlet("predict city new.csv --keep ref")
     labels = [[line.split(",")[:2] for line in run.out.splitlines()] for run in (whole, sliced)]
