@@ -15,8 +15,8 @@ import numpy as np
 import pandas as pd
 
 from moonlet import TabularClassifier, TabularRegressor
-from moonlet.tabular.explainer import alike
-from moonlet.tabular.profile import Profile
+from moonlet.tabular.explaining.explainer import alike
+from moonlet.tabular.fitted.profile import Profile
 
 TRAINING_ROWS, TIMED_ROWS, EXACT_ROWS = 5000, 1761, 16
 

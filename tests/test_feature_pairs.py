@@ -21,8 +21,8 @@ import moonlet
 from moonlet import MoonletError, TabularClassifier, TabularRegressor
 from moonlet.dataset import files, sharding, summary
 from moonlet.dataset.notes import too_large_for_memory
-from moonlet.tabular.folds import NO_FOLD
-from moonlet.tabular.trainer import MemberTrainer
+from moonlet.tabular.members.trainer import MemberTrainer
+from moonlet.tabular.splitting.folds import NO_FOLD
 
 distributed = pytest.importorskip("distributed")
 dd = pytest.importorskip("dask.dataframe")

@@ -3,9 +3,9 @@
 from moonlet.data.frames import as_table
 from moonlet.dataset.dataset import Dataset
 from moonlet.dataset.roles import Roles
-from moonlet.tabular.checkpoint import Checkpoint
-from moonlet.tabular.executor import Executor
 from moonlet.tabular.fit import fit
+from moonlet.tabular.members.checkpoint import Checkpoint
+from moonlet.tabular.members.executor import Executor
 from moonlet.tabular.settings import Settings
 
 FAST = Settings("fast", random_state=0)

@@ -9,8 +9,8 @@ from moonlet.data.names import positional_names
 from moonlet.data.table import Conventions, Table, Types
 from moonlet.features.target import Classes, Quantities, Target
 from moonlet.network import Network
-from moonlet.tabular.model import Model
-from moonlet.tabular.prediction import Prediction
+from moonlet.tabular.fitted.model import Model
+from moonlet.tabular.fitted.prediction import Prediction
 from moonlet.wrappers import innermost, winner
 
 

@@ -45,7 +45,7 @@ def _rebuild(file: modelfile.ModelFile, path: PathLike, with_estimator: bool) ->
             raise MoonletError(f"this release knows no {kind!r}")
         if with_estimator or not kind.startswith("Tabular"):
             return getattr(import_module("moonlet"), kind).rebuild(description, arrays)
-        from moonlet.tabular.model import Model
+        from moonlet.tabular.fitted.model import Model
 
         model = Model.rebuild(description, arrays)
         if model.kind != kind:

@@ -62,7 +62,7 @@ def test_predicting_in_slices_changes_nothing(moonlet, folder, monkeypatch):
     rows = "".join(f"r{n},{50 + n},300\n" + "\n" * (n % 5 == 2) for n in range(20))
     (folder / "new.csv").write_text("ref,area,price\n" + rows)
     whole = moonlet("predict city new.csv --keep ref")
-    monkeypatch.setattr("moonlet.tabular.prediction.BATCH_OUTPUTS", 6)
+    monkeypatch.setattr("moonlet.tabular.fitted.prediction.BATCH_OUTPUTS", 6)
     batches = applying.FilePredictor(applying.open_model("city"), "new.csv", ReadOptions())
     assert max(batch.prediction.outputs.size for batch in batches) == 6
     sliced = moonlet("predict city new.csv --keep ref")

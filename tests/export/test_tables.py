@@ -15,7 +15,7 @@ from moonlet.features.numeric import DAY_OF_MONTH
 from moonlet.features.target import Quantities
 from moonlet.io.options import ReadOptions
 from moonlet.io.reading import TableFile
-from moonlet.tabular.ensemble import Ensemble
+from moonlet.tabular.fitted.ensemble import Ensemble
 
 HOSTILE = ["*/ x /*", "a??/", "back\\", 'say "hi"', "nul\0end", "nul", "Größe 😀", "a\nb", "%s"]
 

@@ -8,7 +8,7 @@ from training import train
 
 from moonlet import MoonletError, TabularRegressor, load, modelfile
 from moonlet.cli import main
-from moonlet.tabular.trainer import MemberTrainer
+from moonlet.tabular.members.trainer import MemberTrainer
 
 
 @pytest.fixture(params=["in memory", "streamed"])

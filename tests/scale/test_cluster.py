@@ -13,7 +13,7 @@ from moonlet.cli import main
 from moonlet.dataset.dataset import Dataset
 from moonlet.dataset.roles import Roles
 from moonlet.io.reading import TableFile
-from moonlet.tabular.trainer import MemberTrainer
+from moonlet.tabular.members.trainer import MemberTrainer
 
 distributed = pytest.importorskip("distributed")
 dd = pytest.importorskip("dask.dataframe")

@@ -20,7 +20,7 @@ from moonlet.dataset.spill import LocalStream
 from moonlet.features.encoder import Encoder
 from moonlet.io.reading import ReadingWarning, TableFile
 from moonlet.tabular.fit import fit
-from moonlet.tabular.schedule import plan_rounds
+from moonlet.tabular.members.schedule import plan_rounds
 
 pytestmark = pytest.mark.usefixtures("in_small_doses")
 

@@ -12,9 +12,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 import moonlet
 from moonlet import MoonletError, TabularClassifier, TabularRegressor, modelfile
 from moonlet.tabular import fit
-from moonlet.tabular.checkpoint import Checkpoint
 from moonlet.tabular.compact import student
 from moonlet.tabular.compact.quantization import as_whole_numbers, steps_for
+from moonlet.tabular.members.checkpoint import Checkpoint
 from moonlet.tabular.settings import Settings
 
 

@@ -14,7 +14,7 @@ from moonlet.features.derived import OPERATIONS
 from moonlet.features.parts import NO_PART
 from moonlet.features.search.target_means import cross_of, fit_means
 from moonlet.layers import Select
-from moonlet.tabular.trainer import MemberTrainer
+from moonlet.tabular.members.trainer import MemberTrainer
 
 
 def rmse(model, X, y):

@@ -11,7 +11,7 @@ from moonlet.dataset.ids import id_columns
 from moonlet.features.encoder import Encoder
 from moonlet.features.numeric import WAVE
 from moonlet.features.target import choose_task
-from moonlet.tabular.diagnostics import leak_notes
+from moonlet.tabular.leaks import leak_notes
 
 
 def encode(training, later=None):

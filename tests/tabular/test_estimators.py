@@ -12,7 +12,7 @@ from sklearn.metrics import r2_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from moonlet import MoonletError, MoonletWarning, TabularClassifier, TabularRegressor
-from moonlet.tabular.recipe import TableShape, lineup
+from moonlet.tabular.members.recipe import TableShape, lineup
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.normal(size=(400, 3))

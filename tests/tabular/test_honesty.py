@@ -10,12 +10,12 @@ from moonlet.data.frames import as_table
 from moonlet.dataset.dataset import labelled_rows
 from moonlet.dataset.examples import Examples
 from moonlet.features.encoder import Encoder
-from moonlet.tabular.copies import units_of
-from moonlet.tabular.folds import make_folds
-from moonlet.tabular.recipe import Recipe
-from moonlet.tabular.selection import select
-from moonlet.tabular.trainer import MemberTrainer
-from moonlet.tabular.validation import ValidationHistory
+from moonlet.tabular.members.recipe import Recipe
+from moonlet.tabular.members.selection import select
+from moonlet.tabular.members.trainer import MemberTrainer
+from moonlet.tabular.members.validation import ValidationHistory
+from moonlet.tabular.splitting.copies import units_of
+from moonlet.tabular.splitting.folds import make_folds
 
 
 @pytest.mark.parametrize("repeats", [1, 3])

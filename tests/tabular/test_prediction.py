@@ -19,7 +19,7 @@ from moonlet.data.frames import as_table
 from moonlet.features.encoder import Encoder
 from moonlet.features.record import RecordReader
 from moonlet.layers import NumberEmbedding
-from moonlet.tabular.ensemble import Ensemble
+from moonlet.tabular.fitted.ensemble import Ensemble
 
 NUMBERS = [
     *[5, -999, 2.5, 10**17 + 1, 10**400, np.float32(0.1), np.int64(3), np.nan, np.inf, True, None],

@@ -13,7 +13,7 @@ from sklearn.metrics import balanced_accuracy_score as balanced_accuracy
 import moonlet
 from moonlet import MoonletError, TabularClassifier
 from moonlet.features.target import Classes
-from moonlet.tabular.threshold import with_threshold
+from moonlet.tabular.targets.threshold import with_threshold
 
 
 def frauds(rows, seed=0, offset=4.5):

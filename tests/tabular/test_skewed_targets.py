@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import moonlet
 from moonlet import MoonletError, TabularRegressor
-from moonlet.tabular.intervals import Intervals
+from moonlet.tabular.fitted.intervals import Intervals
 from moonlet.tabular.variance import variance_power
 
 RANDOM = np.random.default_rng(0)

@@ -18,10 +18,10 @@ from moonlet import MoonletError, TabularClassifier, TabularRegressor
 from moonlet.data.frames import as_table
 from moonlet.dataset.dataset import Dataset
 from moonlet.dataset.roles import Roles
-from moonlet.features import text_fitting
 from moonlet.features.parts import FITS, LATEST, RANDOM_PARTS
-from moonlet.features.text_terms import Alphabet
-from moonlet.features.text_vocabulary import Vocabulary, padded
+from moonlet.features.text import fitting as text_fitting
+from moonlet.features.text.terms import Alphabet
+from moonlet.features.text.vocabulary import Vocabulary, padded
 
 SHOPS = [
     ["grocer", "bäckerei", "寿司屋"],

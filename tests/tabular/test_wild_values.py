@@ -9,7 +9,7 @@ from moonlet.data.frames import as_table
 from moonlet.dataset.dataset import Dataset
 from moonlet.dataset.roles import Roles
 from moonlet.features.numeric import Numbers
-from moonlet.tabular.wild import without_wild_rows
+from moonlet.tabular.targets.wild import without_wild_rows
 
 RANDOM = np.random.default_rng(0)
 X, NEW = RANDOM.normal(size=(2, 1000, 6))

@@ -16,9 +16,9 @@ from moonlet.io.reading import TableFile
 from moonlet.io.rows import FileBatch
 from moonlet.loading import load_bare
 from moonlet.notes import Note, counted, listing, quoted
-from moonlet.tabular.drift import bin_counts, drift_notes
-from moonlet.tabular.familiarity import UnfamiliarRows
-from moonlet.tabular.prediction import Prediction, batch_slices
+from moonlet.tabular.fitted.prediction import Prediction, batch_slices
+from moonlet.tabular.monitoring.drift import bin_counts, drift_notes
+from moonlet.tabular.monitoring.familiarity import UnfamiliarRows
 
 
 def open_model(path: str) -> AnyModel:

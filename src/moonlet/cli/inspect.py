@@ -64,7 +64,7 @@ def _profile(table: "TableFile") -> tuple[int, list[dict[str, Any]]]:
     import polars as pl
 
     from moonlet.data.names import find_columns
-    from moonlet.features.text_columns import is_text
+    from moonlet.features.text.detection import is_text
 
     total, declared = 0, find_columns(table.options.categorical, table.names)
     columns: list[dict[str, Any]] = [

@@ -11,7 +11,7 @@ from moonlet.notes import counted, listing, percent, quoted
 
 if TYPE_CHECKING:
     from moonlet.adapter import AnyModel
-    from moonlet.tabular.model import Model
+    from moonlet.tabular.fitted.model import Model
 
 
 def is_model_file(path: str) -> bool:
@@ -26,7 +26,7 @@ def is_model_file(path: str) -> bool:
 
 def show_model(path: str, as_json: bool) -> None:
     from moonlet.cli.applying import open_model
-    from moonlet.tabular.model import Model
+    from moonlet.tabular.fitted.model import Model
 
     model = open_model(path)
     facts = _any_model(model) | (_table_model(model) if isinstance(model, Model) else {})

@@ -84,7 +84,7 @@ def _results(
     from moonlet.cli.reasons import Reasons
     from moonlet.data.spelling import as_text
     from moonlet.features.target import Classes
-    from moonlet.tabular.model import Model
+    from moonlet.tabular.fitted.model import Model
 
     model, target = applied.model, applied.model.target
     suffixes = [f"_{name}" for name in target.names] if len(target.names) > 1 else [""]

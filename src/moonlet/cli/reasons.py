@@ -7,10 +7,10 @@ import polars as pl
 
 from moonlet.data.table import Table
 from moonlet.features.target import Classes
-from moonlet.tabular.cells import spelled
-from moonlet.tabular.explainer import Explainer
-from moonlet.tabular.explanation import Explanation
-from moonlet.tabular.model import Model
+from moonlet.tabular.explaining.cells import spelled
+from moonlet.tabular.explaining.explainer import Explainer
+from moonlet.tabular.explaining.explanation import Explanation
+from moonlet.tabular.fitted.model import Model
 
 
 class Reasons:

@@ -12,7 +12,7 @@ from moonlet.errors import MoonletError
 from moonlet.evaluation.class_coverage import ClassCoverage
 from moonlet.evaluation.score import Scorer, best_guess
 from moonlet.notes import Interface, counted, note, quoted
-from moonlet.tabular.model import Model
+from moonlet.tabular.fitted.model import Model
 
 
 @note

@@ -19,7 +19,7 @@ from moonlet.io.options import ReadOptions
 from moonlet.notes import listing
 
 if TYPE_CHECKING:
-    from moonlet.tabular.model import Model
+    from moonlet.tabular.fitted.model import Model
 
 
 @reads_tables
@@ -148,8 +148,8 @@ def train(
     from moonlet.dataset.roles import Roles
     from moonlet.export.c_header import flash_bytes
     from moonlet.io.reading import TableFile
-    from moonlet.tabular.checkpoint import Checkpoint
     from moonlet.tabular.fit import fit
+    from moonlet.tabular.members.checkpoint import Checkpoint
     from moonlet.tabular.settings import Settings
 
     with ExitStack() as cluster:

@@ -14,7 +14,7 @@ from moonlet.evaluation.class_coverage import ClassCoverage
 from moonlet.features.target import Task
 from moonlet.io.reading import TableFile
 from moonlet.notes import Note
-from moonlet.tabular.executor import Executor
+from moonlet.tabular.members.executor import Executor
 
 
 def open_dataset(

@@ -21,7 +21,7 @@ from moonlet.dataset.time_order import orders_in, with_time
 from moonlet.errors import MoonletError
 from moonlet.features.categorical import count_levels
 from moonlet.features.target import Target, Task, choose_task, has_value, target_of
-from moonlet.features.text_columns import is_text
+from moonlet.features.text.detection import is_text
 from moonlet.notes import Note, quoted
 
 if TYPE_CHECKING:  # Reading files needs Polars, which is slow to import.

@@ -14,11 +14,11 @@ from joblib.parallel import get_active_backend
 from moonlet.dataset.sharding import examples_in
 from moonlet.distributed.cluster import RETRIES, WHOLE_MODELS_IN_GRAPHS
 from moonlet.network import Network
-from moonlet.tabular.budget import Budget
-from moonlet.tabular.executor import Executor, MemberTask, OnProgress, Result, ThreadedRun
-from moonlet.tabular.member import set_rates
-from moonlet.tabular.schedule import Round
-from moonlet.tabular.trainer import MemberTrainer, run_epochs
+from moonlet.tabular.members.budget import Budget
+from moonlet.tabular.members.building import set_rates
+from moonlet.tabular.members.executor import Executor, MemberTask, OnProgress, Result, ThreadedRun
+from moonlet.tabular.members.schedule import Round
+from moonlet.tabular.members.trainer import MemberTrainer, run_epochs
 
 LEAST_REPLICA_ROWS = 25_000
 """On fewer rows of its own, a replica would do more harm than good."""

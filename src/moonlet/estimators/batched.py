@@ -9,12 +9,12 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from moonlet.notes import warn
-from moonlet.tabular.drift import bin_counts, drift_notes
-from moonlet.tabular.explainer import output_names
-from moonlet.tabular.explanation import Explanation
-from moonlet.tabular.familiarity import lost_columns
+from moonlet.tabular.explaining.explainer import output_names
+from moonlet.tabular.explaining.explanation import Explanation
+from moonlet.tabular.fitted.prediction import batch_slices
+from moonlet.tabular.monitoring.drift import bin_counts, drift_notes
+from moonlet.tabular.monitoring.familiarity import lost_columns
 from moonlet.tabular.notes import columns_of_new_values
-from moonlet.tabular.prediction import batch_slices
 
 EstimatorMethod = TypeVar("EstimatorMethod", bound=Callable[..., Any])
 

@@ -23,7 +23,7 @@ from moonlet.features.target import Classes, Quantities, Target, Task
 from moonlet.io.options import ReadOptions
 from moonlet.io.reading import TableFile
 from moonlet.network.arrays import check_weights
-from moonlet.tabular.executor import Executor
+from moonlet.tabular.members.executor import Executor
 from moonlet.tabular.settings import Settings
 
 

@@ -10,7 +10,7 @@ from sklearn.utils import Tags
 from moonlet.estimators.batched import takes_large_tables
 from moonlet.estimators.tabular_base import TabularEstimator
 from moonlet.features.target import Quantities
-from moonlet.tabular.gradient import input_gradient
+from moonlet.tabular.explaining.gradient import input_gradient
 
 
 class TabularClassifier(ClassifierMixin, TabularEstimator):

@@ -26,18 +26,18 @@ from moonlet.modelfile import FORMAT_VERSION, ModelFile
 from moonlet.notes import warn
 from moonlet.pickling import PickledByName, check_version
 from moonlet.progress import progress_bar
-from moonlet.tabular.checkpoint import Checkpoint
-from moonlet.tabular.drift import bin_counts, drift_notes
-from moonlet.tabular.explainer import Explainer
-from moonlet.tabular.explanation import Explanation
-from moonlet.tabular.familiarity import UnfamiliarRows, changed_columns
+from moonlet.tabular.explaining.explainer import Explainer
+from moonlet.tabular.explaining.explanation import Explanation
 from moonlet.tabular.fit import Fit, fit
+from moonlet.tabular.fitted.model import Model
+from moonlet.tabular.fitted.prediction import Prediction
 from moonlet.tabular.held_out import HeldOutRows, predict_test_rows
-from moonlet.tabular.model import Model
+from moonlet.tabular.members.checkpoint import Checkpoint
+from moonlet.tabular.members.validation import Curve
+from moonlet.tabular.monitoring.drift import bin_counts, drift_notes
+from moonlet.tabular.monitoring.familiarity import UnfamiliarRows, changed_columns
 from moonlet.tabular.notes import no_better_than_guessing
-from moonlet.tabular.prediction import Prediction
 from moonlet.tabular.settings import Settings
-from moonlet.tabular.validation import Curve
 
 _COLUMN_LISTS = "categorical", "text", "ignore", "use"
 

@@ -16,7 +16,7 @@ from moonlet.export.models import describe
 from moonlet.export.program import Column, Program
 from moonlet.files import PathLike, atomic_open
 from moonlet.notes import listing
-from moonlet.tabular.model import Model
+from moonlet.tabular.fitted.model import Model
 
 # Allowances for what depends on the compiler. The tests hold them against gcc's own figures.
 _CODE_BYTES, _STATEMENT_BYTES = 256, 128

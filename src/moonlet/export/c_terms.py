@@ -1,4 +1,4 @@
-"""`Terms` as a C function. It follows the kernel in features/text_terms.py, line by line."""
+"""`Terms` as a C function. It follows the kernel in features/text/terms.py, line by line."""
 
 import textwrap
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from moonlet.export.c_memory import Constants
 from moonlet.export.graph import INT, Terms
-from moonlet.features.text_terms import ALONE, BY_PLACE, MASK, OF_PAIR, OF_PIECE, SPACE
+from moonlet.features.text.terms import ALONE, BY_PLACE, MASK, OF_PAIR, OF_PIECE, SPACE
 
 CODE_STATEMENTS = 24
 """What the function's code counts as, in the estimate of flash."""

@@ -32,7 +32,7 @@ from moonlet.features.derived import Derived
 from moonlet.features.lookup import Lookup
 from moonlet.features.numeric import BOUND, DAY_OF_MONTH, MISSING, VALUE, WAVE, WORD, Numbers
 from moonlet.features.parts import NO_PART
-from moonlet.features.text import Text
+from moonlet.features.text.encoding import Text
 from moonlet.layers import (
     Blend,
     CategoryLookup,

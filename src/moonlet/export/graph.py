@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from moonlet.errors import MoonletError
-from moonlet.features.text_terms import Alphabet
+from moonlet.features.text.terms import Alphabet
 
 BOOL, INT, TEXT = np.dtype(bool), np.dtype(np.int64), np.dtype(object)
 FLOAT, DOUBLE = np.dtype(np.float32), np.dtype(np.float64)

@@ -42,8 +42,8 @@ from moonlet.features.encoder import Encoder
 from moonlet.features.target import Classes
 from moonlet.features.words import Words
 from moonlet.network import Network
-from moonlet.tabular.ensemble import Ensemble
-from moonlet.tabular.model import Model
+from moonlet.tabular.fitted.ensemble import Ensemble
+from moonlet.tabular.fitted.model import Model
 
 _ANSWERS = "true", "false", "yes", "no", "y", "n", "1", "0"
 # Spellings that raw rows often have, and that `predict` takes for missing or for a boolean.

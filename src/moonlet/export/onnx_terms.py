@@ -1,4 +1,4 @@
-"""`Terms` as ONNX nodes, with the hashes of features/text_terms.py.
+"""`Terms` as ONNX nodes, with the hashes of features/text/terms.py.
 
 No standard operator takes a string apart, so a text comes as UTF-8 bytes, padded with zeros. The
 characters of all the rows are laid end to end, and each carries the number of its row.
@@ -12,7 +12,7 @@ import numpy as np
 from onnx import TensorProto, numpy_helper
 
 from moonlet.export.graph import FLOAT, INT, Terms
-from moonlet.features.text_terms import ALONE, BY_PLACE, MASK, OF_PAIR, OF_PIECE, SPACE
+from moonlet.features.text.terms import ALONE, BY_PLACE, MASK, OF_PAIR, OF_PIECE, SPACE
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from moonlet.export.graph import DOUBLE, FLOAT
 from moonlet.features.derived import OPERATIONS
 from moonlet.features.numeric import VALUE
 from moonlet.features.target import Quantities
-from moonlet.tabular.model import Model
+from moonlet.tabular.fitted.model import Model
 
 _MOST_OFFSET = 4000  # Spreads from zero, at which float's rounding is a 4,000th of a spread.
 _MOST_SIZE = 1e18  # Products of two such numbers still fit in a float.

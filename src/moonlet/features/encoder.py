@@ -21,7 +21,7 @@ from moonlet.features.categorical import Category, count_levels
 from moonlet.features.derived import Derived
 from moonlet.features.numeric import VALUE, Numbers
 from moonlet.features.parts import NO_PART
-from moonlet.features.text import Text
+from moonlet.features.text.encoding import Text
 from moonlet.features.words import Words
 from moonlet.layers.passing import pass_forward
 from moonlet.modelfile import arrays_under, prefixed

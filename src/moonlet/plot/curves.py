@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator
 
 from moonlet.errors import MoonletError
 from moonlet.plot import style, ticks
-from moonlet.tabular.validation import Curve
+from moonlet.tabular.members.validation import Curve
 from moonlet.wrappers import innermost
 
 MOST_EPOCHS = 2000

@@ -9,8 +9,8 @@ from moonlet.checks import check_count
 from moonlet.errors import MoonletError
 from moonlet.notes import counted, listing
 from moonlet.plot import style, ticks, wording
-from moonlet.tabular.cells import spelled
-from moonlet.tabular.explanation import Explanation
+from moonlet.tabular.explaining.cells import spelled
+from moonlet.tabular.explaining.explanation import Explanation
 
 
 def explanation(

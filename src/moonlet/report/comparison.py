@@ -16,7 +16,7 @@ from moonlet.evaluation.score import Score
 from moonlet.notes import counted, percent
 from moonlet.plot.wording import like
 from moonlet.report.evaluation import Evaluation
-from moonlet.tabular.folds import Method
+from moonlet.tabular.splitting.folds import Method
 
 
 @dataclass(frozen=True)

@@ -14,10 +14,10 @@ from moonlet.evaluation.score import Score, Scorer
 from moonlet.features.target import Classes, Quantities
 from moonlet.plot.model_adapter import title_of
 from moonlet.plot.wording import distinct_lines, number, with_unit
-from moonlet.tabular.copies import units_of
 from moonlet.tabular.fit import Fit
-from moonlet.tabular.folds import Method
 from moonlet.tabular.held_out import HeldOut
+from moonlet.tabular.splitting.copies import units_of
+from moonlet.tabular.splitting.folds import Method
 
 RARE = 0.2
 """Below this share of the rows, accuracy says little about a class."""

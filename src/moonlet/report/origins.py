@@ -11,7 +11,7 @@ from moonlet.io.reading import TableFile
 from moonlet.notes import listing
 from moonlet.plot.wording import is_money, one_line, with_unit
 from moonlet.report.evaluation import Evaluation
-from moonlet.tabular.folds import Method
+from moonlet.tabular.splitting.folds import Method
 
 
 class Origin(NamedTuple):

@@ -17,9 +17,9 @@ from moonlet.report.evaluation import Evaluation
 from moonlet.report.origins import Origin, explain_split
 from moonlet.report.verdict import judge
 from moonlet.tabular.fit import Fit
-from moonlet.tabular.folds import Method
 from moonlet.tabular.held_out import HeldOut
 from moonlet.tabular.notes import leaking_column, rows_in_training
+from moonlet.tabular.splitting.folds import Method
 
 MOST_TARGETS = 8
 MOST_BARS = 12

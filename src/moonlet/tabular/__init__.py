@@ -1,4 +1,4 @@
-"""Models for tables. `fit.fit` turns a `Dataset` into a `model.Model`, and leads through the rest.
+"""Models for tables. `fit.fit` turns a `Dataset` into a `Model`, and leads through the rest.
 
 A fitted model needs no scikit-learn.
 """

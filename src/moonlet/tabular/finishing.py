@@ -6,18 +6,18 @@ import numpy as np
 
 from moonlet.evaluation.score import Scorer, best_guess, without_class_weights
 from moonlet.features.target import Quantities
-from moonlet.tabular import skew
-from moonlet.tabular.folds import Method
-from moonlet.tabular.forecasting import error_drift
+from moonlet.tabular.fitted.intervals import Intervals
+from moonlet.tabular.fitted.model import Model
+from moonlet.tabular.fitted.profile import Profile
 from moonlet.tabular.held_out import HeldOut
-from moonlet.tabular.intervals import Intervals
-from moonlet.tabular.model import Model
+from moonlet.tabular.members.selection import Selected
 from moonlet.tabular.preparation import Prepared
-from moonlet.tabular.profile import Profile
 from moonlet.tabular.repeats import with_repeats
-from moonlet.tabular.selection import Selected
 from moonlet.tabular.settings import Settings
-from moonlet.tabular.threshold import with_threshold
+from moonlet.tabular.splitting.folds import Method
+from moonlet.tabular.targets import skew
+from moonlet.tabular.targets.forecasting import error_drift
+from moonlet.tabular.targets.threshold import with_threshold
 
 
 def finish(prepared: Prepared, selected: Selected, settings: Settings) -> HeldOut:

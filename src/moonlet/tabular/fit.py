@@ -16,25 +16,26 @@ from moonlet.dataset.examples import Labelled
 from moonlet.dataset.sharding import MemoryShards, RecordMaker, Shards
 from moonlet.dataset.summary import sample_size
 from moonlet.evaluation.sampling import sample_rows
-from moonlet.tabular import notes, skew
-from moonlet.tabular.budget import Budget
-from moonlet.tabular.checkpoint import Checkpoint
+from moonlet.tabular import notes
 from moonlet.tabular.compact.distillation import compact_if_asked
 from moonlet.tabular.compact.flash import FlashOf
-from moonlet.tabular.copies import copies_among
-from moonlet.tabular.executor import Executor, OnProgress
 from moonlet.tabular.finishing import finish
-from moonlet.tabular.folds import Method
-from moonlet.tabular.forecasting import with_trend
+from moonlet.tabular.fitted.model import Model
 from moonlet.tabular.held_out import HeldOut, predict_test_rows
-from moonlet.tabular.model import Model
-from moonlet.tabular.precise import with_precise_members
+from moonlet.tabular.members.budget import Budget
+from moonlet.tabular.members.checkpoint import Checkpoint
+from moonlet.tabular.members.executor import Executor, OnProgress
+from moonlet.tabular.members.precise import with_precise_members
+from moonlet.tabular.members.race import train_members
+from moonlet.tabular.members.selection import Selected, select
+from moonlet.tabular.members.validation import Curve
 from moonlet.tabular.preparation import Prepared, class_weights_for, prepare
-from moonlet.tabular.race import train_members
-from moonlet.tabular.selection import Selected, select
 from moonlet.tabular.settings import Settings
-from moonlet.tabular.streamed import StreamFolds, StreamParts
-from moonlet.tabular.validation import Curve
+from moonlet.tabular.splitting.copies import copies_among
+from moonlet.tabular.splitting.folds import Method
+from moonlet.tabular.splitting.streamed import StreamFolds, StreamParts
+from moonlet.tabular.targets import skew
+from moonlet.tabular.targets.forecasting import with_trend
 
 # What the pilots and warming up take beyond this is compiling, which a time limit does not count.
 _WARM_START_SECONDS = 0.5

@@ -8,9 +8,9 @@ from moonlet.data.table import Table
 from moonlet.dataset.examples import Labelled
 from moonlet.evaluation.score import Score, Scorer
 from moonlet.features.target import Classes
-from moonlet.tabular.folds import Method
-from moonlet.tabular.model import Model
-from moonlet.tabular.selection import OutOfFold
+from moonlet.tabular.fitted.model import Model
+from moonlet.tabular.members.selection import OutOfFold
+from moonlet.tabular.splitting.folds import Method
 
 
 @dataclass(frozen=True)

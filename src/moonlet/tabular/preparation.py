@@ -15,16 +15,17 @@ from moonlet.features.search.target_means import MANY_LEVELS
 from moonlet.features.target import Classes, Quantities, Target
 from moonlet.network.arrays import weights_of_classes
 from moonlet.notes import Note
-from moonlet.tabular import notes, skew
-from moonlet.tabular.bagging import Bagging
-from moonlet.tabular.diagnostics import leak_notes
-from moonlet.tabular.folds import Method, Split, has_rare_class
-from moonlet.tabular.parts import assign_parts
-from moonlet.tabular.recipe import FOLDS, MOST_MEMBERS, TableShape, lineup
+from moonlet.tabular import notes
+from moonlet.tabular.leaks import leak_notes
+from moonlet.tabular.members.bagging import Bagging
+from moonlet.tabular.members.recipe import FOLDS, MOST_MEMBERS, TableShape, lineup
+from moonlet.tabular.members.views import views_of
 from moonlet.tabular.settings import Settings
-from moonlet.tabular.threshold import check_threshold
-from moonlet.tabular.views import views_of
-from moonlet.tabular.wild import tame_validation, without_wild_rows
+from moonlet.tabular.splitting.folds import Method, Split, has_rare_class
+from moonlet.tabular.splitting.parts import assign_parts
+from moonlet.tabular.targets import skew
+from moonlet.tabular.targets.threshold import check_threshold
+from moonlet.tabular.targets.wild import tame_validation, without_wild_rows
 
 
 @dataclass(frozen=True)

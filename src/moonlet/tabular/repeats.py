@@ -16,8 +16,8 @@ from moonlet.features.lookup import Cross, Lookup, exact_resolution
 from moonlet.features.numeric import MISSING, VALUE, WORD
 from moonlet.features.target import Quantities
 from moonlet.tabular import notes
-from moonlet.tabular.model import Model
-from moonlet.tabular.selection import OutOfFold
+from moonlet.tabular.fitted.model import Model
+from moonlet.tabular.members.selection import OutOfFold
 
 LEAST_SHARE = 0.05
 """Of the rows. If fewer repeat another, they are not worth a word."""

@@ -19,19 +19,19 @@ from moonlet.losses import Poisson
 from moonlet.network import Network
 from moonlet.notes import Note
 from moonlet.tabular import notes
-from moonlet.tabular.bagging import Bagging
-from moonlet.tabular.budget import Budget
 from moonlet.tabular.compact.flash import Flash, FlashOf
 from moonlet.tabular.compact.sizing import NARROW, choose_size, excess_error
 from moonlet.tabular.compact.slimming import without_components, without_lookups
 from moonlet.tabular.compact.student import Size, StudentTrainer, TransferSet
-from moonlet.tabular.ensemble import Ensemble
-from moonlet.tabular.executor import OnProgress, Result, ThreadedRun
-from moonlet.tabular.folds import Method, has_rare_class
+from moonlet.tabular.fitted.ensemble import Ensemble
+from moonlet.tabular.members.bagging import Bagging
+from moonlet.tabular.members.budget import Budget
+from moonlet.tabular.members.executor import OnProgress, Result, ThreadedRun
+from moonlet.tabular.members.selection import OutOfFold, Selected
 from moonlet.tabular.preparation import Prepared
 from moonlet.tabular.repeats import LEAST_SHARE
-from moonlet.tabular.selection import OutOfFold, Selected
 from moonlet.tabular.settings import Settings
+from moonlet.tabular.splitting.folds import Method, has_rare_class
 
 _ENSEMBLE_SHARE = 0.6  # Of a time limit, and of the progress.
 _TRIAL_SHARE, _TRIALS_SHARE = 0.2, 0.45  # Of the students' time: for one size, and for them all.

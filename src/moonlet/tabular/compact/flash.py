@@ -16,11 +16,11 @@ from moonlet.tabular import notes
 from moonlet.tabular.compact.quantization import quantize
 from moonlet.tabular.compact.slimming import with_commonest, without_components
 from moonlet.tabular.compact.student import Size, StudentTrainer
-from moonlet.tabular.ensemble import Ensemble
-from moonlet.tabular.intervals import Intervals
-from moonlet.tabular.model import Model
+from moonlet.tabular.fitted.ensemble import Ensemble
+from moonlet.tabular.fitted.intervals import Intervals
+from moonlet.tabular.fitted.model import Model
+from moonlet.tabular.fitted.trend import Trend
 from moonlet.tabular.settings import Settings
-from moonlet.tabular.trend import Trend
 
 FlashOf = Callable[[Model], int]
 """`export.flash_bytes`. Exports are built on models, so whoever calls `fit` hands it in."""

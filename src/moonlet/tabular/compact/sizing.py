@@ -10,7 +10,7 @@ from moonlet.dataset.examples import Examples
 from moonlet.layers import FeatureScale, NumberEmbedding
 from moonlet.tabular.compact.flash import SMALLEST, Flash
 from moonlet.tabular.compact.student import Size
-from moonlet.tabular.ensemble import Ensemble
+from moonlet.tabular.fitted.ensemble import Ensemble
 
 # Hidden layers, and the excess error at which the climb ends. It grows with the next size's cost.
 _LADDER = {(32, 32): 0.01, (64, 64): 0.02, (96, 96, 96): 0.04, (192, 192, 192): 0.0}

@@ -7,10 +7,10 @@ import numpy as np
 from moonlet.data.table import Table
 from moonlet.features.categorical import FEW_LEVELS, Category, count_levels
 from moonlet.features.encoder import Encoder
-from moonlet.features.text import Text
-from moonlet.features.text_vocabulary import Vocabulary
+from moonlet.features.text.encoding import Text
+from moonlet.features.text.vocabulary import Vocabulary
 from moonlet.layers import Select
-from moonlet.tabular.ensemble import Ensemble
+from moonlet.tabular.fitted.ensemble import Ensemble
 
 _TERMS_PER_LEVEL = 8
 _LEAST_WEIGHT = 0.3  # Of the members that see the formulas, for a student to keep them.

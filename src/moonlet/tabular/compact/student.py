@@ -11,18 +11,18 @@ from moonlet.features.encoder import Encoder
 from moonlet.features.target import Target
 from moonlet.losses import Loss
 from moonlet.network import Network
-from moonlet.tabular.budget import Budget
 from moonlet.tabular.compact.made_up import RowMaker
 from moonlet.tabular.compact.quantization import quantize
-from moonlet.tabular.ensemble import Ensemble
-from moonlet.tabular.folds import NO_FOLD
-from moonlet.tabular.member import build, set_rates
-from moonlet.tabular.precise import solve, unsolved
-from moonlet.tabular.recipe import Recipe
-from moonlet.tabular.schedule import Round
-from moonlet.tabular.trainer import MemberTrainer
-from moonlet.tabular.validation import ValidationHistory
-from moonlet.tabular.views import views_of
+from moonlet.tabular.fitted.ensemble import Ensemble
+from moonlet.tabular.members.budget import Budget
+from moonlet.tabular.members.building import build, set_rates
+from moonlet.tabular.members.precise import solve, unsolved
+from moonlet.tabular.members.recipe import Recipe
+from moonlet.tabular.members.schedule import Round
+from moonlet.tabular.members.trainer import MemberTrainer
+from moonlet.tabular.members.validation import ValidationHistory
+from moonlet.tabular.members.views import views_of
+from moonlet.tabular.splitting.folds import NO_FOLD
 
 _ROWS_PER_UNIT = 2000  # Made-up rows, for each unit of the first layer.
 _MOST_PER_ROW = 100  # Made-up rows for each training row. More would be much alike.
