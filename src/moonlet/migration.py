@@ -20,7 +20,7 @@ def _table_model_from_1(file: ModelFile) -> ModelFile:
         {"code": "sentence", "fields": {"text": str(text)}} for text in description["notes"]
     ]
     settings = {name: v for name, v in description["settings"].items() if v is not None}
-    settings |= {"loss": "auto", "quantile": 0.5}
+    settings |= {"loss": "auto", "quantile": 0.5, "compact": False}
     if unused := [name for name, kind in description["encoder"]["types"] if kind == "empty"]:
         settings["ignore"] = unused
     bounds = description["target"].get("bounds", [])
