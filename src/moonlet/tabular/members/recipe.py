@@ -109,7 +109,7 @@ def lineup(preset: str, shape: TableShape) -> Lineup:
     brief = [_resized(sharp, steps=0.2), _resized(smooth, steps=0.2), _resized(wary, steps=0.3)]
     folds = FOLDS if is_small or shape.has_rare_class else 3 if is_huge else 4
     # A small table's members cost little, so more of them get the benefit of the doubt.
-    leaders, least_gain, kept = (3, 0.01, 6) if is_small else (2, 0.04, 4)
+    leaders, least_gain, kept = (3, 0.01, 4) if is_small else (2, 0.04, 3)
     race = Race([(leaders, 5), (1, 2.5)], least_gain, kept, 0.05, folds)
     if preset == "best":
         brief = [
