@@ -1,6 +1,8 @@
 import polars as pl
 import pytest
 
+from moonlet import load
+
 pytestmark = pytest.mark.usefixtures("folder")
 FAST = "train houses.csv --preset fast"
 
@@ -157,7 +159,7 @@ def test_several_targets_from_training_to_export(moonlet, houses, folder):
 @pytest.mark.parametrize(
     ("line", "option"),
     [
-        (f"{FAST} --target price --preset=best", "--preset"),
+        (f"{FAST} --target price --seed 1 --seed=2", "--seed"),
         (f"{FAST} --target price --json --json --group id --group city", "--group"),
         ("predict m.moonlet houses.csv --separator , --separator ,", "--separator"),
         ("export m.moonlet --out a.h --out b.h", "--out"),
@@ -166,6 +168,11 @@ def test_several_targets_from_training_to_export(moonlet, houses, folder):
 def test_an_option_with_one_value_cannot_be_repeated(moonlet, line, option):
     code, _, err = moonlet(line)
     assert code == 2 and f"{option} takes one value, but was given 2 times" in err
+
+
+def test_a_later_preset_overrules_an_earlier_one(moonlet):
+    assert moonlet("train houses.csv --target price --preset best --preset fast --out m").code == 0
+    assert load("m").preset == "fast"
 
 
 def test_text_is_found_or_named(moonlet, folder):
