@@ -36,6 +36,7 @@ CASES = [
     "text time classes compact streaming dask checkpoint weights",
     "text classes weights groups",
     "text time skew targets weights groups",
+    "time skew dask checkpoint weights race",  # The default preset, whose recipes race.
 ]
 REFUSED = {"targets classes": "A classifier predicts one column"}
 MEANINGLESS = ["skew classes"]
@@ -96,18 +97,19 @@ def fit(client, tmp_path, monkeypatch):
     monkeypatch.setattr(summary, "SAMPLE_ROWS", 1200)
     monkeypatch.setattr(sharding, "SHARD_ROWS", 1000)
 
-    def fit(features, rows, checkpoint=None, **settings):
+    def fit(features, rows, checkpoint=None):
         if "streaming" in features:
             rows.to_parquet(path := tmp_path / "table.parquet", index=False)
             rows = dd.read_parquet(path) if "dask" in features else path
         elif "dask" in features:
             rows = dd.from_pandas(rows, npartitions=3)
-        model = (TabularClassifier if "classes" in features else TabularRegressor)("fast")
+        preset = "default" if "race" in features else "fast"
+        model = (TabularClassifier if "classes" in features else TabularRegressor)(preset)
         model.set_params(random_state=0, n_jobs=1, compact="compact" in features and FLASH)
         if {"time", "groups"} <= {*features}:  # With groups, none is looked for.
             model.set_params(time_column="day")
         with client.as_current() if "dask" in features else nullcontext():
-            return model.set_params(**settings).fit(
+            return model.fit(
                 rows,
                 target_of(features),
                 "weight" if "weights" in features else None,
@@ -137,7 +139,7 @@ def checks(monkeypatch):
 def test_every_pair_has_a_case():
     cases = [case.split() for case in (*CASES, *REFUSED, *MEANINGLESS)]
     covered = {frozenset(pair) for case in cases for pair in combinations(case, 2)}
-    assert covered == set(map(frozenset, combinations(FEATURES.split(), 2)))
+    assert covered >= set(map(frozenset, combinations(FEATURES.split(), 2)))
 
 
 @pytest.mark.parametrize("case", CASES)

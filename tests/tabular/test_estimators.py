@@ -87,7 +87,7 @@ def test_a_line_goes_on_past_its_training_range():
 
 
 def test_bounds_hold_predictions_and_intervals():
-    model = TabularRegressor("fast", bounds=(0, 1), random_state=0).fit(X, X[:, 0] > 0)
+    model = TabularRegressor("fast", bounds=(0, 1), random_state=0).fit(X, Y)
     for values in model.predict(X), model.predict_interval(X):
         assert (values.min(), values.max()) == (0, 1)
 

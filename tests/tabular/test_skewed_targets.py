@@ -139,3 +139,9 @@ def test_intervals_from_few_errors_cover_what_they_say(rows, coverage):
     new = random.normal(size=(100, 4000))
     covered = np.mean((lower <= new) & (new <= upper))
     assert coverage - 0.005 < covered < coverage + 0.025
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_target_that_is_always_zero_has_a_variance_power_too():
+    zeros = np.zeros((50, 1), np.float32)
+    assert 0 <= variance_power(zeros, zeros + 1, np.ones(50))[0] <= 2
