@@ -35,7 +35,18 @@ def test_the_export_knows_every_part_of_a_table_model():
     """If this fails, see whether export/models.py and export/formulas.py need the new part."""
     assert [[field.name for field in fields(part)] for part in (Ensemble, Quantities, Encoder)] == [
         ["networks", "weights", "floor", "trend"],
-        ["names", "mean", "center", "scale", "low", "high", "is_flat", "quantile", "tame"],
+        [
+            "names",
+            "mean",
+            "center",
+            "scale",
+            "low",
+            "high",
+            "is_flat",
+            "quantile",
+            "tame",
+            "at_quantile",
+        ],
         ["types", "sources", "numbers", "categories", "words", "spellings", "texts", "derived"],
     ]
 

@@ -46,7 +46,7 @@ def address(app):
         yield address
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def browser():
     with chromium() as browser:
         from playwright.sync_api import expect
