@@ -144,3 +144,12 @@ def test_measurements_of_one_specimen_stay_together_although_they_differ():
     specimens = np.arange(200).repeat(3)[5:]
     X, y = random.normal(size=(200, 4))[specimens], random.normal(size=(len(specimens), 1))
     assert_array_equal(units_of(Examples(X, y, None)), specimens - 1)
+
+
+def test_copies_stay_together_where_many_rows_have_none():
+    """Rounded measurements: some rows are frequent, but one new row in eight is unlike any."""
+    random = np.random.default_rng(0)
+    counts = np.r_[np.ones(120, int), np.full(250, 2), np.full(30, 12)]
+    X = random.integers(30, size=(len(counts), 6)).repeat(counts, axis=0).astype(np.float32)
+    units = units_of(Examples(X, random.integers(3, size=len(X))))
+    assert_array_equal(units, np.arange(len(counts)).repeat(counts))

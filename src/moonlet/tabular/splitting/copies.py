@@ -8,6 +8,7 @@ from moonlet.dataset.examples import Examples
 
 _SLAB_ROWS = 4096
 _FULL_GRID = 0.1  # A table with this share of its columns' possible combinations is coarse.
+_MOST_NEW_ROWS = 0.05  # Of a coarse table's rows. With more, new rows need a score of their own.
 _COMMON_ROWS, _COMMON_SHARE = 20, 0.05  # A row above both is bound to occur again.
 _MOST_REPETITIONS = 10  # Of a whole table. A greater common factor of the counts is by design.
 _LEAST_DISTINCT_ROWS = 20
@@ -67,13 +68,16 @@ def _is_coarse(X: np.ndarray, counts: np.ndarray, has_other_target: np.ndarray) 
     """Whether the columns take so few values that the distinct rows `X` recur by chance.
 
     Two yes-or-no columns make four distinct rows. Holding one of them out would test the wrong
-    thing, and hide it from a member. A random sample of a table gives the same answer as the whole.
+    thing, and hide it from a member.
     """
     if counts.mean() < 2:
         return False
     values = [len(np.unique(column)) for column in X.T]
     if len(counts) >= _FULL_GRID * prod(values):
         return True
+    # The share of rows that occur once is the chance that the next row is new (Good-Turing).
+    if np.sum(counts == 1) > _MOST_NEW_ROWS * counts.sum():
+        return False
     # Planned measurements of specimens differ in two ways: some column all but names the specimen,
     # or their counts vary no more than sampling makes them (a variance equal to the mean).
     is_uneven = counts.var() > 2 * counts.mean()
